@@ -1,0 +1,1 @@
+"""A small, fast, crash-safe asyncio runtime for crews of LLM agents."""

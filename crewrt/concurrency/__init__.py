@@ -1,0 +1,7 @@
+"""The few ways in which crewrt starts, joins and stops concurrent work."""
+
+from crewrt.concurrency.calling import Exit, call, in_thread, limit_threads
+from crewrt.concurrency.joining import join, owned
+from crewrt.concurrency.portal import run_sync
+
+__all__ = ["Exit", "call", "in_thread", "join", "limit_threads", "owned", "run_sync"]

@@ -1,0 +1,46 @@
+"""Calling user code, which may be sync or async."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import partial
+from inspect import isawaitable, iscoroutinefunction
+from typing import Any, TypeVar
+
+import anyio
+
+T = TypeVar("T")
+
+THREADS_PER_RUN = 40
+
+_limiter: ContextVar[list[anyio.CapacityLimiter]] = ContextVar("limiter")
+
+
+class Exit(BaseException):
+    """Carries user code's SystemExit or KeyboardInterrupt out of a task, where asyncio would stop the loop."""
+
+    def __init__(self, error: BaseException) -> None:
+        self.error = error
+
+
+def limit_threads() -> None:
+    """Give this context its own allowance of threads, so that runs nested in tools cannot starve each other."""
+    _limiter.set([])
+
+
+async def in_thread(function: Callable[..., T], *args: Any) -> T:
+    """Run blocking code in a worker thread. If cancelled, return at once and leave it to finish."""
+    slot = _limiter.get([])
+    if not slot:
+        slot.append(anyio.CapacityLimiter(THREADS_PER_RUN))
+    return await anyio.to_thread.run_sync(function, *args, abandon_on_cancel=True, limiter=slot[0])
+
+
+async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Await `function`, or run it in a thread with the caller's context variables."""
+    try:
+        if iscoroutinefunction(function) or iscoroutinefunction(type(function).__call__):
+            return await function(*args, **kwargs)
+        result = await in_thread(partial(function, *args, **kwargs))
+        return await result if isawaitable(result) else result
+    except (SystemExit, KeyboardInterrupt) as error:
+        raise Exit(error) from None

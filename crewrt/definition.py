@@ -1,0 +1,87 @@
+"""The base of everything that users define, and how its arguments are checked."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from crewrt.errors import DefinitionError
+
+_warned: set[tuple[str, str]] = set()
+
+
+def nearest(name: str, choices: Iterable[str], cutoff: float = 0.8) -> str | None:
+    """The choice that `name` is probably a slip for."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name.lower(), list(choices), 1, cutoff)), None)
+
+
+class Definition(BaseModel):
+    """A pydantic model that takes `config=`, knows CrewAI's spellings and raises `DefinitionError`."""
+
+    model_config = ConfigDict(
+        arbitrary_types_allowed=True, defer_build=True, validate_assignment=True, protected_namespaces=()
+    )
+
+    _spellings: ClassVar[dict[str, str]] = {}
+    """Other names for fields."""
+    _unsupported: ClassVar[dict[str, str]] = {}
+    """CrewAI options that are refused when switched on, each with what to do instead."""
+    _ignored: ClassVar[frozenset[str]] = frozenset()
+    """CrewAI options that change nothing here, whatever their value."""
+
+    def __init__(self, **given: Any) -> None:
+        if not given.keys() <= self.__pydantic_fields__.keys():
+            given = self._known(given)
+        try:
+            super().__init__(**given)
+        except ValidationError as error:
+            raise self._explain(error) from None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        try:
+            super().__setattr__(self._spellings.get(name, name), value)
+        except ValidationError as error:
+            raise self._explain(error) from None
+
+    @classmethod
+    def _known(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """The arguments that are fields, with `config` merged in under them."""
+        config = given.pop("config", None) or {}
+        if not isinstance(config, dict):
+            raise DefinitionError(f"{cls.__name__}: config must be a dict of arguments, not {type(config).__name__}.")
+        known = {}
+        for key, value in (*((k, v) for k, v in config.items() if v is not None), *given.items()):
+            name = cls._spellings.get(key, key)
+            if name in cls.__pydantic_fields__:
+                known[name] = value
+            elif key in cls._unsupported:
+                if value:
+                    raise DefinitionError(f"{cls.__name__}({key}=...) is not implemented. {cls._unsupported[key]}")
+            elif key not in cls._ignored:
+                cls._stray(str(key), value, known)
+        return known
+
+    @classmethod
+    def _stray(cls, key: str, value: Any, known: dict[str, Any]) -> None:
+        """Deal with an argument that is no field: refuse a near miss, else warn once."""
+        if meant := nearest(key, [*cls.__pydantic_fields__, *cls._spellings]):
+            raise DefinitionError(f"{cls.__name__} has no argument {key!r}. Did you mean {meant!r}?")
+        if (cls.__name__, key) not in _warned:
+            _warned.add((cls.__name__, key))
+            warnings.warn(f"{cls.__name__} has no argument {key!r}, so it is ignored.", stacklevel=4)
+
+    @classmethod
+    def _explain(cls, error: ValidationError) -> DefinitionError:
+        """One line for each bad field. Values are left out, since one may be a key."""
+        problems: dict[str, str] = {}
+        for problem in error.errors(include_url=False):
+            if isinstance(cause := problem.get("ctx", {}).get("error"), DefinitionError):
+                return cause
+            name = str(problem["loc"][0]) if problem["loc"] else cls.__name__
+            got = type(problem["input"]).__name__
+            said = "is required" if problem["type"] == "missing" else f"is not valid: {problem['msg']} (got {got})"
+            problems.setdefault(name, f"{name} {said}")
+        return DefinitionError(f"{cls.__name__}: {'; '.join(problems.values())}.")

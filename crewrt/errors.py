@@ -1,0 +1,188 @@
+"""Every error that crewrt raises.
+
+CrewError
+  DefinitionError (ValueError)     a crew, agent, task, tool or model that cannot work
+    CrewChangedError               finished work no longer matches the crew
+  InputError (ValueError)          arguments that a run cannot use
+    RunNotFoundError (LookupError)
+  AmbiguousRunError                `task.output` cannot tell which run is meant
+  ModelError                       a model call failed
+    ModelTimeoutError (TimeoutError)
+    ContextOverflowError
+    RefusalError
+    IncompleteReplyError           empty, or cut off time after time
+  ToolError                        a tool's own account of why it failed
+  GuardrailError                   no attempt was accepted
+    OutputFormatError              the last one did not fit the output model
+  JudgeError                       a judging model failed or could not be understood
+  NoOutputError                    no task produced anything
+  OutputFileError (OSError)
+  TaskTimeoutError (TimeoutError)
+  BatchError                       some rows of a batch failed
+  Halt                             stops the run even when raised inside a tool
+    BudgetExceededError
+    HookError
+      HookAborted
+    RunPaused
+    StoreError
+      RunBusyError                 another live process holds the run
+"""
+
+from __future__ import annotations
+
+import copyreg
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from crewrt.outputs import CrewOutput, Question, TaskOutput
+
+
+class CrewError(Exception):
+    """The root of crewrt's errors. `run_id` names the run to resume, if one had begun."""
+
+    run_id: str | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Subclasses have required arguments that are not in `args`, which default pickling needs.
+        return copyreg.__newobj__, (type(self),), {**vars(self), "args": self.args}  # type: ignore[attr-defined]
+
+
+class DefinitionError(CrewError, ValueError):
+    """A definition cannot work as it is written."""
+
+
+class CrewChangedError(DefinitionError):
+    """A run cannot be resumed, because the crew was edited under work that had finished."""
+
+
+class InputError(CrewError, ValueError):
+    """A kickoff was given something that it cannot use."""
+
+
+class RunNotFoundError(InputError, LookupError):
+    """The store holds no such run."""
+
+
+class AmbiguousRunError(CrewError, RuntimeError):
+    """Runs overlapped and the caller made none of them, so there is no one latest result."""
+
+
+class ModelError(CrewError):
+    """A model call failed. `status` is the HTTP status, if there was one.
+
+    The same request is sent again if `retryable`, after at least `retry_after` seconds.
+    """
+
+    def __init__(
+        self, message: str, *, status: int | None = None, retryable: bool = False, retry_after: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retryable = retryable
+        self.retry_after = retry_after
+
+
+class ModelTimeoutError(ModelError, TimeoutError):
+    """The model did not answer in time."""
+
+
+class ContextOverflowError(ModelError):
+    """The prompt is longer than the model can take."""
+
+
+class RefusalError(ModelError):
+    """The model, or its provider's content filter, declined to answer."""
+
+
+class IncompleteReplyError(ModelError):
+    """The model kept giving empty or cut-off replies."""
+
+
+class ToolError(CrewError):
+    """A tool failed. The model is shown the message as that call's result."""
+
+
+class GuardrailError(CrewError):
+    """Every attempt at `task` was rejected: `reasons` says why, and `output` is the last draft."""
+
+    def __init__(self, message: str, task: str, reasons: Sequence[str], output: TaskOutput) -> None:
+        super().__init__(message)
+        self.task = task
+        self.reasons = list(reasons)
+        self.output = output
+
+
+class OutputFormatError(GuardrailError):
+    """The last attempt did not fit the task's output model."""
+
+
+class JudgeError(CrewError):
+    """A judging model gave no usable verdict. The output was neither passed nor rejected."""
+
+
+class NoOutputError(CrewError):
+    """Every task was skipped or empty."""
+
+
+class OutputFileError(CrewError, OSError):
+    """An accepted output or the run's log could not be written to its file."""
+
+
+class TaskTimeoutError(CrewError, TimeoutError):
+    """An agent passed its `max_execution_time`."""
+
+
+class BatchError(CrewError):
+    """Some rows failed. `results` has each row's output or error, in input order."""
+
+    def __init__(self, message: str, batch_id: str, results: Sequence[CrewOutput | Exception]) -> None:
+        super().__init__(message)
+        self.batch_id = batch_id
+        self.results = list(results)
+
+    @property
+    def errors(self) -> dict[int, Exception]:
+        """The failed rows' errors, by row index."""
+        return {index: result for index, result in enumerate(self.results) if isinstance(result, Exception)}
+
+
+class Halt(CrewError):
+    """The runtime's own reasons to stop. They are never handed to a model as a tool's result."""
+
+
+class BudgetExceededError(Halt):
+    """The run reached its budget. It can be resumed with a higher one."""
+
+
+class HookError(Halt):
+    """A hook raised, so whatever it guards did not go ahead."""
+
+
+class HookAborted(HookError):
+    """Raised by a hook to stop the run."""
+
+    def __init__(self, reason: str, source: object = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.source = source
+
+
+class RunPaused(Halt):
+    """The run waits for people to answer `questions`."""
+
+    def __init__(self, questions: Sequence[Question]) -> None:
+        self.questions = list(questions)
+        asked = "; ".join(f"{question.id}: {question.summary}" for question in self.questions)
+        super().__init__(
+            f"The run is waiting for answers ({asked}). "
+            "Continue it with kickoff(from_checkpoint=run_id, answers={question_id: True})."
+        )
+
+
+class StoreError(Halt):
+    """The store cannot be opened, read or written."""
+
+
+class RunBusyError(StoreError):
+    """Someone else is advancing this run."""

@@ -1,0 +1,114 @@
+"""What goes to a model and what comes back, the same for every provider.
+
+Messages are dicts in the chat-completions shape:
+
+    {"role": "system" | "user", "content": text or a list of text, image_url and file parts}
+    {"role": "assistant", "content": text, "tool_calls": [...], "state": ...}
+    {"role": "tool", "content": text, "tool_call_id": ..., "name": ..., "is_error": ...}
+
+`tool_calls`, `state` and `is_error` are present only when they say something. Codecs send only
+the keys that their provider accepts.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import from_json
+
+Message = dict[str, Any]
+FinishReason = Literal["stop", "tool_calls", "length", "refusal"]
+
+
+class UsageMetrics(BaseModel):
+    """Token counts. Prompt tokens include cache reads and writes; completion tokens include reasoning."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    total_tokens: int = 0
+    prompt_tokens: int = 0
+    cached_prompt_tokens: int = 0
+    completion_tokens: int = 0
+    reasoning_tokens: int = 0
+    cache_creation_tokens: int = 0
+    successful_requests: int = 0
+
+    @classmethod
+    def total(cls, parts: Iterable["UsageMetrics"]) -> "UsageMetrics":
+        """The sum of `parts`."""
+        sums = zip(*[part.__dict__.values() for part in parts], strict=True)
+        return cls(**dict(zip(_COUNTS, map(sum, sums), strict=False)))
+
+
+_COUNTS = tuple(UsageMetrics.model_fields)
+
+
+@dataclass(slots=True)
+class ToolCall:
+    """A model's request to run a tool. `raw` is the arguments as JSON text, which may be malformed."""
+
+    id: str
+    name: str
+    raw: str = "{}"
+
+    @property
+    def arguments(self) -> Any:
+        """The parsed arguments, or the text itself if it is not JSON."""
+        try:
+            return from_json(self.raw.strip() or "{}")
+        except ValueError:
+            return self.raw
+
+
+@dataclass(slots=True)
+class Reply:
+    """One reply from a model.
+
+    `text` never holds reasoning; on a refusal it may hold the model's explanation. `usage` is None
+    if the provider reported none. `state` is JSON data that the provider wants back unchanged on the
+    next turn. `provider` and `model` name who really answered, for pricing. `capped` says that the
+    user set the token limit, so that a cut-off answer is what they asked for.
+    """
+
+    text: str = ""
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    usage: UsageMetrics | None = None
+    finish_reason: FinishReason = "stop"
+    state: dict[str, Any] | None = None
+    provider: str = ""
+    model: str = ""
+    capped: bool = False
+
+    def message(self) -> Message:
+        """This reply as the assistant's turn of a conversation."""
+        message: Message = {"role": "assistant", "content": self.text}
+        if self.tool_calls:
+            message["tool_calls"] = [
+                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.raw}}
+                for call in self.tool_calls
+            ]
+        if self.state:
+            message["state"] = self.state
+        return message
+
+
+class ToolSpec(NamedTuple):
+    """A tool as a model sees it. `parameters` is a JSON schema; it is shared, so never edit it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+class ToolCallChunk(NamedTuple):
+    """A streamed piece of a tool call. `arguments` is only the text that this piece adds."""
+
+    index: int  # type: ignore[assignment]
+    tool_id: str
+    tool_name: str
+    arguments: str
+
+
+# A streamed piece of a reply. None says that the request is being sent again: drop what it streamed.
+Delta = str | ToolCallChunk | None

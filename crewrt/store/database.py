@@ -1,0 +1,172 @@
+"""A database connection on a thread of its own, which commits whatever is waiting in one transaction."""
+
+import asyncio
+import os
+import threading
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+T = TypeVar("T")
+
+IDLE_SECONDS = 30
+MAX_BATCH = 500
+
+
+class Connection(Protocol):
+    """The part of the DB-API that the SQL relies on. Parameters are written `?`."""
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ..., /) -> Any: ...
+    def executemany(self, sql: str, parameters: Iterable[Sequence[Any]], /) -> Any: ...
+    def close(self) -> None: ...
+
+
+class Job(NamedTuple):
+    work: Callable[..., Any]
+    args: tuple[Any, ...]
+    writes: bool
+    future: asyncio.Future[Any]
+
+
+Outcome = tuple[asyncio.Future[Any], Any, Exception | None]
+
+
+class Database(ABC):
+    """Runs functions of a connection in the order submitted, from any event loop.
+
+    A job that was submitted runs even if its caller is cancelled. The thread starts on first use and
+    ends when idle.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._connection: Connection | None = None
+        self._reset()
+        _databases.add(self)
+
+    def _reset(self) -> None:
+        self._jobs: SimpleQueue[Job] = SimpleQueue()
+        self._serving = False
+        self._starting = threading.Lock()
+        self._working = threading.Lock()
+
+    @abstractmethod
+    def connect(self, writes: bool) -> Connection:
+        """Open a connection in autocommit mode, with the schema in place."""
+
+    @abstractmethod
+    def explain(self, error: Exception) -> Exception:
+        """A StoreError for the driver's errors; any other error as it is."""
+
+    def begin(self, connection: Connection, writes: bool) -> None:
+        connection.execute("BEGIN")
+
+    def submit(self, work: Callable[..., T], *args: Any, writes: bool = True) -> asyncio.Future[T]:
+        """Queue `work(connection, *args)`. It may run twice, if a job that shared its transaction fails."""
+        future = asyncio.get_running_loop().create_future()
+        with self._starting:
+            self._jobs.put(Job(work, args, writes, future))
+            if not self._serving:
+                threading.Thread(target=self._serve, name="crewrt-store", daemon=True).start()
+                self._serving = True
+        return future
+
+    def disconnect(self) -> None:
+        """Close the connection. The next job opens another."""
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.close()
+
+    def _serve(self) -> None:
+        while True:
+            try:
+                batch = [self._jobs.get(timeout=IDLE_SECONDS)]
+            except Empty:
+                with self._working:
+                    self.disconnect()
+                with self._starting:
+                    if self._jobs.empty():
+                        self._serving = False
+                        return
+                continue
+            while len(batch) < MAX_BATCH and not self._jobs.empty():
+                batch.append(self._jobs.get())
+            with self._working:
+                _report(self._commit(batch))
+            del batch
+
+    def _commit(self, batch: list[Job]) -> list[Outcome]:
+        try:
+            return self.transact(batch)
+        except Exception as error:
+            explained = self.explain(error)
+            if explained is error and len(batch) > 1:  # one job's own objection must not fail the others
+                return [outcome for job in batch for outcome in self._commit([job])]
+            return [(job.future, None, self.explain(error)) for job in batch]
+
+    def transact(self, batch: list[Job]) -> list[Outcome]:
+        writes = any(job.writes for job in batch)
+        connection = self._connection = self._connection or self.connect(writes)
+        try:
+            self.begin(connection, writes)
+            outcomes: list[Outcome] = [(job.future, job.work(connection, *job.args), None) for job in batch]
+            connection.execute("COMMIT")
+        except Exception:
+            try:
+                connection.execute("ROLLBACK")
+            except Exception:
+                self.disconnect()
+            raise
+        return outcomes
+
+    def after_fork_in_child(self) -> None:
+        self._reset()
+
+
+def _report(outcomes: list[Outcome]) -> None:
+    """Wake each waiting loop once."""
+    by_loop: dict[asyncio.AbstractEventLoop, list[Outcome]] = {}
+    for outcome in outcomes:
+        by_loop.setdefault(outcome[0].get_loop(), []).append(outcome)
+    for loop, own in by_loop.items():
+        with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
+            loop.call_soon_threadsafe(_settle, own)
+
+
+def _settle(outcomes: list[Outcome]) -> None:
+    for future, value, error in outcomes:
+        if future.done():
+            continue
+        if error is None:
+            future.set_result(value)
+        else:
+            future.set_exception(error)
+
+
+_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+_forking = threading.local()
+
+
+def _before_fork() -> None:
+    """No connection may cross a fork: the child would share its socket, or believe that it holds its locks."""
+    _forking.databases = sorted(_databases, key=id)
+    for database in _forking.databases:
+        database._working.acquire()
+        database.disconnect()
+
+
+def _after_fork_in_parent() -> None:
+    for database in vars(_forking).pop("databases"):
+        database._working.release()
+
+
+def _after_fork_in_child() -> None:
+    for database in vars(_forking).pop("databases"):
+        database.after_fork_in_child()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)

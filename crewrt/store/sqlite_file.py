@@ -1,0 +1,102 @@
+"""A private SQLite file with a versioned schema."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from crewrt.errors import StoreError
+from crewrt.store.database import Connection, Database, Job, Outcome
+
+BUSY_SECONDS = 30
+FOLDER = ".crewrt"
+
+
+class SqliteFile(Database):
+    """`migrations[n]` holds the statements that take the schema from version n to n + 1.
+
+    `application_id` marks the file's kind, so that someone else's database is never written to.
+    """
+
+    def __init__(self, path: Path, application_id: int, migrations: Sequence[Sequence[str]]) -> None:
+        super().__init__(str(path))
+        self.path = path
+        self._application_id = application_id
+        self._migrations = migrations
+        self._absent = False
+
+    def connect(self, writes: bool) -> sqlite3.Connection:
+        if writes:
+            self._create()
+        # Until something is written there is no file, and readers see an empty schema.
+        self._absent = not self.path.exists()
+        target = ":memory:" if self._absent else self.path
+        connection = sqlite3.connect(target, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        try:
+            if self._version(connection) < len(self._migrations):
+                self._migrate(connection)
+            connection.execute("PRAGMA synchronous = NORMAL")
+            connection.execute("PRAGMA secure_delete = ON")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def transact(self, batch: list[Job]) -> list[Outcome]:
+        try:
+            return super().transact(batch)
+        finally:
+            if self._absent:
+                self.disconnect()
+
+    def begin(self, connection: Connection, writes: bool) -> None:
+        connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+    def explain(self, error: Exception) -> Exception:
+        if not isinstance(error, sqlite3.Error | OSError):
+            return error
+        return StoreError(
+            f"The store {self.path} cannot be used: {error}. What it holds is unchanged. "
+            "Mend that and try again, or name another with Crew(store=...) or CREWRT_STORE."
+        )
+
+    def _create(self) -> None:
+        folder = self.path.parent
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not self.path.exists():
+            if folder.name == FOLDER:
+                (folder / ".gitignore").write_text("*\n")
+            os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        kind, version, tables = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+        if tables and kind != self._application_id:
+            raise StoreError(f"{self.path} is a database of another kind, and was left untouched. Name another path.")
+        if version > len(self._migrations):
+            raise StoreError(
+                f"The store {self.path} has schema version {version}, newer than this crewrt reads "
+                f"({len(self._migrations)}), and was left untouched. Upgrade crewrt."
+            )
+        return int(version)
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        deadline = time.monotonic() + BUSY_SECONDS
+        while True:
+            try:
+                connection.execute("PRAGMA journal_mode = WAL")
+                break
+            except sqlite3.OperationalError as error:
+                # SQLite skips its own busy wait when two processes make this change at once.
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.01)
+        connection.execute("BEGIN IMMEDIATE")
+        for statements in self._migrations[self._version(connection) :]:
+            for statement in statements:
+                connection.execute(statement)
+        connection.execute(f"PRAGMA application_id = {self._application_id}")
+        connection.execute(f"PRAGMA user_version = {len(self._migrations)}")
+        connection.execute("COMMIT")

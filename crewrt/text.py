@@ -1,0 +1,17 @@
+"""Making other people's text safe to store and to show."""
+
+import re
+
+# Terminal controls other than tab and newline, and the overrides that reorder a line on screen.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def as_text(value: object) -> str:
+    """`value` as a string that UTF-8 can hold: a lone surrogate becomes a question mark."""
+    text = str(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelt out, so that a terminal shows them and obeys none."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
