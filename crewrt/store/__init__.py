@@ -1,0 +1,50 @@
+"""Where runs are recorded."""
+
+import os
+from pathlib import Path
+
+from crewrt.errors import DefinitionError
+from crewrt.store.base import Claim, Entry, RunRecord, Status, Store
+
+__all__ = ["Claim", "Entry", "RunRecord", "Status", "Store", "locate", "open_store"]
+
+DEFAULT = os.path.join(".crewrt", "runs.db")
+
+_open: dict[str, Store] = {}
+
+
+def is_postgres(location: str) -> bool:
+    return location.startswith(("postgresql://", "postgres://"))
+
+
+def locate(setting: str | Path | Store | None = None) -> str:
+    """Where `setting`, else CREWRT_STORE, points: "memory", an absolute path or a Postgres URL."""
+    if isinstance(setting, Store):
+        return setting.location
+    text = os.fspath(setting or os.environ.get("CREWRT_STORE") or DEFAULT)
+    if text in ("memory", ":memory:"):
+        return "memory"
+    if is_postgres(text):
+        return text
+    if "://" in text:
+        scheme = text.partition("://")[0]
+        raise DefinitionError(f"A store is a file path, 'memory' or a postgresql:// URL, not a {scheme}:// URL.")
+    return os.path.abspath(os.path.expanduser(text))
+
+
+def open_store(setting: str | Path | Store | None = None) -> Store:
+    """The process's one store for that place. Nothing is opened until it is used."""
+    if isinstance(setting, Store):
+        return setting
+    location = locate(setting)
+    return _open.get(location) or _open.setdefault(location, _build(location))
+
+
+def _build(location: str) -> Store:
+    if location == "memory":
+        from crewrt.store.in_memory import MemoryStore
+
+        return MemoryStore()
+    from crewrt.store.sqlite import SqliteStore
+
+    return SqliteStore(Path(location))

@@ -1,0 +1,83 @@
+"""The contract that every store meets."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from crewrt.errors import RunBusyError
+
+Status = Literal["running", "completed", "failed", "cancelled", "paused"]
+
+Entry = tuple[str, bytes]
+"""A place in the run, and the JSON recorded there."""
+
+
+class RunRecord(NamedTuple):
+    """A run as it is listed. A run whose process died stays "running" until it is resumed."""
+
+    id: str
+    crew: str
+    scope: str | None = None
+    status: Status = "running"
+    created: float = 0
+    updated: float = 0
+
+
+@dataclass(slots=True, eq=False)
+class Claim:
+    """The right to advance one run, with the run as it was found. `number` and `fence` are the store's own."""
+
+    record: RunRecord
+    entries: list[Entry]
+    number: int = 0
+    fence: int = 0
+
+
+class Store(ABC):
+    """Runs and their entries. Every method may be called from any event loop.
+
+    Calls take effect in the order in which they are made. Failures are raised as StoreError.
+    """
+
+    location: str
+
+    @abstractmethod
+    async def claim(self, run: RunRecord, first: Sequence[Entry] | None) -> Claim:
+        """Take hold of the run with `run.id`, creating it with the entries `first` if it is new.
+
+        Raises RunBusyError if someone alive holds it, and RunNotFoundError if it is new and `first` is None.
+        The claim on a new run has no entries.
+        """
+
+    @abstractmethod
+    async def write(self, claim: Claim, entries: Sequence[Entry], status: Status | None = None) -> None:
+        """Record `entries`, all or none, replacing those at the same places. Any status but "running" lets go."""
+
+    @abstractmethod
+    async def read(self, run_id: str) -> tuple[RunRecord, list[Entry]]:
+        """A run and its entries, without taking hold of it. Raises RunNotFoundError."""
+
+    @abstractmethod
+    async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
+        """Runs, newest first."""
+
+    @abstractmethod
+    async def delete(
+        self,
+        *,
+        run_id: str | None = None,
+        crew: str | None = None,
+        scope: str | None = None,
+        status: Status | None = None,
+        before: float | None = None,
+    ) -> int:
+        """Erase the runs that match every filter given (`before` is on their last update), and count them.
+
+        A run in progress is left alone; if it was asked for by id or scope, nothing is erased and
+        RunBusyError is raised.
+        """
+
+
+def busy(run_id: str) -> RunBusyError:
+    return RunBusyError(f"Run {run_id!r} is in progress, in this or another process. Wait for it, or stop it first.")
