@@ -1,0 +1,187 @@
+"""The class that every tool is an instance of."""
+
+import dis
+import inspect
+import sys
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, PositiveInt
+
+from crewrt.concurrency import call, run_sync
+from crewrt.definition import Definition, nearest
+from crewrt.errors import DefinitionError
+from crewrt.messages import ToolSpec
+from crewrt.tools.arguments import RawArguments, validate
+from crewrt.tools.signature import SignatureModel, local_names, model_of, wants_objects
+from crewrt.tools.spec import make_spec
+
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
+_SAFETY_OPTIONS = ("requires_approval", "idempotent", "max_usage_count")
+_SCALARS = (str, int, float, type(None))
+
+
+@lru_cache(maxsize=1024)
+def _is_placeholder(method: Any) -> bool:
+    """Whether `method` only raises NotImplementedError or does nothing.
+
+    Read from its code: calling it to find out could do part of the tool's work twice.
+    """
+    code = getattr(inspect.unwrap(getattr(method, "__func__", method)), "__code__", None)
+    if code is None:
+        return False
+    steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
+    if "NotImplementedError" in code.co_names:
+        return not any(name in ("RETURN_VALUE", "RETURN_CONST") for name, _ in steps)
+    return all(name.endswith("_CONST") and value is None for name, value in steps if "LOAD" in name or "CONST" in name)
+
+
+@lru_cache(maxsize=1024)
+def method_name(cls: type, *choices: str) -> str | None:
+    """The first of `choices` that does real work, in the most derived class that has one."""
+    for owner in cls.__mro__:
+        for name in choices:
+            if name in vars(owner) and owner is not BaseTool and not _is_placeholder(getattr(cls, name)):
+                return name
+    return None
+
+
+class _ToolClass(ModelMetaclass):
+    """Lets a subclass write `name = "..."` with no annotation, and use types that are local to a function."""
+
+    def __new__(mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **kwargs: Any) -> Any:
+        inherited = {key: field for base in bases for key, field in getattr(base, "__pydantic_fields__", {}).items()}
+        annotations = namespace.get("__annotations__", {})
+        if sys.version_info >= (3, 14):
+            import annotationlib
+
+            if annotate := annotationlib.get_annotate_from_class_namespace(namespace):
+                annotations = annotationlib.call_annotate_function(annotate, annotationlib.Format.FORWARDREF)
+        if bare := [key for key in namespace if key in inherited and key not in annotations]:
+            namespace["__annotations__"] = annotations | {key: inherited[key].rebuild_annotation() for key in bare}
+        if inherited:
+            for key in namespace.keys() - inherited.keys():
+                is_option = isinstance(namespace[key], int) and not key.startswith("_")
+                if is_option and (meant := nearest(key, _SAFETY_OPTIONS)):
+                    raise DefinitionError(f"{name}.{key} would have no effect on the runtime. Did you mean {meant!r}?")
+        cls: Any = super().__new__(mcs, name, bases, namespace, **kwargs)
+        # Postponed annotations are read later, when the function that holds their types may have returned.
+        names = local_names(cls.__qualname__, cls.__module__)
+        if names:
+            cls.model_rebuild(raise_errors=False, _types_namespace=names)
+            text = str([getattr(namespace.get(key), "__annotations__", "") for key in ("_run", "_arun")])
+            cls._local_types = cls._local_types | {key: value for key, value in names.items() if key in text}
+        return cls
+
+
+class BaseTool(Definition, metaclass=_ToolClass):
+    """A tool. Subclass it with a `name`, a `description` and `_run` or `async _arun`.
+
+    The arguments are those of `args_schema`, or else of that method. `result_as_answer` ends the task with
+    the tool's result. `idempotent` says that a call which a crash cut off may be made again.
+    `requires_approval` asks a person before each call.
+    """
+
+    # Users' own fields and validators are written for pydantic's default, which checks no assignment.
+    model_config = ConfigDict(validate_assignment=False)
+
+    name: str
+    description: str
+    args_schema: type[BaseModel] | None = None
+    result_as_answer: bool = False
+    max_usage_count: PositiveInt | None = None
+    cache_function: Callable[..., Any] | None = None
+    idempotent: bool = False
+    requires_approval: bool = False
+
+    _ignored = frozenset({"env_vars", "description_updated", "current_usage_count", "result_schema"})
+    _unsupported: ClassVar[dict[str, str]] = {"tool_failure_policy": "A tool's failure always goes back to the model."}
+    _local_types: ClassVar[dict[str, Any]] = {}
+
+    def __init__(self, **given: Any) -> None:
+        super().__init__(**given)
+        if self.args_schema is None:
+            self.args_schema = self._infer_schema()
+
+    @classmethod
+    def _stray(cls, key: str, value: Any, known: dict[str, Any]) -> None:
+        if "approv" in key.lower() or "confirm" in key.lower():
+            raise DefinitionError(f"{cls.__name__} has no argument {key!r}. Did you mean 'requires_approval'?")
+        super()._stray(key, value, known)
+
+    @property
+    def spec(self) -> ToolSpec:
+        """The name, description and JSON schema that go to the model."""
+        return make_spec(self.name, self.description, self.args_schema or self._infer_schema())
+
+    def parse(self, arguments: Any) -> dict[str, Any]:
+        """A model's parsed JSON as keyword arguments for `invoke`. Raises ToolError if it does not fit."""
+        valid = validate(self.args_schema or self._infer_schema(), arguments)
+        if isinstance(valid, SignatureModel):
+            return valid.keywords()
+        if isinstance(valid, RawArguments):
+            return dict(arguments or {})
+        keywords = dict(valid)
+        for name, value in keywords.items():
+            # As in CrewAI, the nested models of an args_schema arrive as dicts, unless the tool asks for them.
+            if not isinstance(value, _SCALARS) and not wants_objects(self._target(), name):
+                keywords[name] = valid.model_dump(include={name}, by_alias=False, warnings=False).get(name, value)
+        return keywords
+
+    async def invoke(self, kwargs: dict[str, Any]) -> Any:
+        """Run the tool on arguments from `parse`. A sync tool runs in a worker thread."""
+        return await call(self._target(), **kwargs)
+
+    def run(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Call the tool yourself. Keyword arguments are checked as a model's are."""
+        result = self._target(blocking=True)(*args, **(kwargs if args else self.parse(kwargs)))
+        if not inspect.iscoroutine(result):
+            return result
+        try:
+            return run_sync(lambda: result)
+        except DefinitionError:
+            result.close()  # it may never have started
+            raise
+
+    async def arun(self, /, *args: Any, **kwargs: Any) -> Any:
+        """As `run`, without blocking the event loop."""
+        return await (call(self._target(), *args, **kwargs) if args else self.invoke(self.parse(kwargs)))
+
+    if not TYPE_CHECKING:  # hidden, so that type checkers let an override have any signature
+
+        def _run(self, *args, **kwargs):
+            """Lets a subclass of an async tool wrap it with `super()._run(...)`."""
+            return run_sync(partial(self._arun, *args, **kwargs))
+
+    def _target(self, blocking: bool = False) -> Callable[..., Any]:
+        """What does the tool's work."""
+        name = method_name(type(self), *(("_run", "_arun") if blocking else ("_arun", "_run")))
+        return getattr(self, name or _fallback(type(self)))  # type: ignore[no-any-return]
+
+    def _infer_schema(self) -> type[BaseModel]:
+        return _schema_of(type(self))
+
+
+def _fallback(cls: type[BaseTool]) -> str:
+    """The method of a class that has only placeholders."""
+    if hasattr(cls, "_arun"):
+        return "_arun"
+    if cls._run is BaseTool._run:  # type: ignore[attr-defined]
+        raise DefinitionError(f"{cls.__name__} does nothing: give it a _run or an async _arun method.")
+    return "_run"
+
+
+@lru_cache(maxsize=1024)
+def _schema_of(cls: type[BaseTool]) -> type[BaseModel]:
+    first = method_name(cls, "_arun", "_run") or _fallback(cls)
+    schema = model_of(getattr(cls, first), cls.__name__, cls._local_types)
+    other = method_name(cls, "_run" if first == "_arun" else "_arun")
+    if other and not schema.model_fields and schema.model_config.get("extra"):
+        # One method often just hands *args and **kwargs to the other.
+        return model_of(getattr(cls, other), cls.__name__, cls._local_types)
+    return schema

@@ -1,0 +1,72 @@
+"""A tool as the model sees it: a name that every provider accepts, and a lean JSON schema."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import Any
+from zlib import crc32
+
+from pydantic import BaseModel, PydanticUserError
+
+from crewrt.errors import DefinitionError
+from crewrt.messages import ToolSpec
+from crewrt.text import as_text
+
+_NAME_LIMIT = 64
+# Keywords whose values are schemas. Under any other, "title" is the user's data and must stay.
+_NAMED = {"properties", "patternProperties", "$defs", "definitions"}
+_NESTED = {"items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"}
+
+
+@lru_cache(maxsize=4096)
+def make_spec(name: str, description: str, schema: type[BaseModel]) -> ToolSpec:
+    """Keyed by all that it depends on, so an edited tool is never stale and equal tools share one."""
+    try:
+        return ToolSpec(wire_name(name), as_text(description).strip(), parameters(schema))
+    except PydanticUserError as error:
+        raise DefinitionError(
+            f"Tool {name!r} has an argument that a model cannot write as JSON ({error.message.splitlines()[0]}). "
+            "Use plain types or pydantic models, and bind anything else with functools.partial or as a field."
+        ) from None
+
+
+def wire_name(name: str) -> str:
+    """`name` in ASCII snake case. If letters are lost on the way, a checksum keeps different names apart."""
+    text = "".join(char for char in unicodedata.normalize("NFKD", name) if not unicodedata.combining(char))
+    split = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", re.sub("['\"’]", "", text))
+    snake = "_".join(re.findall("[A-Za-z0-9]+", split)).lower()
+    if snake[:1].isdigit():
+        snake = f"_{snake}"
+    if not snake or len(snake) > _NAME_LIMIT or any(char.isalnum() and not char.isascii() for char in text):
+        return f"{snake[: _NAME_LIMIT - 9].rstrip('_') or 'tool'}_{crc32(ascii(name).encode()):08x}"
+    return snake
+
+
+@lru_cache(maxsize=1024)
+def parameters(schema: type[BaseModel]) -> dict[str, Any]:
+    """The JSON schema of a tool's arguments, always an object with properties."""
+    lean: dict[str, Any] = _lean(schema.model_json_schema())
+    if lean.get("$ref", "").startswith("#/$defs/"):  # a model that contains itself
+        lean |= lean["$defs"][lean.pop("$ref").rpartition("/")[2]]
+    lean.pop("description", None)
+    return {"type": "object", "properties": {}} | lean
+
+
+def _lean(node: Any) -> Any:
+    """`node` without what costs tokens and tells the model nothing."""
+    if isinstance(node, list):
+        return [_lean(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    lean = {}
+    for key, value in node.items():
+        if key in _NAMED and isinstance(value, dict):
+            lean[key] = {name: _lean(child) for name, child in value.items()}
+        elif key not in ("title", "$schema"):
+            lean[key] = _lean(value) if key in _NESTED else value
+    if lean.get("default", ...) is None:
+        # Leaving the argument out already means null.
+        del lean["default"]
+        if len(options := lean.get("anyOf", ())) == 2 and options[1] == {"type": "null"}:
+            return lean.pop("anyOf")[0] | lean
+    return lean
