@@ -47,11 +47,11 @@ class Store(ABC):
         """Take hold of the run with `run.id`, creating it with the entries `first` if it is new.
 
         Raises RunBusyError if someone alive holds it, and RunNotFoundError if it is new and `first` is None.
-        The claim on a new run has no entries.
+        The claim on a new run has no entries. A completed run is only read: nobody holds it or writes to it.
         """
 
     @abstractmethod
-    async def write(self, claim: Claim, entries: Sequence[Entry], status: Status | None = None) -> None:
+    async def write(self, claim: Claim, entries: Sequence[Entry], status: Status = "running") -> None:
         """Record `entries`, all or none, replacing those at the same places. Any status but "running" lets go."""
 
     @abstractmethod

@@ -64,6 +64,9 @@ class Database(ABC):
     def begin(self, connection: Connection, writes: bool) -> None:
         connection.execute("BEGIN")
 
+    def erased(self) -> None:  # noqa: B027
+        """Called by a job that deleted something of which no copy may stay in the database's log."""
+
     def submit(self, work: Callable[..., T], *args: Any, writes: bool = True) -> asyncio.Future[T]:
         """Queue `work(connection, *args)`. It may run twice, if a job that shared its transaction fails."""
         future = asyncio.get_running_loop().create_future()

@@ -24,7 +24,7 @@ class SqliteFile(Database):
         self.path = path
         self._application_id = application_id
         self._migrations = migrations
-        self._absent = False
+        self._absent = self._erased = False
 
     def connect(self, writes: bool) -> sqlite3.Connection:
         if writes:
@@ -45,10 +45,17 @@ class SqliteFile(Database):
 
     def transact(self, batch: list[Job]) -> list[Outcome]:
         try:
-            return super().transact(batch)
+            outcomes = super().transact(batch)
+            if self._erased and self._connection:
+                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                self._erased = False
+            return outcomes
         finally:
             if self._absent:
                 self.disconnect()
+
+    def erased(self) -> None:
+        self._erased = True
 
     def begin(self, connection: Connection, writes: bool) -> None:
         connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")

@@ -1,0 +1,104 @@
+"""Files given to a run."""
+
+import os
+from pathlib import Path
+from typing import IO, Any, ClassVar
+
+from crewrt.errors import InputError
+
+MAX_FILE_BYTES = 32 * 2**20
+TEXT = "text/plain"
+PDF = "application/pdf"
+
+
+class File:
+    """A text, image or PDF file: a path, bytes or an open binary file. Its content says which it is.
+
+    A path is read at each kickoff, an open file at once.
+    """
+
+    _expected: ClassVar[str] = ""
+
+    def __init__(self, source: str | os.PathLike[str] | bytes | IO[Any], name: str | None = None) -> None:
+        self.source: Path | bytes
+        if isinstance(source, str | os.PathLike):
+            self.source, label = Path(source), os.fspath(source)
+        elif isinstance(source, bytes | bytearray):
+            self.source, label = bytes(source), "file"
+        elif hasattr(source, "read"):
+            data = source.read(MAX_FILE_BYTES + 1)
+            self.source, label = data.encode() if isinstance(data, str) else data, str(getattr(source, "name", "file"))
+        else:
+            raise InputError(f"A file's source is a path, bytes or an open file, not {type(source).__name__}.")
+        self.name = name or os.path.basename(label)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r})"
+
+    def load(self) -> tuple[bytes, str]:
+        """The content and its media type. This blocks."""
+        data = self.source if isinstance(self.source, bytes) else self._read(self.source)
+        if len(data) > MAX_FILE_BYTES:
+            raise InputError(f"The file {self.name!r} is over the limit of {MAX_FILE_BYTES // 2**20} MiB. Split it.")
+        import filetype  # type: ignore[import-untyped]
+
+        media_type: str = filetype.guess_mime(data) if self._expected != TEXT else TEXT
+        if media_type not in (PDF, "image/png", "image/jpeg", "image/gif", "image/webp"):
+            media_type = TEXT
+        if not media_type.startswith(self._expected):
+            wanted = "a PDF" if self._expected == PDF else "a PNG, JPEG, GIF or WebP image"
+            raise InputError(f"The file {self.name!r} is not {wanted}.")
+        return (utf8_text(data, self.name).encode() if media_type == TEXT else data), media_type
+
+    def _read(self, path: Path) -> bytes:
+        try:
+            with path.expanduser().open("rb") as file:
+                return file.read(MAX_FILE_BYTES + 1)
+        except (OSError, ValueError) as error:
+            raise InputError(f"The file {str(path)!r} cannot be read: {error}.") from error
+
+
+class TextFile(File):
+    """A UTF-8 text file."""
+
+    _expected = TEXT
+
+
+class ImageFile(File):
+    """A PNG, JPEG, GIF or WebP image."""
+
+    _expected = "image/"
+
+
+class PDFFile(File):
+    """A PDF document."""
+
+    _expected = PDF
+
+
+def utf8_text(data: bytes, name: str) -> str:
+    """A text file's content, with plain line ends."""
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise InputError(f"The file {name!r} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from None
+
+
+def pdf_text(data: bytes, name: str) -> str:
+    """The text of a PDF. This blocks."""
+    from io import BytesIO
+
+    try:
+        from pypdf import PdfReader
+    except ImportError:
+        raise InputError(f"Reading the PDF {name!r} needs crewrt's `pdf` extra: pip install pypdf.") from None
+    try:
+        text = "\n\n".join(page.extract_text() for page in PdfReader(BytesIO(data)).pages)
+    except Exception as error:  # a damaged file can make pypdf raise anything
+        raise InputError(f"The PDF {name!r} cannot be read: {error}.") from error
+    if not text.strip():
+        raise InputError(f"The PDF {name!r} has no text. If it is a scan, run it through OCR first.")
+    return text.encode(errors="replace").decode()

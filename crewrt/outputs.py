@@ -1,0 +1,159 @@
+"""What a run hands to its user: outputs, stream chunks, steps and questions."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny
+from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import to_json
+
+from crewrt.messages import Message, ToolCallChunk, UsageMetrics
+
+
+class OutputFormat(StrEnum):
+    RAW = "raw"
+    JSON = "json"
+    PYDANTIC = "pydantic"
+
+
+class Output(BaseModel):
+    """Text, with its parsed value if the task had an output model."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    raw: str = ""
+    pydantic: SerializeAsAny[BaseModel] | None = None
+    json_dict: Any = None
+    token_usage: UsageMetrics = Field(default_factory=UsageMetrics)
+    # A view of the journal. It holds rejected drafts, so it is never part of a dump.
+    record: Annotated[Any, SkipJsonSchema()] = Field(None, exclude=True, repr=False)
+
+    @property
+    def cost(self) -> float | None:
+        """US dollars spent on model calls, or None if a price or a token count is unknown."""
+        return self.record.cost() if self.record else None
+
+    @property
+    def json(self) -> str:  # type: ignore[override]
+        """The parsed value as JSON text."""
+        if self.pydantic is None and self.json_dict is None:
+            raise ValueError("This output is plain text. Give its task output_json or output_pydantic, or read .raw.")
+        return to_json(self.json_dict if self.pydantic is None else self.pydantic).decode()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The parsed value as a dict, which is empty for plain text."""
+        if self.json_dict is not None:
+            return dict(self.json_dict)
+        return {} if self.pydantic is None else self.pydantic.model_dump()
+
+    def __getitem__(self, key: str) -> Any:
+        if self.pydantic is not None and hasattr(self.pydantic, key):
+            return getattr(self.pydantic, key)
+        return self.to_dict()[key]
+
+    def __str__(self) -> str:
+        return str(next(value for value in (self.pydantic, self.json_dict, self.raw) if value is not None))
+
+
+class TaskOutput(Output):
+    """One task's answer. `truncated` says that the user's own `max_tokens` cut it off."""
+
+    description: str = ""
+    name: str | None = None
+    task_id: str = ""
+    expected_output: str | None = None
+    agent: str = ""
+    output_format: OutputFormat = OutputFormat.RAW
+    skipped: bool = False
+    truncated: bool = False
+
+    @property
+    def summary(self) -> str:
+        """The first words of the task's description."""
+        return " ".join(self.description.split(maxsplit=10)[:10]) + "..."
+
+    @property
+    def messages(self) -> list[Message]:
+        """The agent's whole conversation, rejected drafts included."""
+        return self.record.messages() if self.record else []
+
+
+class CrewOutput(Output):
+    """A run's result: the last output with content, and every task's output in `tasks_output`."""
+
+    tasks_output: list[TaskOutput] = Field(default_factory=list)
+    run_id: str = ""
+    memory_errors: list[str] = Field(default_factory=list)
+
+    @property
+    def usage_metrics(self) -> UsageMetrics:
+        """Another name for `token_usage`."""
+        return self.token_usage
+
+
+class StreamChunkType(StrEnum):
+    TEXT = "text"
+    TOOL_CALL = "tool_call"
+    RESET = "reset"
+    """Drop every earlier chunk with this `call_id`: its request is being retried, or its draft was not accepted."""
+
+
+@dataclass(slots=True)
+class StreamChunk:
+    """A piece of a task's output. `call_id` names the model call that it comes from; `attempt` counts from 0."""
+
+    content: str
+    chunk_type: StreamChunkType
+    tool_call: ToolCallChunk | None
+    run_id: str
+    task_index: int
+    task_id: str
+    task_name: str
+    agent_role: str
+    attempt: int
+    call_id: str
+
+    def __str__(self) -> str:
+        return self.content
+
+
+@dataclass(slots=True)
+class AgentAction:
+    """For step callbacks: a tool was called. `text` is what the model said alongside."""
+
+    tool: str
+    tool_input: str
+    result: str
+    text: str
+
+
+@dataclass(slots=True)
+class AgentFinish:
+    """For step callbacks: the agent answered. Guardrails have not seen it yet."""
+
+    output: str
+
+    @property
+    def text(self) -> str:
+        return self.output
+
+
+@dataclass(slots=True, frozen=True)
+class Question:
+    """A request that a person approve a task's `output`, or a call of `tool_name` with `arguments`."""
+
+    id: str
+    kind: Literal["output", "tool"]
+    run_id: str
+    task_id: str
+    agent_role: str
+    output: str | None = None
+    tool_name: str | None = None
+    arguments: Any = None
+
+    @property
+    def summary(self) -> str:
+        """The question in a few words, without the material to judge."""
+        subject = f"a call of {self.tool_name} in" if self.kind == "tool" else "the output of"
+        return f"approve {subject} task {self.task_id!r}?"

@@ -1,0 +1,108 @@
+"""A bounded store that keeps nothing on disk."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from crewrt.errors import RunNotFoundError
+from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, busy
+
+MAX_RUNS = 1000
+MAX_BYTES = 64 * 2**20
+
+
+@dataclass(slots=True)
+class _Kept:
+    record: RunRecord
+    entries: dict[str, bytes] = field(default_factory=dict)
+
+
+class MemoryStore(Store):
+    """Keeps runs in progress, and the latest completed and the latest unfinished ones up to the bounds each."""
+
+    location = "memory"
+
+    def __init__(self) -> None:
+        self._runs: dict[str, _Kept] = {}
+        # Sizes by run id, oldest first. Completed runs never push out those that wait to be resumed.
+        self._completed: dict[str, int] = {}
+        self._unfinished: dict[str, int] = {}
+        self._bytes = {True: 0, False: 0}
+        self._lock = threading.Lock()
+
+    async def claim(self, run: RunRecord, first: Sequence[Entry] | None) -> Claim:
+        with self._lock:
+            if run.id not in self._runs and first is not None:
+                self._runs[run.id] = _Kept(run, dict(first))
+                return Claim(run, [])
+            kept = self._find(run.id)
+            found = kept.record
+            if found.status == "running":
+                raise busy(run.id)
+            if found.status != "completed":
+                self._unlist(run.id)
+                kept.record = found._replace(status="running", updated=run.updated)
+            return Claim(found, list(kept.entries.items()))
+
+    async def write(self, claim: Claim, entries: Sequence[Entry], status: Status = "running") -> None:
+        with self._lock:
+            kept = self._runs[claim.record.id]
+            kept.entries.update(entries)
+            if status == "running":
+                return
+            kept.record = kept.record._replace(status=status, updated=time.time())
+            done = status == "completed"
+            shelf = self._completed if done else self._unfinished
+            shelf[kept.record.id] = size = sum(map(len, kept.entries.values()))
+            self._bytes[done] += size
+            while len(shelf) > 1 and (len(shelf) > MAX_RUNS or self._bytes[done] > MAX_BYTES):
+                self._drop(next(iter(shelf)))
+
+    async def read(self, run_id: str) -> tuple[RunRecord, list[Entry]]:
+        with self._lock:
+            kept = self._find(run_id)
+            return kept.record, list(kept.entries.items())
+
+    async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
+        with self._lock:
+            return self._matching(crew=crew, status=status)[:limit]
+
+    async def delete(
+        self,
+        *,
+        run_id: str | None = None,
+        crew: str | None = None,
+        scope: str | None = None,
+        status: Status | None = None,
+        before: float | None = None,
+    ) -> int:
+        with self._lock:
+            found = self._matching(id=run_id, crew=crew, scope=scope, status=status)
+            found = [record for record in found if before is None or record.updated < before]
+            live = [record for record in found if record.status == "running"]
+            if live and (run_id or scope):
+                raise busy(live[0].id)
+            for record in found:
+                if record.status != "running":
+                    self._drop(record.id)
+            return len(found) - len(live)
+
+    def _matching(self, **filters: str | None) -> list[RunRecord]:
+        records = (kept.record for kept in reversed(self._runs.values()))
+        return [r for r in records if all(value in (None, getattr(r, name)) for name, value in filters.items())]
+
+    def _find(self, run_id: str) -> _Kept:
+        if run_id not in self._runs:
+            raise RunNotFoundError(
+                f"There is no run {run_id!r} in the memory store, which keeps only this process's latest runs."
+            )
+        return self._runs[run_id]
+
+    def _unlist(self, run_id: str) -> None:
+        self._bytes[True] -= self._completed.pop(run_id, 0)
+        self._bytes[False] -= self._unfinished.pop(run_id, 0)
+
+    def _drop(self, run_id: str) -> None:
+        self._unlist(run_id)
+        del self._runs[run_id]

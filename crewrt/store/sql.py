@@ -1,0 +1,166 @@
+"""The run store, in the SQL on which databases agree."""
+
+import asyncio
+import time
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from crewrt.errors import RunBusyError, RunNotFoundError
+from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, busy
+from crewrt.store.database import Connection, Database
+
+_RECORD = "id, crew, scope, status, created, updated"
+
+
+class SqlStore(Store):
+    """A held run's row names its `owner`, a process, and every claim raises its `fence`.
+
+    A write with an old fence is refused. Subclasses say what an owner is, and whether one is alive.
+    """
+
+    def __init__(self, location: str, database: Database) -> None:
+        self.location = location
+        self.database = database
+        self.held: dict[str, Claim] = {}
+
+    @abstractmethod
+    def owner(self, connection: Connection) -> str:
+        """This process's name in the `owner` column."""
+
+    @abstractmethod
+    def alive(self, connection: Connection, owner: str) -> bool:
+        """Whether another process still holds its runs."""
+
+    @abstractmethod
+    def retire(self) -> None:
+        """A run could not be marked as let go, so stop being its owner as soon as nothing else is held."""
+
+    async def claim(self, run: RunRecord, first: Sequence[Entry] | None) -> Claim:
+        claim = Claim(run, [])
+        try:
+            await self.database.submit(self._claim, claim, first)
+        except asyncio.CancelledError:
+            self.database.submit(self._give_back, claim).cancel()
+            raise
+        except Exception:
+            self._let_go(claim)
+            raise
+        return claim
+
+    async def write(self, claim: Claim, entries: Sequence[Entry], status: Status = "running") -> None:
+        try:
+            await self.database.submit(self._write, claim, entries, status)
+        except Exception:
+            if status != "running":
+                self._let_go(claim)
+                self.retire()
+            raise
+        finally:
+            if status != "running":
+                self._let_go(claim)
+
+    async def read(self, run_id: str) -> tuple[RunRecord, list[Entry]]:
+        def read(connection: Connection) -> tuple[RunRecord, list[Entry]]:
+            number, _, _, record = self._row(connection, run_id)
+            return record, self._entries(connection, number)
+
+        return await self.database.submit(read, writes=False)
+
+    async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
+        where, values = _where({"crew = ?": crew, "status = ?": status})
+        sql = f"SELECT {_RECORD} FROM runs WHERE {where} ORDER BY number DESC LIMIT ?"
+        rows = await self.database.submit(lambda c: c.execute(sql, [*values, limit]).fetchall(), writes=False)
+        return [RunRecord(*row) for row in rows]
+
+    async def delete(
+        self,
+        *,
+        run_id: str | None = None,
+        crew: str | None = None,
+        scope: str | None = None,
+        status: Status | None = None,
+        before: float | None = None,
+    ) -> int:
+        filters = {"id = ?": run_id, "crew = ?": crew, "scope = ?": scope, "status = ?": status, "updated < ?": before}
+        where, values = _where(filters)
+
+        def delete(connection: Connection) -> int:
+            doomed = []
+            sql = f"SELECT number, fence, id, owner FROM runs WHERE {where}"
+            for number, fence, found, owner in connection.execute(sql, values).fetchall():
+                if not self._in_progress(connection, found, owner):
+                    doomed.append((number, fence))
+                elif run_id or scope:
+                    raise busy(found)
+            connection.executemany("DELETE FROM runs WHERE number = ? AND fence = ?", doomed)
+            connection.executemany(
+                "DELETE FROM entries WHERE run = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE number = run)",
+                [(number,) for number, _ in doomed],
+            )
+            self.database.erased()
+            return len(doomed)
+
+        return await self.database.submit(delete)
+
+    def _claim(self, connection: Connection, claim: Claim, first: Sequence[Entry] | None) -> None:
+        run, me = claim.record, self.owner(connection)
+        if first is not None:
+            sql = f"INSERT INTO runs ({_RECORD}, owner, fence) VALUES (?, ?, ?, ?, ?, ?, ?, 0)"
+            if made := connection.execute(f"{sql} ON CONFLICT DO NOTHING RETURNING number", (*run, me)).fetchall():
+                claim.number = made[0][0]
+                self.held[run.id] = claim
+                return self._put(connection, claim, first)
+        claim.number, owner, fence, claim.record = self._row(connection, run.id)
+        if claim.record.status != "completed":
+            if self.held.get(run.id) is not claim and self._in_progress(connection, run.id, owner):
+                raise busy(run.id)
+            claim.fence = fence + 1
+            sql = "UPDATE runs SET status = 'running', owner = ?, fence = ?, updated = ? WHERE number = ? AND fence = ?"
+            sql += " AND status <> 'completed'"
+            if not connection.execute(sql, (me, claim.fence, time.time(), claim.number, fence)).rowcount:
+                raise busy(run.id)
+            self.held[run.id] = claim
+        claim.entries = self._entries(connection, claim.number)
+
+    def _give_back(self, connection: Connection, claim: Claim) -> None:
+        """Undo a claim whose caller was cancelled before hearing of it."""
+        if self.held.get(claim.record.id) is claim:
+            self._let_go(claim)
+            self._write(connection, claim, (), "cancelled" if claim.record.status == "running" else claim.record.status)
+
+    def _write(self, connection: Connection, claim: Claim, entries: Sequence[Entry], status: Status) -> None:
+        owner = "owner" if status == "running" else "NULL"
+        sql = f"UPDATE runs SET status = ?, updated = ?, owner = {owner} WHERE number = ? AND id = ? AND fence = ?"
+        if not connection.execute(sql, (status, time.time(), claim.number, claim.record.id, claim.fence)).rowcount:
+            raise RunBusyError(f"Run {claim.record.id!r} was taken over or erased by another process.")
+        self._put(connection, claim, entries)
+
+    def _put(self, connection: Connection, claim: Claim, entries: Sequence[Entry]) -> None:
+        connection.executemany(
+            "INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT (run, place) DO UPDATE SET data = excluded.data",
+            [(claim.number, place, data) for place, data in entries],
+        )
+
+    def _row(self, connection: Connection, run_id: str) -> tuple[int, str | None, int, RunRecord]:
+        row = connection.execute(f"SELECT number, owner, fence, {_RECORD} FROM runs WHERE id = ?", (run_id,)).fetchone()
+        if row is None:
+            raise RunNotFoundError(f"There is no run {run_id!r} in {self.database.name}. `crewrt runs` lists them.")
+        return row[0], row[1], row[2], RunRecord(*row[3:])
+
+    def _entries(self, connection: Connection, number: int) -> list[Entry]:
+        return list(connection.execute("SELECT place, data FROM entries WHERE run = ?", (number,)).fetchall())
+
+    def _in_progress(self, connection: Connection, run_id: str, owner: str | None) -> bool:
+        if owner is None:
+            return False
+        return run_id in self.held if owner == self.owner(connection) else self.alive(connection, owner)
+
+    def _let_go(self, claim: Claim) -> None:
+        if self.held.get(claim.record.id) is claim:
+            self.held.pop(claim.record.id, None)
+
+
+def _where(filters: dict[str, Any]) -> tuple[str, list[Any]]:
+    given = {clause: value for clause, value in filters.items() if value is not None}
+    return " AND ".join(given) or "TRUE", list(given.values())

@@ -1,0 +1,97 @@
+"""The default store: one SQLite file, which the processes of one machine can share."""
+
+import atexit
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from crewrt.store.base import Claim, Entry
+from crewrt.store.database import Connection
+from crewrt.store.sql import SqlStore
+from crewrt.store.sqlite_file import SqliteFile
+
+APPLICATION_ID = 0x63727731
+MIGRATIONS = [
+    [
+        """CREATE TABLE runs (
+            number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, crew TEXT NOT NULL, scope TEXT, status TEXT NOT NULL,
+            created REAL NOT NULL, updated REAL NOT NULL, owner TEXT, fence INTEGER NOT NULL)""",
+        "CREATE TABLE entries (run INTEGER NOT NULL, place TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (run, place))",
+    ]
+]
+
+
+class SqliteStore(SqlStore):
+    """An owner is a small file that its process keeps locked, so the system frees it the moment the process dies.
+
+    The lock is SQLite's own, which works on every platform and between containers. Owners' files are
+    made and tested only inside a write transaction on the store, so never by two processes at once.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(str(path), SqliteFile(path, APPLICATION_ID, MIGRATIONS))
+        self._lock: sqlite3.Connection | None = None
+        self._name = ""
+        self._folder = Path()
+        self._retiring = False
+        atexit.register(self._leave)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forget)
+
+    def owner(self, connection: Connection) -> str:
+        if self._lock is None:
+            # Processes that reach the store by different links must look in the same folder.
+            self._folder = Path(f"{os.path.realpath(self.location)}-owners")
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            for other in self._folder.iterdir():
+                if not self.alive(connection, other.name):
+                    other.unlink(missing_ok=True)
+            self._name = os.urandom(8).hex()
+            (self._folder / self._name).touch(0o600)
+            self._lock = self._take(self._name)
+        return self._name
+
+    def alive(self, connection: Connection, owner: str) -> bool:
+        try:
+            with closing(self._take(owner)):
+                return False
+        except sqlite3.OperationalError as error:
+            return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+
+    def retire(self) -> None:
+        self._retiring = True
+        self.database.submit(self._retire_if_idle, writes=False).cancel()
+
+    def _claim(self, connection: Connection, claim: Claim, first: Sequence[Entry] | None) -> None:
+        self._retire_if_idle(connection)
+        super()._claim(connection, claim, first)
+
+    def _retire_if_idle(self, _: Connection) -> None:
+        if self._retiring and not self.held:
+            self._leave()
+
+    def _take(self, owner: str) -> sqlite3.Connection:
+        uri = f"{(self._folder / owner).as_uri()}?mode=rw"
+        lock = sqlite3.connect(uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False)
+        try:
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN EXCLUSIVE")
+        except BaseException:
+            lock.close()
+            raise
+        return lock
+
+    def _leave(self) -> None:
+        if self._lock is not None:
+            self._forget()
+            with suppress(OSError):
+                (self._folder / self._name).unlink()
+
+    def _forget(self) -> None:
+        """Stop being this owner. In a forked child that leaves the parent's lock as it is."""
+        if self._lock is not None:
+            self._lock.close()
+        self._lock, self._retiring = None, False
+        self.held.clear()
