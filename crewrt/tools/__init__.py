@@ -1,8 +1,46 @@
 """What agents can call: your functions and classes, other libraries' tools, MCP servers and a few built-in tools."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from crewrt.errors import ToolError
 from crewrt.tools.adapting import as_tool
 from crewrt.tools.base import BaseTool
 from crewrt.tools.context import idempotency_key
 from crewrt.tools.function import tool
 
-__all__ = ["BaseTool", "as_tool", "idempotency_key", "tool"]
+if TYPE_CHECKING:
+    from crewrt.tools.file_read import FileReadTool
+    from crewrt.tools.mcp import MCPServerHTTP, MCPServerStdio, create_static_tool_filter
+    from crewrt.tools.scrape import ScrapeWebsiteTool
+    from crewrt.tools.serper import SerperDevTool
+
+__all__ = [
+    "BaseTool",
+    "FileReadTool",
+    "MCPServerHTTP",
+    "MCPServerStdio",
+    "ScrapeWebsiteTool",
+    "SerperDevTool",
+    "ToolError",
+    "as_tool",
+    "create_static_tool_filter",
+    "idempotency_key",
+    "tool",
+]
+
+_LAZY = {
+    "FileReadTool": "file_read",
+    "MCPServerHTTP": "mcp",
+    "MCPServerStdio": "mcp",
+    "ScrapeWebsiteTool": "scrape",
+    "SerperDevTool": "serper",
+    "create_static_tool_filter": "mcp",
+}
+
+if not TYPE_CHECKING:  # hidden, so that type checkers still catch a misspelt import
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -67,6 +67,6 @@ def _lean(node: Any) -> Any:
     if lean.get("default", ...) is None:
         # Leaving the argument out already means null.
         del lean["default"]
-        if len(options := lean.get("anyOf", ())) == 2 and options[1] == {"type": "null"}:
+        if lean.get("anyOf", [])[1:] == [{"type": "null"}]:
             return lean.pop("anyOf")[0] | lean
     return lean

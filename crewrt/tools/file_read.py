@@ -1,0 +1,109 @@
+"""Reading a text file whose path a model chose."""
+
+import os
+from pathlib import Path
+from typing import Any, TextIO
+
+from pydantic import BaseModel, Field, PositiveInt
+
+from crewrt.errors import ToolError
+from crewrt.tools.base import BaseTool
+
+_SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+
+
+class _AnyFile(BaseModel):
+    file_path: str
+    start_line: int = Field(1, ge=0)
+    line_count: int | None = Field(None, ge=0)
+
+
+class _DefaultFile(_AnyFile):
+    file_path: str | None = None  # type: ignore[assignment]
+
+
+class FileReadTool(BaseTool):
+    """Reads text files in `base_dir` (by default the working folder), and `file_path` wherever it is.
+
+    Within the folder it refuses hidden files, `.env` files, databases and links that lead out.
+    """
+
+    name: str = "Read a file's content"
+    description: str = "Read a text file, or some of its lines."
+    args_schema: type[BaseModel] | None = _AnyFile
+    idempotent: bool = True
+    file_path: str | Path | None = None
+    base_dir: str | Path | None = None
+    encoding: str = "utf-8-sig"
+    max_chars: PositiveInt = 90_000
+
+    def __init__(self, file_path: str | Path | None = None, **given: Any) -> None:
+        if file_path is not None:
+            given["file_path"] = file_path
+        super().__init__(**given)
+        if self.file_path and self.args_schema is _AnyFile:
+            self.args_schema = _DefaultFile
+            self.description += f" Leave out file_path to read {self.file_path}."
+
+    def _run(self, file_path: str | None = None, start_line: int | None = 1, line_count: int | None = None) -> str:
+        asked = os.fspath(file_path or self.file_path or "")
+        try:
+            path = self._locate(asked)
+            if not path.is_file():  # also a pipe or a device, on which a read could hang
+                raise ToolError(f"{asked!r} is not a file." if path.exists() else f"There is no file {asked!r}.")
+            # Known by name, since closing a database that this process has open would drop SQLite's locks on it.
+            if path.name.endswith(_SQLITE_COMPANIONS) or any(
+                os.path.exists(f"{path}{end}") for end in _SQLITE_COMPANIONS
+            ):
+                raise ToolError(f"{asked!r} is part of a database, and cannot be read.")
+            with path.open(encoding=self.encoding) as file:
+                if "\0" in file.read(1024):
+                    raise UnicodeError
+                file.seek(0)
+                return self._lines(file, start_line or 1, line_count)
+        except UnicodeError:
+            raise ToolError(
+                f"{asked!r} is not {self.encoding.removesuffix('-sig')} text. "
+                "If it is text of another kind, the tool's owner can set its encoding."
+            ) from None
+        except (OSError, ValueError, RuntimeError) as error:  # the last two: a NUL in the path, a loop of links
+            raise ToolError(f"Cannot read {asked!r}: {getattr(error, 'strerror', None) or error}.") from None
+
+    def _locate(self, asked: str) -> Path:
+        folder = Path(os.path.abspath(os.path.expanduser(self.base_dir or ".")))
+        path = Path(os.path.abspath(folder / asked))
+        if self.file_path:
+            named = Path(os.path.abspath(folder / os.path.expanduser(self.file_path)))
+            if path == named or asked == os.fspath(self.file_path):
+                return named.resolve()
+        if self.base_dir is None and folder == folder.parent:  # as in many containers
+            raise ToolError("The working folder is the whole disk, so the tool's owner must set base_dir.")
+        # The path as written is checked first, so that nothing outside the folder is even looked at.
+        root = folder.resolve()
+        _check(path, folder if path.is_relative_to(folder) else root, asked)
+        _check(path := path.resolve(), root, asked)
+        return path
+
+    def _lines(self, file: TextIO, first: int, count: int | None) -> str:
+        """The lines asked for. No more than `max_chars` is ever held, however long the file or a line."""
+        number, room = 1, self.max_chars
+        kept: list[str] = []
+        while not (count and number >= first + count) and (line := file.readline(self.max_chars + 1)):
+            if number >= first:
+                if len(line) > room:
+                    if not kept:
+                        return f"{line[:room]}\n[Line {number} is cut here. The next is start_line={number + 1}.]"
+                    return f"{''.join(kept)}[The file goes on. Read more with start_line={number}.]"
+                kept.append(line)
+                room -= len(line)
+            number += line.endswith("\n")
+        if not kept and first > 1:
+            raise ToolError(f"The file ends before line {first}.")
+        return "".join(kept)
+
+
+def _check(path: Path, folder: Path, asked: str) -> None:
+    if not path.is_relative_to(folder):
+        raise ToolError(f"{asked!r} is outside the folder that this tool may read.")
+    if path.suffix.lower() == ".env" or any(part.startswith(".") for part in path.relative_to(folder).parts):
+        raise ToolError(f"{asked!r} is a hidden or settings file, which this tool may not read.")

@@ -1,0 +1,168 @@
+"""Reading a web page whose address a model chose."""
+
+import os
+import re
+import zlib
+from contextlib import aclosing
+from importlib.util import find_spec
+from typing import Any
+
+import anyio
+import httpx
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
+
+from crewrt.concurrency import in_thread
+from crewrt.errors import DefinitionError, ToolError
+from crewrt.tools.base import BaseTool
+from crewrt.tools.web import addresses_of, new_client
+
+_MAX_REDIRECTS = 10
+_CONNECT_SECONDS = 4  # for each address but the last, so that a dead one does not use up the deadline
+_HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; crewrt)", "Accept": "text/html,text/*;q=0.9,*/*;q=0.5"}
+_HARMLESS_HEADER = re.compile("user-agent|accept.*|referer|connection|upgrade-insecure-requests|sec-.*|dnt", re.I)
+_CHARSET = re.compile(rb"""(?:charset|encoding)=["']?((?:utf|iso|windows|cp|gb|big5|euc|shift|koi|tis)[\w-]*)""", re.I)
+
+
+class _AnyPage(BaseModel):
+    website_url: str = Field(description="The page's full URL")
+
+
+class _OnePage(BaseModel):
+    pass
+
+
+class ScrapeWebsiteTool(BaseTool):
+    """Reads a page as text: the one at `website_url`, or else any that the model asks for.
+
+    Loopback, private and link-local addresses are refused, but for `allowed_hosts` or with `allow_private`.
+    `cookies`, and any `headers` that could be credentials, go only to `website_url`'s site and `allowed_hosts`.
+    """
+
+    name: str = "Read website content"
+    description: str = "Read the text of a web page."
+    args_schema: type[BaseModel] | None = _AnyPage
+    idempotent: bool = True
+    website_url: str | None = None
+    headers: dict[str, str] | None = Field(None, repr=False, exclude=True)
+    cookies: dict[str, str] | None = Field(None, repr=False, exclude=True)
+    allowed_hosts: list[str] = Field(default_factory=list)
+    allow_private: bool = False
+    max_bytes: PositiveInt = 5_000_000
+    timeout: PositiveFloat = 20
+
+    def __init__(self, website_url: str | None = None, **given: Any) -> None:
+        if find_spec("lxml") is None:
+            raise DefinitionError("ScrapeWebsiteTool needs the scrape extra: pip install 'crewrt[scrape]'.")
+        if website_url is not None:
+            given["website_url"] = website_url
+        super().__init__(**given)
+        if self.website_url:
+            if self.args_schema is _AnyPage:
+                self.args_schema = _OnePage
+            if self.description == ScrapeWebsiteTool.model_fields["description"].default:
+                page = _parse(self.website_url).copy_with(userinfo=b"", query=None)
+                self.description = f"Read the text of {page}."
+        elif not self.allowed_hosts and (self.cookies or not all(map(_HARMLESS_HEADER.fullmatch, self.headers or ()))):
+            raise DefinitionError(
+                "ScrapeWebsiteTool would send these headers or cookies to any site that the model chose. "
+                "Say whose they are, with website_url or allowed_hosts."
+            )
+
+    async def _arun(self, website_url: str | None = None) -> str:
+        url = _parse(website_url or self.website_url or "")
+        try:
+            with anyio.fail_after(self.timeout):
+                for _ in range(_MAX_REDIRECTS + 1):
+                    # A client for each hop, since a connection to one address must not serve two names.
+                    async with (
+                        await new_client(proxies=False) as client,
+                        aclosing(await self._get(client, url)) as page,
+                    ):
+                        if not page.has_redirect_location:
+                            return await self._read(page, url)
+                        url = url.join(page.headers["location"])
+        except TimeoutError:
+            raise ToolError(f"{url.host} did not send the page within {self.timeout:g} s.") from None
+        except (httpx.HTTPError, httpx.InvalidURL, zlib.error) as error:
+            raise ToolError(f"Cannot read from {url.host}: {str(error) or type(error).__name__}") from None
+        raise ToolError(f"{url.host} redirected more than {_MAX_REDIRECTS} times.")
+
+    async def _get(self, client: httpx.AsyncClient, url: httpx.URL) -> httpx.Response:
+        """Request `url` from an address that was checked. Its name is used only for the Host header and TLS."""
+        if url.scheme not in ("http", "https") or not url.host:
+            raise ToolError("Only http:// and https:// pages can be read.")
+        listed = not {url.host, url.netloc.decode()}.isdisjoint(map(str.lower, self.allowed_hosts))
+        addresses = await addresses_of(url, allow_private=self.allow_private or listed)
+        headers = self._headers(url, listed)
+
+        async def send(address: str, seconds: float | None) -> httpx.Response:
+            request = client.build_request(
+                "GET",
+                url.copy_with(host=address),
+                headers=headers,
+                timeout=httpx.Timeout(None, connect=seconds),
+                extensions={"sni_hostname": url.raw_host.decode()},
+            )
+            return await client.send(request, stream=True)
+
+        for address in addresses[:-1]:
+            try:
+                return await send(address, _CONNECT_SECONDS)
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                continue
+        return await send(addresses[-1], None)
+
+    def _headers(self, url: httpx.URL, listed: bool) -> httpx.Headers:
+        home = _parse(self.website_url) if self.website_url else None
+        trusted = listed or (home is not None and url.netloc == home.netloc and url.scheme in (home.scheme, "https"))
+        headers = httpx.Headers(_HEADERS)
+        headers.update(
+            {k: v.strip() for k, v in (self.headers or {}).items() if trusted or _HARMLESS_HEADER.fullmatch(k)}
+        )
+        headers.update({"Host": url.netloc.decode(), "Accept-Encoding": "gzip"})
+        if trusted and (cookies := self.cookies):
+            if cookies.keys() == {"name", "value"}:  # CrewAI's form, in which the value names a variable
+                if cookies["value"] not in os.environ:
+                    raise ToolError(f"The environment variable for the cookie {cookies['name']!r} is not set.")
+                cookies = {cookies["name"]: os.environ[cookies["value"]]}
+            headers["Cookie"] = "; ".join(f"{name}={value.strip()}" for name, value in cookies.items())
+        return headers
+
+    async def _read(self, page: httpx.Response, url: httpx.URL) -> str:
+        if not page.is_success:
+            raise ToolError(f"{url.host} answered HTTP {page.status_code} {page.reason_phrase}.")
+        kind = page.headers.get("content-type", "text/html").lower()
+        coding = page.headers.get("content-encoding", "identity").lower()
+        if not re.search(r"^text/|json|[/+]xml|javascript|yaml", kind) or coding not in ("identity", "gzip"):
+            raise ToolError(f"This is not a text page (type {kind}, encoding {coding}).")
+        # httpx would inflate each chunk whole, and one chunk can hide a thousand times its size.
+        inflater = zlib.decompressobj(zlib.MAX_WBITS | 16)
+        body = bytearray()
+        async with aclosing(page.aiter_raw()) as chunks:  # type: ignore[type-var]
+            async for chunk in chunks:
+                body += inflater.decompress(chunk, self.max_bytes + 1 - len(body)) if coding == "gzip" else chunk
+                if len(body) > self.max_bytes or inflater.eof:
+                    break
+        text = await in_thread(_to_text, bytes(body[: self.max_bytes]), kind)
+        if len(body) > self.max_bytes:
+            return f"{text}\n[Only the first {self.max_bytes:,} bytes of the page were read.]"
+        return text or "[The page has no text. It may need JavaScript.]"
+
+
+def _parse(text: str) -> httpx.URL:
+    text = text.strip()
+    try:
+        return httpx.URL(text if "://" in text.partition("?")[0] else f"https://{text}")
+    except (httpx.InvalidURL, UnicodeError) as error:
+        raise ToolError(f"That is not a valid URL: {error}") from None
+
+
+def _to_text(body: bytes, kind: str) -> str:
+    from crewrt.tools.page_text import page_text
+
+    declared = _CHARSET.search(kind.encode() + b" " + (body[:2048] if "ml" in kind else b""))
+    try:
+        text = body.decode(declared[1].decode() if declared else "utf-8", "replace").removeprefix("\ufeff")
+    except LookupError as error:
+        raise ToolError(f"The page cannot be read: {error}.") from None
+    return page_text(text) if "html" in kind else text
