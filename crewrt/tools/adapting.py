@@ -40,6 +40,8 @@ def as_tool(obj: Any) -> BaseTool:
         raise DefinitionError(
             f"A tool is a function, a BaseTool, or a tool of CrewAI or LangChain, but this is a {type(obj).__name__}."
         )
+    if isinstance(made, FunctionTool) and made.unbound:
+        raise DefinitionError(f"Tool {made.name!r} is a method. Take it from an instance, not from the class.")
     _ = made.spec  # a schema that cannot be written fails now, and not in the middle of a run
     return made
 

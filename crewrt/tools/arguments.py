@@ -96,3 +96,15 @@ class RawArguments(BaseModel):
     """Arguments that go to the tool as the model wrote them."""
 
     model_config = ConfigDict(defer_build=True)
+
+    @classmethod
+    def given(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        """`arguments` without the nulls that can only mean "left out"."""
+        schema = parameters(cls)
+
+        def left_out(name: str) -> bool:
+            about = schema["properties"].get(name)
+            kind = about.get("type", "null") if isinstance(about, dict) else "null"
+            return "null" not in kind and name not in schema.get("required", ())
+
+        return {name: value for name, value in arguments.items() if value is not None or not left_out(name)}

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 else:
     ModelMetaclass = type(BaseModel)
 
-_SAFETY_OPTIONS = ("requires_approval", "idempotent", "max_usage_count")
+_SAFETY_SWITCHES = ("requires_approval", "idempotent")
 _SCALARS = (str, int, float, type(None))
 
 
@@ -66,8 +66,8 @@ class _ToolClass(ModelMetaclass):
             namespace["__annotations__"] = annotations | {key: inherited[key].rebuild_annotation() for key in bare}
         if inherited:
             for key in namespace.keys() - inherited.keys():
-                is_option = isinstance(namespace[key], int) and not key.startswith("_")
-                if is_option and (meant := nearest(key, _SAFETY_OPTIONS)):
+                is_option = isinstance(namespace[key], bool) and not key.startswith("_")
+                if is_option and (meant := nearest(key, _SAFETY_SWITCHES, 0.7)):
                     raise DefinitionError(f"{name}.{key} would have no effect on the runtime. Did you mean {meant!r}?")
         cls: Any = super().__new__(mcs, name, bases, namespace, **kwargs)
         # Postponed annotations are read later, when the function that holds their types may have returned.
@@ -110,8 +110,9 @@ class BaseTool(Definition, metaclass=_ToolClass):
 
     @classmethod
     def _stray(cls, key: str, value: Any, known: dict[str, Any]) -> None:
-        if "approv" in key.lower() or "confirm" in key.lower():
-            raise DefinitionError(f"{cls.__name__} has no argument {key!r}. Did you mean 'requires_approval'?")
+        asks = "approv" in key.lower() or "confirm" in key.lower()
+        if meant := "requires_approval" if asks else nearest(key, (*_SAFETY_SWITCHES, "max_usage_count"), 0.7):
+            raise DefinitionError(f"{cls.__name__} has no argument {key!r}. Did you mean {meant!r}?")
         super()._stray(key, value, known)
 
     @property
@@ -125,7 +126,7 @@ class BaseTool(Definition, metaclass=_ToolClass):
         if isinstance(valid, SignatureModel):
             return valid.keywords()
         if isinstance(valid, RawArguments):
-            return dict(arguments or {})
+            return valid.given(arguments or {})
         keywords = dict(valid)
         for name, value in keywords.items():
             # As in CrewAI, the nested models of an args_schema arrive as dicts, unless the tool asks for them.

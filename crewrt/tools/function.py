@@ -46,9 +46,15 @@ class FunctionTool(BaseTool):
 
     def __get__(self, instance: object, owner: type | None = None) -> Self:
         """Bind a decorated method to its object."""
-        if instance is None or next(iter(inspect.signature(self.func).parameters), None) != "self":
+        if instance is None or not self.unbound:
             return self
         return self.model_copy(update={"func": MethodType(self.func, instance)})
+
+    @property
+    def unbound(self) -> bool:
+        """Whether `func` is a method that still lacks its object."""
+        plain = inspect.isfunction(self.func) and inspect.isfunction(inner := inspect.unwrap(self.func))
+        return plain and inner.__code__.co_varnames[:1] == ("self",)
 
     def parse(self, arguments: Any) -> dict[str, Any]:
         keywords = super().parse(arguments)

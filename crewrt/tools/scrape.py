@@ -83,6 +83,8 @@ class ScrapeWebsiteTool(BaseTool):
                         url = url.join(page.headers["location"])
         except TimeoutError:
             raise ToolError(f"{url.host} did not send the page within {self.timeout:g} s.") from None
+        except httpx.LocalProtocolError:  # its message would quote the value
+            raise ToolError("One of the tool's headers or cookies has a character that HTTP does not allow.") from None
         except (httpx.HTTPError, httpx.InvalidURL, zlib.error) as error:
             raise ToolError(f"Cannot read from {url.host}: {str(error) or type(error).__name__}") from None
         raise ToolError(f"{url.host} redirected more than {_MAX_REDIRECTS} times.")
@@ -161,8 +163,10 @@ def _to_text(body: bytes, kind: str) -> str:
     from crewrt.tools.page_text import page_text
 
     declared = _CHARSET.search(kind.encode() + b" " + (body[:2048] if "ml" in kind else b""))
+    charset = declared[1].decode().lower() if declared else "utf-8"
     try:
-        text = body.decode(declared[1].decode() if declared else "utf-8", "replace").removeprefix("\ufeff")
+        # Browsers read Latin-1 as Windows-1252, so pages rely on that.
+        text = body.decode("cp1252" if charset == "iso-8859-1" else charset, "replace").removeprefix("\ufeff")
     except LookupError as error:
         raise ToolError(f"The page cannot be read: {error}.") from None
     return page_text(text) if "html" in kind else text
