@@ -130,8 +130,10 @@ class BaseTool(Definition, metaclass=_ToolClass):
         keywords = dict(valid)
         for name, value in keywords.items():
             # As in CrewAI, the nested models of an args_schema arrive as dicts, unless the tool asks for them.
-            if not isinstance(value, _SCALARS) and not wants_objects(self._target(), name):
-                keywords[name] = valid.model_dump(include={name}, by_alias=False, warnings=False).get(name, value)
+            if not isinstance(value, _SCALARS):
+                plain = valid.model_dump(include={name}, by_alias=False, warnings=False).get(name, value)
+                if plain is not value and plain != value and not wants_objects(self._target(), name):
+                    keywords[name] = plain
         return keywords
 
     async def invoke(self, kwargs: dict[str, Any]) -> Any:

@@ -4,7 +4,6 @@ import os
 import re
 import tempfile
 from contextlib import AsyncExitStack
-from functools import partial
 from typing import IO, Any
 from urllib.parse import urlsplit
 
@@ -114,7 +113,7 @@ class Connection:
         if isinstance(server, MCPServerStdio):
             # What the child prints is kept for error messages, and off the user's terminal.
             with anyio.CancelScope(shield=True):
-                log = await in_thread(partial(tempfile.TemporaryFile, "a+b"))
+                log = await in_thread(lambda: tempfile.TemporaryFile("a+b"))
             self._log = resources.enter_context(log)
             env = self._fill(server.env)
             command = StdioServerParameters(command=server.command, args=server.args, env=env, cwd=server.cwd)
