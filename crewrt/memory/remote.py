@@ -1,0 +1,85 @@
+"""Embeddings from an OpenAI-compatible endpoint or from Gemini, by the same route as a model call."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import quote
+
+from crewrt.errors import DefinitionError
+from crewrt.llm.codec import given
+from crewrt.llm.http import post_json
+from crewrt.llm.providers import Route, find_route, split_name
+
+TIMEOUT = 60.0
+MAX_RETRIES = 2
+
+_PROVIDERS = {"google-generativeai": "gemini"}
+_MODELS = {"openai": "text-embedding-3-small", "gemini": "gemini-embedding-001", "mistral": "mistral-embed"}
+_SPELLINGS = {
+    "api_base": "base_url",
+    "url": "base_url",
+    "default_headers": "headers",
+    "output_dimensionality": "dimensions",
+}
+_OPTIONS = ("base_url", "api_key", "api_version", "headers", "dimensions", "timeout", "max_retries", "deployment_id")
+# Questions and passages are embedded alike, so that one probe tells the model for both.
+_IGNORED = ("task_type", "api_type", "title")
+
+
+def remote_embedder(
+    provider: str, model: str | None, config: dict[str, Any]
+) -> tuple[str, Callable[[list[str]], Awaitable[Any]]]:
+    """Its name, which holds no key, and its function. The key and address are looked up at each call."""
+    options = {_SPELLINGS.get(key, key): value for key, value in config.items() if value is not None}
+    if organization := options.pop("organization_id", None):
+        options["headers"] = {**options.get("headers", {}), "openai-organization": organization}
+    if unknown := options.keys() - {*_OPTIONS, *_IGNORED}:
+        raise DefinitionError(f"An embedder has no option {min(unknown)!r}. It takes model, {', '.join(_OPTIONS)}.")
+    try:
+        provider, _ = split_name("", _PROVIDERS.get(provider, provider))
+    except DefinitionError:
+        raise DefinitionError(
+            f"There is no embedder provider {provider!r}. Write 'provider/model', with 'openai' (and base_url for "
+            "any compatible server), 'gemini', 'ollama' or 'local'; or pass a function of a list of texts."
+        ) from None
+    if provider in ("anthropic", "vertex_ai"):
+        raise DefinitionError(f"{provider!r} cannot be an embedder here. Use 'openai', 'gemini', 'ollama' or 'local'.")
+    name = options.get("deployment_id") or model or _MODELS.get(provider)
+    if not name:
+        raise DefinitionError(f"The embedder {provider!r} needs a model, as in '{provider}/nomic-embed-text'.")
+    # CrewAI's Ollama setting is the address of an endpoint of Ollama's own.
+    url = re.sub(r"/api/embed(dings)?/*$", "", options.get("base_url", "")) or None
+
+    async def embed(texts: list[str]) -> Any:
+        route = find_route(
+            name,
+            url,
+            options.get("api_key"),
+            provider=provider,
+            api_version=options.get("api_version"),
+            headers=tuple(options.get("headers", {}).items()),
+        )
+        path, body = _request(route, texts, options.get("dimensions"))
+        reply = await post_json(
+            route.endpoint(path),
+            body,
+            timeout=options.get("timeout", TIMEOUT),
+            max_retries=options.get("max_retries", MAX_RETRIES),
+        )
+        try:
+            if route.api == "gemini":
+                return [item["values"] for item in reply["embeddings"]]
+            return [item["embedding"] for item in sorted(reply["data"], key=lambda item: item.get("index") or 0)]
+        except (KeyError, TypeError, AttributeError):
+            raise ValueError("its reply holds no embeddings. Check the model and base_url") from None
+
+    return f"{provider}/{name}", embed
+
+
+def _request(route: Route, texts: list[str], dimensions: int | None) -> tuple[str, dict[str, Any]]:
+    if route.api != "gemini":
+        return "embeddings", given(model=route.model, input=texts, dimensions=dimensions)
+    model = route.model.removeprefix("models/")
+    each = given(model=f"models/{model}", outputDimensionality=dimensions)
+    requests = [{**each, "content": {"parts": [{"text": text}]}} for text in texts]
+    return f"models/{quote(model, safe='')}:batchEmbedContents", {"requests": requests}

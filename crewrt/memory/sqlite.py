@@ -1,0 +1,160 @@
+"""The index in SQLite: FTS5 for words, and vectors that are searched in this process."""
+
+import sqlite3
+from array import array
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic_core import from_json, to_json
+
+from crewrt.errors import StoreError
+from crewrt.memory.index import Index, Span, Vector
+from crewrt.memory.records import Entry, Shelf
+from crewrt.store.database import Connection, Database, Job, Outcome
+from crewrt.store.sqlite_file import SqliteFile
+
+if TYPE_CHECKING:
+    from crewrt.memory.vectors import VectorCache
+
+APPLICATION_ID = 0x43524D45  # "CRME"
+MOST_IN_PROCESS = 10_000
+
+MIGRATIONS = [
+    [
+        # Numbers are never used again, so that a late vector cannot attach itself to someone else's passage.
+        """CREATE TABLE shelves (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, scope TEXT NOT NULL, crew TEXT NOT NULL,
+            name TEXT NOT NULL, stamp TEXT NOT NULL, used INTEGER NOT NULL, UNIQUE (kind, scope, crew, name))""",
+        """CREATE TABLE entries (
+            head INTEGER PRIMARY KEY, tail INTEGER NOT NULL, shelf INTEGER NOT NULL, id TEXT NOT NULL,
+            size INTEGER NOT NULL, about TEXT NOT NULL, origin TEXT NOT NULL, details TEXT NOT NULL,
+            importance REAL NOT NULL, created REAL NOT NULL, UNIQUE (shelf, id))""",
+        "CREATE INDEX entries_by_origin ON entries (shelf, origin)",
+        """CREATE TABLE passages (
+            id INTEGER PRIMARY KEY, entry INTEGER NOT NULL, repeated INTEGER NOT NULL, text TEXT NOT NULL,
+            terms TEXT NOT NULL)""",
+        "CREATE VIRTUAL TABLE words USING fts5(terms, content='', tokenize='ascii', detail=none, columnsize=0)",
+        "CREATE TABLE spaces (id INTEGER PRIMARY KEY, name TEXT NOT NULL, probe TEXT NOT NULL)",
+        """CREATE TABLE vectors (
+            serial INTEGER PRIMARY KEY AUTOINCREMENT, passage INTEGER NOT NULL, space INTEGER NOT NULL,
+            vector BLOB NOT NULL, UNIQUE (passage, space))""",
+    ]
+]
+
+
+class _File(SqliteFile):
+    """A file whose jobs can ask for it to be rewritten, which cannot be done inside their transaction."""
+
+    rewrite = False
+
+    def transact(self, batch: list[Job]) -> list[Outcome]:
+        self.rewrite = False
+        outcomes = super().transact(batch)
+        if self.rewrite and self._connection:
+            try:
+                # Pages keep stale copies of rows that they once held, and the log keeps old pages.
+                self._connection.execute("VACUUM")
+                if self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                    raise sqlite3.OperationalError("another process keeps reading it")
+            except sqlite3.Error as error:
+                left = StoreError(
+                    f"The entries were deleted, but {self.path} could not be cleared of their traces: {error}. "
+                    "Mend that and make the same call again."
+                )
+                return [
+                    (job.future, None, left) if job.work is _compact else done
+                    for job, done in zip(batch, outcomes, strict=True)
+                ]
+        return outcomes
+
+
+def _compact(db: Connection, file: _File) -> None:
+    db.execute("INSERT INTO words (words) VALUES ('optimize')")  # until this, FTS5 only marks terms as deleted
+    file.rewrite = True
+
+
+class _Unsaved(Database):
+    """A database that lives as long as the process, and writes to no file."""
+
+    def connect(self, writes: bool) -> Connection:
+        connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        connection.execute("PRAGMA temp_store = MEMORY")
+        for statements in MIGRATIONS:
+            for statement in statements:
+                connection.execute(statement)
+        return connection
+
+    def disconnect(self) -> None:
+        pass
+
+    def explain(self, error: Exception) -> Exception:
+        return StoreError(f"The in-process memory failed: {error}.") if isinstance(error, sqlite3.Error) else error
+
+
+class _Sqlite(Index):
+    _vectors: "VectorCache | None" = None
+
+    def _index_terms(self, db: Connection, passages: Iterable[tuple[int, str]]) -> None:
+        db.executemany("INSERT INTO words (rowid, terms) VALUES (?, ?)", passages)
+
+    def _unindex_terms(self, db: Connection, first: int, last: int) -> None:
+        db.execute(
+            "INSERT INTO words (words, rowid, terms) SELECT 'delete', id, terms FROM passages WHERE id BETWEEN ? AND ?",
+            (first, last),
+        )
+
+    def _postings(self, db: Connection, span: Span, groups: Sequence[Sequence[str]], most: int) -> list[list[int]]:
+        # One row for everything, since each row that SQLite hands over lets go of the interpreter's lock.
+        [(found,)] = db.execute(
+            """SELECT '[' || group_concat((
+                SELECT '[' || coalesce(group_concat(rowid), '') || ']' FROM (
+                    SELECT rowid FROM words WHERE words MATCH value AND rowid BETWEEN ? AND ?
+                    ORDER BY rowid DESC LIMIT ?))) || ']'
+            FROM json_each(?)""",
+            (span.first, span.last, most, to_json(['"' + '" "'.join(group) + '"' for group in groups]).decode()),
+        ).fetchall()
+        return from_json(found)  # type: ignore[no-any-return]
+
+    def _pack(self, vector: Vector) -> bytes:
+        return array("f", vector).tobytes()
+
+    def _nearest(self, db: Connection, span: Span, space: int, vector: Vector, most: int) -> dict[int, float]:
+        if self._vectors is None:
+            from crewrt.memory.vectors import VectorCache
+
+            self._vectors = VectorCache()
+        return self._vectors.nearest(db, span, space, vector, most)
+
+
+class FileIndex(_Sqlite):
+    def __init__(self, path: Path) -> None:
+        self._file = _File(path, APPLICATION_ID, MIGRATIONS)
+        super().__init__(self._file)
+
+    async def exists(self) -> bool:
+        return await self._file.submit(lambda db: self._file.path.exists(), writes=False)
+
+    async def scrub(self) -> None:
+        if await self.exists():
+            await self._file.submit(_compact, self._file)
+
+
+class ProcessIndex(_Sqlite):
+    """For `store="memory"`. It is bounded: past MOST_IN_PROCESS entries, the oldest go."""
+
+    def __init__(self) -> None:
+        super().__init__(_Unsaved("memory"))
+        self._added = 0
+
+    def _add(self, db: Connection, shelf: Shelf, entry: Entry, replace: bool) -> list[tuple[int, str]]:
+        self._added += 1
+        if self._added % (MOST_IN_PROCESS // 20) == 0:
+            oldest = "SELECT shelf, head, tail FROM entries ORDER BY created DESC LIMIT -1 OFFSET ?"
+            for number, *passages in db.execute(oldest, (MOST_IN_PROCESS,)).fetchall():
+                self._delete(db, number, [passages])
+            db.execute("DELETE FROM shelves WHERE id NOT IN (SELECT shelf FROM entries)")
+        return super()._add(db, shelf, entry, replace)
+
+    async def scrub(self) -> None:
+        pass
