@@ -1,0 +1,89 @@
+"""What a migrated project requires, and where its installer can get crewrt."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib.metadata import distributions
+
+from crewrt.migrate.survey import Survey
+
+_EXTRAS = {
+    "embed": r"embedder:(onnx|sentence-transformer)",
+    "mcp": r"MCPServer\w+|mcps|mcp_server_params",
+    "pdf": r"PDFKnowledgeSource|PDFFile",
+    "scrape": r"ScrapeWebsiteTool",
+    "vector": r"embedder",
+}
+# Modules that projects import without declaring them, since installing CrewAI brought them along.
+_BROUGHT_ALONG = {
+    "aiofiles": "aiofiles",
+    "bs4": "beautifulsoup4",
+    "chromadb": "chromadb",
+    "click": "click",
+    "docx": "python-docx",
+    "jinja2": "jinja2",
+    "json_repair": "json-repair",
+    "litellm": "litellm",
+    "mcp": "mcp",
+    "numpy": "numpy",
+    "openai": "openai",
+    "openpyxl": "openpyxl",
+    "pdfplumber": "pdfplumber",
+    "PIL": "pillow",
+    "pydantic_settings": "pydantic-settings",
+    "pypdf": "pypdf",
+    "requests": "requests",
+    "tenacity": "tenacity",
+    "tiktoken": "tiktoken",
+    "tqdm": "tqdm",
+    "typer": "typer",
+    "uvicorn": "uvicorn",
+    "youtube_transcript_api": "youtube-transcript-api",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    """What a group of files needs installed."""
+
+    extras: list[str]
+    brought_along: list[str]
+    crewai: bool
+
+    @classmethod
+    def of(cls, surveys: Iterable[Survey]) -> "Needs":
+        surveys = list(surveys)
+        words = {word for survey in surveys for word in survey.words}
+        modules = {path.partition(".")[0] for survey in surveys for path in survey.imports}
+        modules -= {part.removesuffix(".py") for survey in surveys for part in survey.file.parts}
+        return cls(
+            [extra for extra, sign in _EXTRAS.items() if any(re.fullmatch(sign, word) for word in words)],
+            sorted(_BROUGHT_ALONG[module] for module in modules & _BROUGHT_ALONG.keys()),
+            any(survey.needs_crewai for survey in surveys),
+        )
+
+    @property
+    def name(self) -> str:
+        return f"crewrt[{','.join(self.extras)}]" if self.extras else "crewrt"
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where this copy of crewrt was installed from.
+
+    crewrt is not on PyPI, so whoever registered the name there would be installed by a requirement with no address.
+    """
+
+    url: str
+    commit: str | None = None
+
+    @classmethod
+    def find(cls) -> "Origin | None":
+        for installed in distributions(name="crewrt"):
+            if record := json.loads(installed.read_text("direct_url.json") or "{}"):
+                return cls(record["url"], record.get("vcs_info", {}).get("commit_id"))
+        return None
+
+    def __str__(self) -> str:
+        return f"git+{self.url}@{self.commit}" if self.commit else self.url

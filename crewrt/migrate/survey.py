@@ -1,0 +1,187 @@
+"""Reading a rewritten file for what it needs, and for what will not work as it did under CrewAI."""
+
+import ast
+import re
+import warnings
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import crewrt
+from crewrt.errors import DefinitionError
+from crewrt.migrate.editing import line_at
+from crewrt.migrate.names import equivalent, no_equivalent
+from crewrt.migrate.report import Finding
+
+_DEFINITIONS = ("Agent", "Task", "ConditionalTask", "Crew")
+_TAKE_A_MODULE_NAME = ("patch", "import_module", "__import__", "find_spec", "importorskip", "setattr", "version")
+_CATCH_A_FAILED_IMPORT = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+
+
+@dataclass(slots=True)
+class Survey:
+    """What was learnt about one file."""
+
+    file: Path
+    findings: list[Finding] = field(default_factory=list)
+    words: set[str] = field(default_factory=set)
+    """The names and keys that it uses."""
+    imports: dict[str, int] = field(default_factory=dict)
+    """Each module, or name in a module, that it imports, with the first line that does."""
+    needs_crewai: bool = False
+
+    def note(self, line: int, message: str) -> None:
+        self.findings.append(Finding(self.file, line, message))
+
+
+def survey_python(survey: Survey, tree: ast.Module, packages: Collection[str]) -> None:
+    nodes = list(ast.walk(tree))
+    survey.words |= {word for node in nodes for key in ("id", "attr", "arg") if (word := getattr(node, key, None))}
+    survey.words |= {f"embedder:{name}" for node in nodes if (name := _provider(node))}
+    optional = {inner for node in nodes if _tolerates_absence(node) for inner in ast.walk(node)}
+    classes = {}
+    for node in nodes:
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            continue
+        prefix = f"{'.' * node.level}{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
+        for alias in node.names:
+            dotted, bound = prefix + alias.name, alias.asname or alias.name.partition(".")[0]
+            survey.imports.setdefault(dotted, alias.lineno)
+            if prefix == "crewrt." and alias.name in _DEFINITIONS:
+                classes[bound] = alias.name
+            if bound in survey.words:
+                survey.words.add(alias.name)
+            if dotted.partition(".")[0] in packages:
+                survey.needs_crewai |= node not in optional
+                survey.note(alias.lineno, _left_alone(dotted, bound, bound in survey.words))
+    for node in nodes:
+        if isinstance(node, ast.Call):
+            for line, message in _call(node, classes, packages):
+                survey.note(line, message)
+
+
+def _provider(node: ast.AST) -> object:
+    """The provider that a literal such as {"provider": "onnx"} names."""
+    pairs = zip(node.keys, node.values, strict=True) if isinstance(node, ast.Dict) else ()
+    return next(
+        (getattr(value, "value", None) for key, value in pairs if getattr(key, "value", "") == "provider"), None
+    )
+
+
+def _tolerates_absence(node: ast.AST) -> bool:
+    """Whether this is a `try` that carries on when an import in it fails."""
+    return isinstance(node, ast.Try) and any(
+        (not handler.type or _CATCH_A_FAILED_IMPORT & set(re.findall(r"\w+", ast.unparse(handler.type))))
+        and not any(isinstance(inner, ast.Raise) for inner in handler.body)
+        for handler in node.handlers
+    )
+
+
+def _left_alone(dotted: str, bound: str, used: bool) -> str:
+    if bound == "*" or "." not in dotted:
+        return f"{dotted} is used here for something that crewrt may lack. Import the names that you need one by one."
+    if not used:
+        return f"{dotted} has no equivalent in crewrt. Nothing in this file uses it, so the import can go."
+    return no_equivalent(dotted)
+
+
+def _call(call: ast.Call, classes: dict[str, str], packages: Collection[str]) -> Iterator[tuple[int, str]]:
+    called = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+    keywords = {keyword.arg: keyword for keyword in call.keywords if keyword.arg}
+    if called in ("train", "test") and isinstance(call.func, ast.Attribute):
+        if "n_iterations" in keywords or re.search(r"crew(\(\))?$", ast.unparse(call.func.value), re.IGNORECASE):
+            yield call.lineno, f"Crew.{called}() has no equivalent in crewrt. It fails only if this line is run."
+    elif called in _TAKE_A_MODULE_NAME and call.args and isinstance(named := call.args[0], ast.Constant):
+        if str(named.value).partition(".")[0] in packages:
+            yield named.lineno, f"{named.value!r} names CrewAI in a string. Give the crewrt name."
+    elif isinstance(call.func, ast.Name) and called in classes:
+        for key, keyword in keywords.items():
+            value = keyword.value.value if isinstance(keyword.value, ast.Constant) else True
+            if key != "config" and (refusal := _refusal(classes[called], key, value)):
+                yield keyword.lineno, refusal
+
+
+def _refusal(kind: str, key: str, value: object) -> str | None:
+    """The class's own objection to an argument's name, so that no second list has to be kept."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            getattr(crewrt, kind)._known({key: value})
+    except DefinitionError as error:
+        return str(error)
+    return None
+
+
+def survey_data(survey: Survey, text: str, data: object) -> None:
+    """Look through a YAML or JSONC file for agents, tasks and crews."""
+
+    def note(word: str, message: str) -> None:
+        found = re.search(rf"^(?![ \t]*(?:#|//)).*?(?<!\w){re.escape(word)}(?:\"|[ \t]*:)", text, re.MULTILINE)
+        survey.note(line_at(text, found.start()) if found else 1, message)
+
+    for kind, entry in _entries(data):
+        for key, value in entry.items():
+            survey.words |= {str(key)} if value else set()
+            if key not in ("type", "settings", "inputs") and (refusal := _refusal(kind, str(key), value)):
+                note(str(key), refusal)
+        if isinstance(embedder := entry.get("embedder"), dict):
+            survey.words.add(f"embedder:{embedder.get('provider')}")
+        for tool in tools if isinstance(tools := entry.get("tools"), list) else []:
+            name = str(tool).rpartition(":")[2]
+            survey.words.add(name)
+            # In YAML a tool is one of the class's own methods. In JSONC a bare name is one of crewai_tools.
+            theirs = tool == name or str(tool).startswith(("crewai_tools", "platform:"))
+            if survey.file.suffix.startswith(".json") and theirs and not equivalent("crewai_tools", name):
+                note(tool, f"The tool {tool} has no equivalent in crewrt. Write it in tools/NAME.py, as custom:NAME.")
+
+
+def _entries(data: object) -> Iterator[tuple[str, dict[Any, Any]]]:
+    if isinstance(data, dict):
+        if "role" in data and "goal" in data:
+            yield "Agent", data | (settings if isinstance(settings := data.get("settings"), dict) else {})
+            return
+        if "description" in data and "expected_output" in data:
+            yield "ConditionalTask", data
+            return
+        if "agents" in data and isinstance(data.get("tasks"), list):
+            yield "Crew", data
+    for inner in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
+        yield from _entries(inner)
+
+
+def scripts_without_env(folder: Path, surveys: list[Survey]) -> Iterator[Finding]:
+    """Scripts that have a .env file which only CrewAI's import was loading."""
+    by_name: dict[str, list[Survey]] = {}
+    for survey in surveys:
+        name = survey.file.parent.name if survey.file.stem == "__init__" else survey.file.stem
+        by_name.setdefault(name, []).append(survey)
+    # A module is matched by its last name alone, since how the project is put on the path is not known.
+    uses = {
+        survey.file: {other.file for path in survey.imports for part in _own(path) for other in by_name.get(part, ())}
+        for survey in surveys
+    }
+    imported = {other for file, others in uses.items() for other in others if other != file and not _is_test(file)}
+    known = {survey.file: survey for survey in surveys}
+    for script in surveys:
+        if script.file in imported or _is_test(script.file) or script.file.stem == "__init__":
+            continue
+        reached, pending = {script.file}, [script.file]
+        while pending:
+            pending += (new := uses[pending.pop()] - reached)
+            reached |= new
+        paths = [path for file in reached for path in known[file].imports]
+        loads = any(known[file].words & {"load_dotenv", "CrewBase"} for file in reached)
+        if loads or not any(path.startswith("crewrt") for path in paths):
+            continue
+        if any(next((folder / parent).glob(".env*"), None) for parent in script.file.parents):
+            line = min((at for path, at in script.imports.items() if path.startswith("crewrt")), default=1)
+            fix = "Put `from dotenv import load_dotenv; load_dotenv()` at the top of this script."
+            yield Finding(script.file, line, f"Importing CrewAI loaded .env, and importing crewrt does not. {fix}")
+
+
+def _own(path: str) -> list[str]:
+    return [] if path.startswith(("crewrt", "crewai")) else path.split(".")
+
+
+def _is_test(file: Path) -> bool:
+    return file.stem.startswith("test_") or "tests" in file.parts

@@ -1,0 +1,87 @@
+"""Finding a project's files, its root and its crew."""
+
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from crewrt.errors import DefinitionError
+from crewrt.project.mistakes import running_project_code
+from crewrt.project.scripts import crews_in, parse_file
+
+_CREW_FILES = ("crew.yaml", "crew.yml", "crew.jsonc", "crew.json")
+_NOT_THE_USERS = ("site-packages", "dist-packages", "node_modules", "__pycache__", "__pypackages__")
+_COPIES_AND_TESTS = {"build", "dist", "tests", "test"}
+
+
+def project_files(folder: Path) -> Iterator[Path]:
+    """The user's own files: not hidden folders, virtual environments, installed packages or links."""
+    for parent, folders, files in os.walk(folder):
+        here = Path(parent)
+        folders[:] = sorted(name for name in folders if not _is_foreign(here / name))
+        yield from (path for name in sorted(files) if (path := here / name).is_file() and not path.is_symlink())
+
+
+def _is_foreign(folder: Path) -> bool:
+    if folder.name.startswith(".") or folder.name in _NOT_THE_USERS:
+        return True
+    return any(os.path.exists(folder / marker) for marker in ("pyvenv.cfg", "conda-meta"))
+
+
+def project_root(file: Path) -> Path | None:
+    markers = ("pyproject.toml", "setup.py", "requirements.txt", ".git")
+    return next((folder for folder in file.parents if any(os.path.exists(folder / name) for name in markers)), None)
+
+
+def identity(file: Path) -> str:
+    """A name for a file that stays the same when its project is moved or checked out elsewhere."""
+    root = project_root(file)
+    return (file.relative_to(root.parent) if root else file).as_posix()
+
+
+def find_crew(folder: Path) -> tuple[Path, str]:
+    """The file that defines a folder's crew and, if it is Python, the crew's name in it. Nothing is run."""
+    for name in (*_declared(folder / "pyproject.toml"), *_CREW_FILES):
+        if (folder / name).is_file():
+            return folder / name, ""
+    sources = [
+        path
+        for path in project_files(folder)
+        if path.suffix == ".py"
+        and not path.name.startswith("test_")
+        and _COPIES_AND_TESTS.isdisjoint(path.relative_to(folder).parts)
+    ]
+    return find_among(sources, folder)
+
+
+def _declared(pyproject: Path) -> list[str]:
+    with suppress(OSError, ValueError, KeyError):
+        return [str(tomllib.loads(pyproject.read_text("utf-8-sig"))["tool"]["crewai"]["definition"])]
+    return []
+
+
+def find_among(sources: list[Path], place: Path) -> tuple[Path, str]:
+    """The one crew in these files: a @CrewBase class, else a variable, else a function."""
+    kinds: list[list[tuple[Path, str]]] = [[], [], []]
+    broken = None
+    for path in sources:
+        try:
+            with running_project_code(path):
+                if b"Crew" in path.read_bytes():
+                    for found, names in zip(kinds, crews_in(parse_file(path)), strict=True):
+                        found += [(path, name) for name in dict.fromkeys(names)]
+        except DefinitionError as error:
+            if path.name == "crew.py":  # any other crew that is found would be the wrong one
+                raise
+            broken = broken or error
+    crews = next(filter(None, kinds), [])
+    if len(usual := [crew for crew in crews if crew[0].name == "crew.py"] or crews) == 1:
+        return usual[0]
+    if crews:
+        targets = "".join(f"\n  {path}:{name}" for path, name in crews)
+        raise DefinitionError(f"{place} has more than one crew. Name the one that you mean:{targets}")
+    raise broken or DefinitionError(
+        f"{place} has no crew: no crew.yaml or crew.jsonc, no @CrewBase class, and no Crew that is made "
+        "at the top level of a module or returned by a function."
+    )
