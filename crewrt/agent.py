@@ -58,10 +58,10 @@ class Agent(Tracked):
     allow_delegation: bool = False
     planning: bool = False
     guardrail: Guardrail | None = None
-    guardrail_max_retries: int | None = Field(None, ge=0)
+    guardrail_max_retries: int | None = Field(default=None, ge=0)
     max_iter: PositiveInt = 25
     max_execution_time: PositiveFloat | None = None
-    max_retry_limit: int | None = Field(None, ge=0)
+    max_retry_limit: int | None = Field(default=None, ge=0)
     max_rpm: PositiveInt | None = None
     max_tokens: PositiveInt | None = None
     respect_context_window: bool = True
@@ -71,7 +71,7 @@ class Agent(Tracked):
     date_format: str = "%Y-%m-%d"
     cache: bool | None = None
     memory: Any = None
-    embedder: Any = Field(None, repr=False)
+    embedder: Any = Field(default=None, repr=False)
     knowledge_sources: Annotated[list[Any], Listed] = Field(default_factory=list)
     step_callback: Callable[..., Any] | None = None
     verbose: bool = False
@@ -111,7 +111,7 @@ class Agent(Tracked):
         """`akickoff`, blocking."""
         return self._alone(messages, response_format).kickoff(None, input_files, **options)
 
-    kickoff_async = akickoff
+    kickoff_async: ClassVar = akickoff
 
     def _alone(self, messages: str | Sequence[Message], response_format: type[BaseModel] | None) -> "Crew":
         from crewrt.crew import Crew
@@ -120,7 +120,9 @@ class Agent(Tracked):
 
         if not isinstance(messages, str):
             if not all(isinstance(m, Mapping) and "role" in m and isinstance(m.get("content"), str) for m in messages):
-                raise InputError("messages is text, or a list of {'role', 'content'} with text. Put files in input_files.")
+                raise InputError(
+                    "messages is text, or a list of {'role', 'content'} with text. Put files in input_files."
+                )
             lines = [f"{message['role']}: {message['content']}" for message in messages]
             messages = messages[0]["content"] if len(lines) == 1 else "\n\n".join(lines)
         return Crew(tasks=[Task(description=messages, agent=self, output_pydantic=response_format)])

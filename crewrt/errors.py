@@ -6,6 +6,7 @@ CrewError
   InputError (ValueError)          arguments that a run cannot use
     RunNotFoundError (LookupError)
   AmbiguousRunError                `task.output` cannot tell which run is meant
+  StreamUnfinishedError            a stream has no result yet
   ModelError                       a model call failed
     ModelTimeoutError (TimeoutError)
     ContextOverflowError
@@ -66,6 +67,10 @@ class RunNotFoundError(InputError, LookupError):
 
 class AmbiguousRunError(CrewError, RuntimeError):
     """Runs overlapped and the caller made none of them, so there is no one latest result."""
+
+
+class StreamUnfinishedError(CrewError, RuntimeError):
+    """A stream's result was asked for before its run had finished."""
 
 
 class ModelError(CrewError):
@@ -186,3 +191,6 @@ class StoreError(Halt):
 
 class RunBusyError(StoreError):
     """Someone else is advancing this run."""
+
+
+__all__ = [name for name, value in list(globals().items()) if isinstance(value, type) and issubclass(value, CrewError)]

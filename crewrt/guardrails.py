@@ -28,7 +28,7 @@ class HallucinationGuardrail(Definition):
     llm: Any = None
     context: str | None = None
     tool_response: str = ""
-    threshold: float | None = Field(None, ge=0, le=10)
+    threshold: float | None = Field(default=None, ge=0, le=10)
 
     def __init__(self, llm: Any = None, **given: Any) -> None:
         super().__init__(llm=llm, **given)

@@ -112,3 +112,15 @@ class ToolCallChunk(NamedTuple):
 
 # A streamed piece of a reply. None says that the request is being sent again: drop what it streamed.
 Delta = str | ToolCallChunk | None
+
+CHARS_PER_TOKEN = 4
+
+
+def text_size(messages: Iterable[Message]) -> int:
+    """How many characters of text and tool arguments `messages` hold."""
+    size = 0
+    for message in messages:
+        content = message.get("content") or ""
+        size += len(content) if isinstance(content, str) else sum(len(part.get("text", "")) for part in content)
+        size += sum(len(call["function"]["arguments"]) for call in message.get("tool_calls") or ())
+    return size

@@ -27,7 +27,7 @@ class Output(BaseModel):
     json_dict: Any = None
     token_usage: UsageMetrics = Field(default_factory=UsageMetrics)
     # A view of the journal. It holds rejected drafts, so it is never part of a dump.
-    record: Annotated[Any, SkipJsonSchema()] = Field(None, exclude=True, repr=False)
+    record: Annotated[Any, SkipJsonSchema()] = Field(default=None, exclude=True, repr=False)
 
     @property
     def cost(self) -> float | None:

@@ -27,7 +27,7 @@ class Task(Tracked):
     expected_output: str = ""
     name: str | None = None
     agent: InstanceOf[Agent] | None = None
-    context: "list[InstanceOf[Task]] | Unset | None" = Field(Unset.UNSET, repr=False)
+    context: "list[InstanceOf[Task]] | Unset | None" = Field(default=Unset.UNSET, repr=False)
     tools: Tools = Field(default_factory=list)
     input_files: dict[str, Any] | None = None
     async_execution: bool = False
@@ -38,7 +38,7 @@ class Task(Tracked):
     create_directory: bool = True
     guardrail: Guardrail | None = None
     guardrails: Annotated[list[Guardrail], Listed] = Field(default_factory=list)
-    guardrail_max_retries: int | None = Field(None, ge=0)
+    guardrail_max_retries: int | None = Field(default=None, ge=0)
     stream_drafts: bool = False
     human_input: bool = False
     allow_trigger_context: bool | None = None

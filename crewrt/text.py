@@ -15,3 +15,8 @@ def as_text(value: object) -> str:
 def printable(text: str) -> str:
     """`text` with control characters spelt out, so that a terminal shows them and obeys none."""
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def loose(name: str) -> str:
+    """`name` without the case, quotes and white space in which people's and models' spellings of it differ."""
+    return re.sub("[\\s\"'`‘’“”]", "", name).casefold()

@@ -52,7 +52,7 @@ class Owned(Generic[T]):
 
     def __init__(self, work: Callable[[], Coroutine[Any, Any, T]], context: Context | None = None) -> None:
         self._scope = anyio.CancelScope()
-        self._outcome: tuple[Any, BaseException | None] = (None, asyncio.CancelledError())
+        self.outcome: tuple[Any, BaseException | None] = (None, asyncio.CancelledError())
         self._waiters: list[asyncio.Future[None]] = []
         self.done = False
         self._task = asyncio.get_running_loop().create_task(self._run(work), context=context)
@@ -60,9 +60,9 @@ class Owned(Generic[T]):
     async def _run(self, work: Callable[[], Coroutine[Any, Any, T]]) -> None:
         try:
             with self._scope:
-                self._outcome = (await work(), None)
+                self.outcome = (await work(), None)
         except BaseException as error:
-            self._outcome = (None, error.error if isinstance(error, Exit) else error)
+            self.outcome = (None, error.error if isinstance(error, Exit) else error)
         self.done = True
         for waiter in self._waiters:
             if not waiter.done():
@@ -73,9 +73,12 @@ class Owned(Generic[T]):
             self._waiters.append(self._task.get_loop().create_future())
             await self._waiters[-1]
 
+    def cancel(self) -> None:
+        self._scope.cancel()
+
     async def stop(self) -> None:
         """Cancel the work and wait for its cleanup. A cancellation of the caller is held until then."""
-        self._scope.cancel()
+        self.cancel()
         held = None
         with anyio.CancelScope(shield=True):
             while not (self.done or self._task.done()):
@@ -94,7 +97,7 @@ class Owned(Generic[T]):
             with suppress(asyncio.CancelledError):
                 await self.stop()
             raise
-        value, error = self._outcome
+        value, error = self.outcome
         if error is not None:
             raise error
         return value  # type: ignore[no-any-return]

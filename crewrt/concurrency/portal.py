@@ -48,9 +48,11 @@ def _get_portal() -> _Portal:
         return _portal
 
 
-def on_loop_thread() -> bool:
-    """Whether the caller is the loop thread, which must never wait for itself."""
-    return _portal is not None and _portal.thread is threading.current_thread()
+def can_wait_for(loop: asyncio.AbstractEventLoop) -> bool:
+    """Whether `run_sync` reaches `loop` from here: it is the loop thread's, alive, and the caller is another thread."""
+    if _portal is None or loop is not _portal.loop:
+        return False
+    return _portal.thread.is_alive() and _portal.thread is not threading.current_thread()
 
 
 def run_sync(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -58,12 +60,12 @@ def run_sync(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
 
     Ctrl-C cancels the work and waits for its cleanup; a second Ctrl-C stops waiting.
     """
-    if on_loop_thread():
+    portal = _get_portal()
+    if portal.thread is threading.current_thread():
         raise DefinitionError(
             "A blocking crewrt call was made from async code inside a run, where it would wait for itself. "
             "Await its async form (akickoff, acall, arun, arecall), or make the calling function a plain def."
         )
-    portal = _get_portal()
     finished = threading.Lock()
     finished.acquire()
     outcome: list[tuple[Any, BaseException | None]] = []

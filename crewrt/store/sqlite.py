@@ -18,7 +18,8 @@ MIGRATIONS = [
         """CREATE TABLE runs (
             number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, crew TEXT NOT NULL, scope TEXT, status TEXT NOT NULL,
             created REAL NOT NULL, updated REAL NOT NULL, owner TEXT, fence INTEGER NOT NULL)""",
-        "CREATE TABLE entries (run INTEGER NOT NULL, place TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (run, place))",
+        """CREATE TABLE entries (
+            run INTEGER NOT NULL, place TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (run, place))""",
     ]
 ]
 

@@ -1,0 +1,44 @@
+"""Small values that configure a crew."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import PositiveFloat, PositiveInt
+
+from crewrt.definition import Definition
+from crewrt.errors import DefinitionError
+
+
+class Process(StrEnum):
+    """Who works the tasks: each its own agent, or a manager who delegates."""
+
+    sequential = "sequential"
+    hierarchical = "hierarchical"
+
+
+class Budget(Definition):
+    """The most that one run may spend. No request starts once a limit is reached."""
+
+    tokens: PositiveInt | None = None
+    requests: PositiveInt | None = None
+    usd: PositiveFloat | None = None
+
+    @classmethod
+    def _stray(cls, key: str, value: Any, known: dict[str, Any]) -> None:
+        raise DefinitionError(f"Budget has no limit {key!r}. Its limits are tokens, requests and usd.")
+
+
+class CheckpointConfig(Definition):
+    """CrewAI's way to name a run to resume (`restore_from`) and a folder or file for the store (`location`)."""
+
+    restore_from: str | Path | None = None
+    location: str | Path | None = None
+
+    _ignored: ClassVar[frozenset[str]] = frozenset({"on_events", "provider", "max_checkpoints"})
+
+    @property
+    def store(self) -> Path | None:
+        if self.location is None:
+            return None
+        return Path(self.location) if Path(self.location).suffix else Path(self.location, "runs.db")

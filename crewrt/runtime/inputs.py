@@ -1,0 +1,105 @@
+"""Inputs as data that the journal can hold, and back."""
+
+import math
+from base64 import b64decode, b64encode
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from hashlib import sha256
+from typing import Any
+
+from pydantic import BaseModel
+
+from crewrt.concurrency import in_thread
+from crewrt.errors import InputError
+from crewrt.files import File
+from crewrt.runtime.journal import Data, Journal
+from crewrt.text import as_text
+
+MAX_DEPTH = 100
+MAX_SIZE = 64 * 2**20
+_ITEM_SIZE = 32  # so that at most two million values pass, however short they are
+
+FILE = "$file"
+
+
+class Plain:
+    """`data` is the inputs as JSON. Each file in them is a reference, which `store_files` completes."""
+
+    __slots__ = ("_left", "data", "files")
+
+    def __init__(self, inputs: Mapping[str, Any] | None, what: str = "inputs") -> None:
+        if not (inputs is None or isinstance(inputs, Mapping)):
+            raise InputError(f"{what} must be a dict of values by name, not {type(inputs).__name__}.")
+        self._left = MAX_SIZE
+        self.files: list[tuple[Data, File]] = []
+        self.data = None if inputs is None else {as_text(k): self._value(v, as_text(k), 0) for k, v in inputs.items()}
+
+    def _value(self, value: Any, name: str, depth: int) -> Any:
+        self._left -= _ITEM_SIZE + (len(value) if isinstance(value, str) else 0)
+        if self._left < 0:
+            raise InputError(
+                f"With {name!r}, the inputs pass {MAX_SIZE // 2**20} MiB. Give the agent a tool to read it."
+            )
+        if depth > MAX_DEPTH:
+            raise InputError(f"The input {name!r} contains itself, or is nested more than {MAX_DEPTH} deep.")
+        kind = type(value)
+        if kind is str:
+            return as_text(value)
+        if value is None or kind in (int, bool) or (kind is float and math.isfinite(value)):
+            return value
+        if isinstance(value, File):
+            self.files.append(({"name": as_text(value.name) if depth else name}, value))
+            return self.files[-1][0]
+        if isinstance(value, BaseModel):
+            value = dict(value)
+        elif is_dataclass(value) and not isinstance(value, type):
+            value = {field.name: getattr(value, field.name) for field in fields(value) if field.repr}
+        if isinstance(value, Mapping):
+            return {as_text(key): self._value(item, name, depth + 1) for key, item in value.items()}
+        if isinstance(value, list | tuple | set | frozenset):
+            items = [self._value(item, name, depth + 1) for item in value]
+            return items if isinstance(value, list | tuple) else sorted(items, key=str)
+        text = as_text(value)
+        # An address differs from process to process, and must not make the same inputs look like others.
+        return self._value(text.replace(f" at {id(value):#x}", ""), name, depth)
+
+    async def store_files(self, journal: Journal) -> list[Data]:
+        """Read the files into the journal, each content once, and return the references to them."""
+        for reference, file in self.files:
+            name, encoded, reference["type"] = await in_thread(_encode, file)
+            reference[FILE] = name
+            if journal.get(f"/file/{name}") is None:
+                journal.put(f"/file/{name}", {"kind": "file", "base64": encoded})
+        return [reference for reference, _ in self.files]
+
+
+def _encode(file: File) -> tuple[str, str, str]:
+    data, media_type = file.load()
+    return sha256(data).hexdigest(), b64encode(data).decode(), media_type
+
+
+def as_files(given: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+    """`input_files`, in which a path or bytes may stand for a file."""
+    if not isinstance(given, Mapping):
+        return given
+    return {name: value if isinstance(value, File) else File(value) for name, value in given.items()}
+
+
+def encoded(journal: Journal, reference: Data) -> str:
+    """A file's content, in base64."""
+    return journal.entries[f"/file/{reference[FILE]}"]["base64"]  # type: ignore[no-any-return]
+
+
+def revive(data: Any, journal: Journal) -> Any:
+    """A copy of recorded inputs, with file objects where there were files."""
+    if isinstance(data, dict):
+        if f"/file/{data.get(FILE)}" in journal.entries:
+            return File(b64decode(encoded(journal, data)), data["name"])
+        return {key: revive(value, journal) for key, value in data.items()}
+    return [revive(item, journal) for item in data] if isinstance(data, list) else data
+
+
+def release_files(journal: Journal) -> None:
+    """Drop the files' contents from memory. The store's copy stays, for resuming."""
+    for place in [place for place in journal.entries if place.startswith("/file/")]:
+        del journal.entries[place]

@@ -1,0 +1,57 @@
+"""Running the hooks at an interception point."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from crewrt.concurrency import call
+from crewrt.errors import Halt, HookAborted, HookError
+from crewrt.hooks import PAYLOADS, HookContext, InterceptionPoint, process_hooks
+from crewrt.runtime.run import Job, Run, Worker
+from crewrt.text import loose
+
+
+def hooked(run: Run, point: InterceptionPoint) -> bool:
+    if not (process_hooks or run.crew.hooks):
+        return False
+    return any(hook.point is point for hook in (*process_hooks, *run.crew.hooks))
+
+
+async def intercept(
+    run: Run,
+    point: InterceptionPoint,
+    payload: Any,
+    job: Job | None = None,
+    worker: Worker | None = None,
+    **fields: Any,
+) -> Any:
+    """The payload as the hooks leave it. Whatever goes wrong in one stops the run."""
+    fields[PAYLOADS[point]] = payload
+    if worker:
+        fields.update(agent=worker.agent, agent_role=worker.role)
+    context = HookContext(point=point, run_id=run.id, crew=run.crew, task=job and job.task, **fields)
+    roles = (worker.role, worker.agent.role) if worker else ()
+    tools = (context.tool_name, context.tool.name if context.tool else context.tool_name) if context.tool_name else ()
+    if point is not InterceptionPoint.EXECUTION_END:
+        await run.journal.flush()
+    for hook in (*process_hooks, *run.crew.hooks):
+        if hook.point is not point or not _covers(hook.agents, roles) or not _covers(hook.tools, tools):
+            continue
+        name = f"The {point.name} hook {getattr(hook.function, '__name__', type(hook.function).__name__)}"
+        try:
+            returned = await call(hook.function, context)
+        except Halt:
+            raise
+        except Exception as error:
+            raise HookError(f"{name} raised {type(error).__name__}: {error}") from error
+        if returned is False:
+            raise HookAborted(f"{name} returned False.")
+        if not (returned is None or returned is True or returned is context):
+            context.payload = returned
+        if payload is not None and not isinstance(context.payload, type(payload)):
+            wanted, got = type(payload).__name__, type(context.payload).__name__
+            raise HookError(f"{name} made {PAYLOADS[point]} a {got}. It must stay a {wanted}.")
+    return context.payload
+
+
+def _covers(wanted: Iterable[str] | None, names: Iterable[str] | None) -> bool:
+    return wanted is None or not names or not set(map(loose, wanted)).isdisjoint(map(loose, names))

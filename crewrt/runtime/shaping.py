@@ -1,0 +1,159 @@
+"""Turning an answer into a typed output, and an output into data and back."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, RootModel, ValidationError
+from pydantic_core import from_json, to_json
+
+from crewrt.outputs import Output, OutputFormat, TaskOutput
+from crewrt.runtime import prompts
+from crewrt.runtime.history import Record
+from crewrt.runtime.journal import Data
+from crewrt.runtime.json_text import candidates
+from crewrt.runtime.run import Job, Run
+from crewrt.task import Task
+from crewrt.text import as_text
+
+M = TypeVar("M", bound=BaseModel)
+
+_SHOWN_PROBLEMS = 10
+
+
+class Misfit(Exception):
+    """Text does not fit a model. The message is written for the agent."""
+
+
+def output_model(task: Task) -> type[BaseModel] | None:
+    return task.output_pydantic or task.output_json
+
+
+@lru_cache(maxsize=256)
+def schema_note(model: type[BaseModel]) -> str:
+    return prompts.SCHEMA.format(to_json(_untitled(model.model_json_schema())).decode())
+
+
+def _untitled(schema: Any) -> Any:
+    """Without the titles that pydantic makes up from names: they cost tokens and say nothing."""
+    if isinstance(schema, dict):
+        return {key: _untitled(value) for key, value in schema.items() if key != "title" or not isinstance(value, str)}
+    return [_untitled(item) for item in schema] if isinstance(schema, list) else schema
+
+
+def readings(text: str, model: type[M]) -> list[M]:
+    """The valid instances of `model` in `text`, among the JSON in it that has most of the model's fields."""
+    root, stripped = issubclass(model, RootModel), text.strip()
+    best = [stripped]
+    if not _is_json(stripped):
+        names = {name for key, field in model.model_fields.items() for name in (key, field.alias)}
+        scored = [(_score(found, names, root), found) for found in candidates(text, arrays=root)]
+        top = max((score for score, _ in scored), default=0)
+        best = [found for score, found in scored if score == top > 0] or best
+    valid, problem = [], None
+    for found in best:
+        try:
+            valid.append(model.model_validate_json(found, by_name=True))
+        except ValidationError as error:
+            problem = error
+    if valid or problem is None:
+        return valid
+    errors = problem.errors(include_url=False, include_input=False)[:_SHOWN_PROBLEMS]
+    listed = "; ".join(f"{'.'.join(map(str, error['loc'])) or 'the answer'}: {error['msg']}" for error in errors)
+    raise Misfit(f"It is not valid JSON for {model.__name__} ({listed}).")
+
+
+def _is_json(text: str) -> bool:
+    try:
+        from_json(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _score(found: str, names: set[str | None], root: bool) -> int:
+    if root:
+        return len(found)
+    try:
+        value = from_json(found)
+    except ValueError:
+        # A broken answer must not lose to an example beside it.
+        return sum(f'"{name}"' in found for name in names)
+    return len(names & value.keys()) if isinstance(value, dict) else 0
+
+
+def shape(value: str | BaseModel, task: Task) -> Data:
+    """The `raw`, `pydantic` and `json_dict` of an output. Raises Misfit."""
+    model = output_model(task)
+    raw = as_text(value) if isinstance(value, str) else value.model_dump_json(by_alias=True)
+    parsed = value if isinstance(value, model or BaseModel) else readings(raw, model)[-1] if model else None
+    if parsed is None:
+        return {"raw": raw}
+    if task.output_json:
+        return {"raw": raw, "json_dict": parsed.model_dump(mode="json"), "output_format": OutputFormat.JSON}
+    return {"raw": raw, "pydantic": parsed, "output_format": OutputFormat.PYDANTIC}
+
+
+def new_output(run: Run, job: Job, **fields: Any) -> TaskOutput:
+    record = Record(job.replies, run.journal.entries, job.place)
+    return TaskOutput(
+        description=job.description,
+        name=job.name,
+        task_id=job.id,
+        expected_output=job.expected_output,
+        agent=job.worker.role,
+        token_usage=record.usage(),
+        record=record,
+        **fields,
+    )
+
+
+def dump_output(output: Output) -> Data:
+    """An output's value as journal data. The parsed value is included unless it is just the text, parsed."""
+    entry: Data = {"text": as_text(output.raw)}
+    if output.pydantic is not None:
+        kind = type(output.pydantic)
+        entry["class"] = f"{kind.__module__}:{kind.__qualname__}"
+        data = output.pydantic.model_dump(mode="json", by_alias=True, round_trip=True, warnings=False)
+    elif output.json_dict is not None:
+        entry["class"], data = None, from_json(to_json(output.json_dict, fallback=str))
+    else:
+        return entry
+    if not (_is_json(entry["text"]) and from_json(entry["text"]) == data):
+        entry["data"] = data
+    return entry
+
+
+def load_output(entry: Data, task: Task | None) -> Data:
+    """The fields of the output that `dump_output` recorded. Raises Misfit if the model no longer takes it."""
+    raw = entry["text"]
+    if "class" not in entry:
+        return {"raw": raw}
+    data = entry["data"] if "data" in entry else from_json(raw)
+    declared = task.output_pydantic if task else None
+    model = entry["class"] and _find_class(entry["class"], declared)
+    if not model:
+        return {"raw": raw, "json_dict": data, "output_format": OutputFormat.JSON}
+    # The text alone would run default factories again; the data alone would run validators a second time.
+    found: list[BaseModel] = []
+    for text in (raw, to_json(data).decode()):
+        try:
+            found.append(readings(text, model)[-1])
+        except Misfit:
+            if not found and text is not raw:
+                raise
+            continue
+        if found[-1].model_dump(mode="json", by_alias=True, round_trip=True, warnings=False) == data:
+            break
+    return {"raw": raw, "pydantic": found[-1], "output_format": OutputFormat.PYDANTIC}
+
+
+def _find_class(name: str, declared: type[BaseModel] | None) -> type[BaseModel] | None:
+    """The loaded class of that name. Nothing is imported on a record's say-so."""
+
+    def family(model: type[BaseModel]) -> Iterator[type[BaseModel]]:
+        yield model
+        for child in reversed(model.__subclasses__()):
+            yield from family(child)
+
+    return next((m for m in family(declared or BaseModel) if f"{m.__module__}:{m.__qualname__}" == name), declared)

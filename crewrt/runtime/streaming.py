@@ -1,0 +1,185 @@
+"""A handle on a run whose chunks are being read."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
+from contextlib import suppress
+from contextvars import copy_context
+from typing import Any, Self
+
+import anyio
+from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+
+from crewrt.concurrency import run_sync
+from crewrt.concurrency.joining import Owned
+from crewrt.concurrency.portal import can_wait_for
+from crewrt.errors import InputError, StreamUnfinishedError
+from crewrt.outputs import CrewOutput, StreamChunk, StreamChunkType
+
+BUFFERED_READS = 16
+
+Sink = Callable[[list[StreamChunk]], Awaitable[None]]
+
+
+class CrewStreamingOutput:
+    """The chunks of a run or a batch, for `async for` or `for`, and then its `result` or `results`.
+
+    The run starts with the first read, or on entering `async with`. A slow reader slows it; closing
+    the stream or leaving the loop cancels it. Its error is raised after the chunks that came before.
+    """
+
+    def __init__(self, run_id: str, work: Callable[[Sink], Coroutine[Any, Any, Any]]) -> None:
+        self.run_id = run_id
+        self.chunks: list[StreamChunk] = []
+        self._work = work
+        self._context = copy_context()
+        self._unread: deque[StreamChunk] = deque()
+        self._started: tuple[Owned[Any], MemoryObjectReceiveStream[list[StreamChunk]]] | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._closed = False
+        self._reader: Any = None
+
+    @property
+    def is_completed(self) -> bool:
+        """Whether the run has ended, however it did."""
+        return self._closed if self._started is None else self._started[0].done
+
+    @property
+    def is_cancelled(self) -> bool:
+        if self._started and self._started[0].done:
+            return isinstance(self._started[0].outcome[1], asyncio.CancelledError)
+        return self._closed
+
+    @property
+    def results(self) -> list[CrewOutput]:
+        """Each row's result. Raises the run's error if it failed."""
+        if self.is_cancelled:
+            raise StreamUnfinishedError("The stream was closed before its run finished, so there is no result.")
+        if not (self._started and self.is_completed):
+            raise StreamUnfinishedError("There is no result until the stream has been read to its end.")
+        value, error = self._started[0].outcome
+        if error:
+            raise error
+        return value if isinstance(value, list) else [value]
+
+    @property
+    def result(self) -> CrewOutput:
+        """The run's result; for a batch, the last row's."""
+        return self.results[-1]
+
+    def get_full_text(self) -> str:
+        """The text read so far, one model call after another, less whatever was reset."""
+        texts: dict[tuple[str, str], list[str]] = {}
+        for chunk in self.chunks[: len(self.chunks) - len(self._unread)]:
+            if chunk.chunk_type is StreamChunkType.RESET:
+                texts.pop((chunk.run_id, chunk.call_id), None)
+            else:
+                texts.setdefault((chunk.run_id, chunk.call_id), []).append(chunk.content)
+        return "".join(map("".join, texts.values()))
+
+    async def __aiter__(self) -> AsyncGenerator[StreamChunk, None]:
+        # The run lives in its own task. A `yield` inside its task group would let a `break` cancel the reader.
+        try:
+            while self._unread or await self._fill():
+                yield self._unread.popleft()
+        finally:
+            await self.aclose()
+
+    def __iter__(self) -> Generator[StreamChunk, None, None]:
+        try:
+            while len(self._unread) > 0 or run_sync(self._fill):
+                yield self._unread.popleft()
+        except KeyboardInterrupt as interrupt:
+            interrupt.run_id = self.run_id  # type: ignore[attr-defined]
+            raise
+        finally:
+            self.close()
+
+    async def __anext__(self) -> StreamChunk:
+        self._reader = self._reader or aiter(self)
+        return await anext(self._reader)  # type: ignore[no-any-return]
+
+    def __next__(self) -> StreamChunk:
+        self._reader = self._reader or iter(self)
+        return next(self._reader)  # type: ignore[no-any-return]
+
+    async def __aenter__(self) -> Self:
+        self._start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def aclose(self) -> None:
+        """Cancel the run, if it is still going, and wait for it to end."""
+        if self._loop not in (None, asyncio.get_running_loop()):
+            return await anyio.to_thread.run_sync(self.close)
+        self._closed = True
+        if self._started:
+            with self._started[1]:
+                await self._started[0].stop()
+
+    def close(self) -> None:
+        """`aclose`, blocking. A run that belongs to the caller's own event loop is cancelled but not waited for."""
+        self._closed = True
+        if self._started is None or self._loop is None:
+            return
+        run, receiver = self._started
+        if run.done:
+            receiver.close()
+        elif can_wait_for(self._loop):
+            run_sync(self.aclose)
+        else:
+            with suppress(RuntimeError):  # that loop has closed, and the run with it
+                self._loop.call_soon_threadsafe(run.cancel)
+                self._loop.call_soon_threadsafe(receiver.close)
+
+    def _start(self) -> None:
+        if self._started is None and not self._closed:
+            sender, receiver = anyio.create_memory_object_stream[list[StreamChunk]](BUFFERED_READS)
+            self._started = Owned(_producer(self._work, sender), self._context), receiver
+            self._loop = asyncio.get_running_loop()
+
+    async def _fill(self) -> bool:
+        """Wait for chunks and take all that there are. False at the end."""
+        self._start()
+        if self._started is None or self._closed:
+            return False
+        if self._loop is not asyncio.get_running_loop():
+            raise InputError("This stream is being read elsewhere. Read it with either `for` or `async for`.")
+        run, receiver = self._started
+        try:
+            self._unread += await receiver.receive()
+        except (anyio.EndOfStream, anyio.ClosedResourceError):
+            if not self._closed:
+                await run.result()
+            return False
+        with suppress(anyio.WouldBlock, anyio.EndOfStream):
+            while True:
+                self._unread += receiver.receive_nowait()
+        self.chunks += self._unread
+        return True
+
+
+def _producer(
+    work: Callable[[Sink], Coroutine[Any, Any, Any]], sender: MemoryObjectSendStream[list[StreamChunk]]
+) -> Callable[[], Coroutine[Any, Any, Any]]:
+    """The run's side. It holds no reference to the stream, which can so be collected, and closed, when dropped."""
+
+    async def sink(chunks: list[StreamChunk]) -> None:
+        try:
+            await sender.send(chunks)
+        except anyio.BrokenResourceError:  # the reader has gone, and the cancellation is on its way
+            await anyio.sleep_forever()
+
+    async def produce() -> Any:
+        with sender:
+            return await work(sink)
+
+    return produce
