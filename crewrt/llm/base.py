@@ -1,0 +1,285 @@
+"""What every model shares: limits, retries, fallbacks, and the ways to call it."""
+
+from __future__ import annotations
+
+from asyncio import sleep
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
+
+from crewrt.concurrency import run_sync
+from crewrt.definition import Definition
+from crewrt.errors import ContextOverflowError, DefinitionError, ModelError
+from crewrt.llm.decoding import unique_id
+from crewrt.llm.failures import FIRST_WAIT, LONGEST_RETRY_AFTER, Resend, retry_wait
+from crewrt.llm.limits import Gate
+from crewrt.llm.plain import ask_through_call, to_messages, to_specs
+from crewrt.llm.providers import split_name
+from crewrt.llm.request import Request
+from crewrt.llm.turn import take_turn
+from crewrt.messages import Delta, Message, Reply, UsageMetrics
+from crewrt.text import as_text
+
+_GUESSED_REPLY_TOKENS = 500
+_GUESSED_FILE_TOKENS = 1500
+
+
+def _reveal(value: Any) -> Any:
+    return value.get_secret_value() if hasattr(value, "get_secret_value") else value
+
+
+def _listed(value: Any) -> Any:
+    return [] if value is None else [value] if isinstance(value, str | dict | BaseModel) else value
+
+
+class BaseLLM(Definition):
+    """A model. To plug in your own, subclass this and write `generate`:
+
+    class Echo(BaseLLM):
+        async def generate(self, request: Request) -> Reply:
+            return Reply(text=request.messages[-1]["content"])
+    """
+
+    model: str = Field(min_length=1)
+    provider: str | None = None
+    base_url: str | None = Field(default=None, exclude=True)
+    api_key: Annotated[str | None, BeforeValidator(_reveal)] = Field(default=None, exclude=True)
+    temperature: float | None = None
+    max_tokens: PositiveInt | None = None
+    stop: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
+    max_retries: NonNegativeInt = 4
+    max_rpm: PositiveInt | None = None
+    max_tpm: PositiveInt | None = None
+    """Tokens per minute, prompts and replies together."""
+    max_concurrency: PositiveInt | None = None
+    """Requests in flight at once."""
+    fallbacks: Annotated[list[Any], BeforeValidator(_listed)] = Field(default_factory=list)
+    """Models to try in turn when this one fails."""
+    media_types: Annotated[list[str], BeforeValidator(_listed)] | None = None
+    """The kinds of file that the model reads, such as "image/*", where crewrt's guess is wrong."""
+
+    _spellings: ClassVar[dict[str, str]] = {
+        "api_base": "base_url",
+        "max_completion_tokens": "max_tokens",
+        "max_output_tokens": "max_tokens",
+        "model_name": "model",
+        "num_retries": "max_retries",
+        "stop_sequences": "stop",
+    }
+
+    def __init__(self, model: str | None = None, **given: Any) -> None:
+        early = vars(self).copy()  # what a subclass set before calling this, which pydantic would drop
+        if model is not None:
+            given["model"] = model
+        super().__init__(**{name: early.pop(name) for name in early.keys() & self.__pydantic_fields__} | given)
+        vars(self).update(early)
+        self._gate()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        declared = name in self.__pydantic_fields__ or name in self.__private_attributes__
+        if declared and hasattr(self, "__pydantic_fields_set__"):
+            super().__setattr__(name, value)
+        else:
+            object.__setattr__(self, name, value)
+
+    def __repr_args__(self) -> list[tuple[str, Any]]:
+        return [("model", self.model)]  # any other field, or a subclass's, may hold a key
+
+    @field_validator("fallbacks")
+    @classmethod
+    def _resolve(cls, fallbacks: list[Any]) -> list[BaseLLM]:
+        from crewrt.llm.resolve import resolve_llm
+
+        return [resolve_llm(fallback) for fallback in fallbacks]
+
+    async def generate(self, request: Request) -> Reply:
+        """Make one attempt. Raise `ModelError(retryable=True)` to have it made again.
+
+        To stream, await `request.on_delta`, if it is set, with lists of pieces of text.
+        """
+        self._check()
+        return await ask_through_call(self.acall if self._overrides("acall") else self.call, request)
+
+    def accepts(self, media_type: str) -> bool:
+        """Whether this model reads files of this type, such as "image/png" or "application/pdf"."""
+        return any(fnmatchcase(media_type, pattern) for pattern in self.media_types or ())
+
+    def check(self) -> None:
+        """Raise a `DefinitionError` that says what to set if this model or a fallback cannot be called."""
+        for llm in self._chain():
+            llm._check()
+
+    def priced(self) -> bool:
+        """Whether the price of this model and of each fallback is known. The first call loads the price list."""
+        from crewrt.llm.pricing import price
+
+        return all(price(*llm._identity(), UsageMetrics()) is not None for llm in self._chain())
+
+    async def send(self, request: Request) -> Reply:
+        """Get one reply, within the limits, retrying and falling back as needed."""
+        relay = None
+        if request.on_delta:
+            relay = _Relay(request.on_delta)
+            request = replace(request, on_delta=relay)
+        failures: list[ModelError] = []
+        for llm in self._chain():
+            outcome = await llm._persist(request, relay)
+            if isinstance(outcome, Reply):
+                if relay and outcome.text and not relay.streamed and outcome.finish_reason != "refusal":
+                    await relay([outcome.text])
+                return outcome
+            failures.append(outcome)
+            if isinstance(outcome, ContextOverflowError):
+                break  # the caller can shorten the prompt
+        for earlier in failures[:-1]:
+            failures[-1].add_note(f"Before that: {earlier}")
+        raise failures[-1]
+
+    async def acomplete(
+        self,
+        messages: str | Sequence[Message],
+        stream: bool = False,
+        tools: Sequence[Any] | None = None,
+        response_format: type[BaseModel] | None = None,
+    ) -> Reply:
+        """One reply as it was read, even if it is empty, cut off or a refusal.
+
+        `tools` are tool objects, `ToolSpec`s or chat-completions tool dicts. They are offered, never run.
+        """
+        on_delta = _discard if stream else None
+        return await self.send(
+            Request(to_messages(messages), to_specs(tools), schema=response_format, on_delta=on_delta)
+        )
+
+    async def acall(self, messages: str | Sequence[Message], *, response_format: type[BaseModel] | None = None) -> str:
+        """The model's whole answer. An empty reply is asked for again, and a cut-off one is continued."""
+        conversation = to_messages(messages)
+        opening = len(conversation)
+
+        async def ask() -> tuple[Reply, bool]:
+            # A schema would make a continuation start again from the opening brace.
+            schema = response_format if len(conversation) == opening else None
+            return await self.send(Request(conversation, schema=schema)), False
+
+        return (await take_turn(ask, conversation))[1]
+
+    def call(self, messages: str | Sequence[Message], **options: Any) -> str:
+        """The blocking form of `acall`."""
+        return run_sync(lambda: self.acall(messages, **options))
+
+    def _overrides(self, method: str, base: type[BaseLLM] | None = None) -> bool:
+        return getattr(type(self), method) is not getattr(base or BaseLLM, method)
+
+    def _check(self) -> None:
+        if not (self._overrides("generate") or self._overrides("call") or self._overrides("acall")):
+            raise DefinitionError(f"{type(self).__name__} must define `async def generate(self, request)` or `call`.")
+
+    def _identity(self) -> tuple[str, str]:
+        """The provider and the model, as the price list knows them."""
+        return (self.provider, self.model) if self.provider else split_name(self.model)
+
+    def _chain(self) -> list[BaseLLM]:
+        """This model, then its fallbacks and theirs, each once."""
+        chain = [self]
+        for llm in chain:
+            for fallback in llm._resolve(llm.fallbacks) if llm.fallbacks else ():  # the list may have been appended to
+                if not any(fallback is seen for seen in chain):
+                    chain.append(fallback)
+        return chain
+
+    def _gate(self) -> Gate:
+        """The state of this model's limits. Copies share it until their model or limits are changed."""
+        settings = (self.model, self.max_rpm, self.max_tpm, self.max_concurrency)
+        gate: Gate | None = vars(self).get("_limits")
+        if gate is None or gate.settings != settings:
+            gate = vars(self)["_limits"] = Gate(*settings)
+        return gate
+
+    async def _persist(self, request: Request, relay: _Relay | None) -> Reply | ModelError:
+        """Try this one model until it answers or its retries are used up."""
+        gate = self._gate()
+        max_tokens = request.max_tokens or self.max_tokens
+        max_retries = self.max_retries if request.max_retries is None else request.max_retries
+        tokens = _guess_tokens(request) + (max_tokens or _GUESSED_REPLY_TOKENS) if self.max_tpm else 0
+        retries = 0
+        while True:
+            if relay and relay.streamed:
+                await relay([None])
+            estimate = await gate.enter(request.limits, tokens)
+            used = None
+            try:
+                outcome: Reply | Exception = self._tidy(await self.generate(request), bool(max_tokens))
+                used = outcome.usage.total_tokens if isinstance(outcome, Reply) and outcome.usage else None
+            except Exception as error:
+                outcome = error
+            finally:
+                gate.leave(estimate, used)
+            if relay and relay.failure:
+                raise relay.failure
+            if isinstance(outcome, Reply):
+                return outcome
+            if not isinstance(outcome, ModelError):
+                raise outcome
+            if isinstance(outcome, Resend):
+                continue
+            asked = FIRST_WAIT if outcome.retry_after is None and outcome.status == 429 else outcome.retry_after
+            if outcome.retryable and asked and asked <= LONGEST_RETRY_AFTER:
+                gate.pause(asked)
+            if (wait := retry_wait(outcome, retries, max_retries)) is None:
+                return outcome
+            retries += 1
+            await sleep(wait)
+
+    def _tidy(self, reply: Reply, capped: bool) -> Reply:
+        """Make `reply` keep the promises that the runtime relies on, whoever wrote `generate`."""
+        if not isinstance(reply, Reply):
+            raise DefinitionError(f"{type(self).__name__}.generate must return a Reply, not {type(reply).__name__}.")
+        reply.text = as_text(reply.text or "")
+        taken: set[str] = set()
+        for call in reply.tool_calls:
+            call.id, call.raw = unique_id(call.id, taken), as_text(call.raw)
+        if not reply.model:
+            reply.provider, reply.model = self._identity()
+        reply.capped = capped
+        return reply
+
+
+class _Relay:
+    """Passes deltas on. It knows whether any stand, and keeps the reader's error apart from the model's."""
+
+    __slots__ = ("failure", "on_delta", "streamed")
+
+    def __init__(self, on_delta: Callable[[list[Delta]], Awaitable[None]]) -> None:
+        self.on_delta = on_delta
+        self.streamed = False
+        self.failure: Exception | None = None
+
+    async def __call__(self, deltas: list[Delta]) -> None:
+        if deltas:
+            self.streamed = deltas[-1] is not None
+            try:
+                await self.on_delta(deltas)
+            except Exception as error:
+                self.failure = error
+                raise _ReaderFailed from None
+
+
+class _ReaderFailed(Exception):
+    """Unwinds `generate` in place of the reader's own error, which nothing on the way may catch or edit."""
+
+
+async def _discard(deltas: list[Delta]) -> None:
+    pass
+
+
+def _guess_tokens(request: Request) -> int:
+    characters = len(str(request.tools))
+    for message in request.messages:
+        content = message.get("content") or ""
+        parts = [{"text": content}] if isinstance(content, str) else content
+        characters += sum(len(part["text"]) if "text" in part else 4 * _GUESSED_FILE_TOKENS for part in parts)
+        characters += len(str(message.get("tool_calls", "")))
+    return characters // 4

@@ -1,0 +1,40 @@
+"""What the codecs share.
+
+A codec is a module with `encode(llm, route, request, schema, rejected) -> Encoded` and a `Reader` class.
+"""
+
+from typing import Any, NamedTuple
+
+
+class Encoded(NamedTuple):
+    """A request. `options` names what crewrt put in unasked, and can leave out if the provider rejects it."""
+
+    path: str
+    body: dict[str, Any]
+    options: list[str]
+
+
+def given(**fields: Any) -> dict[str, Any]:
+    """The fields that have a value."""
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def merge(body: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+    """`body` with the user's own parameters laid over it. Their tools are added, and None removes a field."""
+    for name, value in params.items():
+        present = body.get(name)
+        if value is None:
+            body.pop(name, None)
+        elif isinstance(present, dict) and isinstance(value, dict):
+            body[name] = {**present, **value}
+        else:
+            body[name] = [*present, *value] if name == "tools" and present else value
+    return body
+
+
+def add_turn(turns: list[dict[str, Any]], role: str, key: str, parts: list[dict[str, Any]]) -> None:
+    """Append `parts` under `key`, to the last turn if it has the same role, since roles must alternate."""
+    if turns and turns[-1]["role"] == role:
+        turns[-1][key] += parts
+    elif parts:
+        turns.append({"role": role, key: parts})

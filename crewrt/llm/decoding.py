@@ -1,0 +1,321 @@
+"""Reading a reply's bytes, whether they are one JSON document or a stream of server-sent events.
+
+The body says which it is, since content types are often wrong. Each codec subclasses `ReplyReader`.
+"""
+
+import json
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from crewrt.errors import ModelError
+from crewrt.llm.failures import excerpt, failure
+from crewrt.messages import Delta, FinishReason, Reply, ToolCall, ToolCallChunk, UsageMetrics
+
+CUT_OFF = "(cut off by the token limit)"
+"""Stands for the arguments of a tool call that was cut off. It is not JSON, so no tool can run with it."""
+
+_WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError)
+_BOM = b"\xef\xbb\xbf"
+
+
+def unique_id(given: object, taken: set[str]) -> str:
+    """`given` as a tool call's id, or a new one if it is empty or in `taken`, to which it is added."""
+    chosen = str(given) if given and str(given) not in taken else os.urandom(5).hex()[:9]
+    taken.add(chosen)
+    return chosen
+
+
+def count_usage(prompt: Any, completion: Any, cached: Any = 0, written: Any = 0, reasoning: Any = 0) -> UsageMetrics:
+    """One request's usage, from counts that may be null."""
+    prompt, completion = int(prompt or 0), int(completion or 0)
+    return UsageMetrics(
+        total_tokens=prompt + completion,
+        prompt_tokens=prompt,
+        cached_prompt_tokens=cached or 0,
+        completion_tokens=completion,
+        reasoning_tokens=reasoning or 0,
+        cache_creation_tokens=written or 0,
+        successful_requests=1,
+    )
+
+
+def _mend(text: str) -> str:
+    """Join the halves of surrogate pairs, and replace any half that is left."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+class Reader:
+    """Is fed a body in pieces split at any byte, and hands its JSON to `event` or `document`."""
+
+    def __init__(self) -> None:
+        self.ended = False
+        """The stream has said that it is over."""
+        self.suspect = False
+        """Its strings may hold halves of surrogate pairs."""
+        self._is_stream: bool | None = None
+        self._held: list[bytes] = []
+        self._data: list[bytes] = []
+        self._after_return = False
+        self._is_error = False
+        self._start = b""
+
+    def event(self, event: Any) -> None:
+        raise NotImplementedError
+
+    def document(self, document: Any) -> None:
+        raise NotImplementedError
+
+    def result(self) -> Any:
+        raise NotImplementedError
+
+    def drain(self) -> list[Delta]:
+        """What has been streamed since the last call."""
+        return []
+
+    def feed(self, chunk: bytes) -> None:
+        if self._is_stream is None:
+            self._start = chunk = (self._start + chunk).lstrip().removeprefix(_BOM).lstrip()
+            if _BOM.startswith(chunk):
+                return
+            self._is_stream = chunk[:1] not in b"{[<"
+        if not self._is_stream:
+            self._held.append(chunk)
+            return
+        if self._after_return and chunk.startswith(b"\n"):
+            chunk = chunk[1:]
+        self._after_return = chunk.endswith(b"\r")
+        end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
+        self._held.append(chunk[:end] if end else chunk)
+        if end:
+            lines, self._held = b"".join(self._held).splitlines(), [chunk[end:]]
+            self._read_lines(lines)
+
+    def finish(self) -> Any:
+        """What the whole body came to."""
+        rest = b"".join(self._held)
+        try:
+            if self._is_stream:
+                self._read_lines([rest, b""])
+            else:
+                self.document(self._parse(rest))
+            return self.result()
+        except _WRONG_SHAPE:
+            raise self.unreadable(rest or self._start) from None
+
+    def unreadable(self, data: bytes) -> ModelError:
+        return ModelError(
+            f"its reply could not be read: {excerpt(data) or 'it was empty.'}", status=200, retryable=True
+        )
+
+    def _read_lines(self, lines: list[bytes]) -> None:
+        data = b""
+        try:
+            for line in lines:
+                if line.startswith(b"data:"):
+                    data = line[5:]
+                    if self._data or self._is_error:
+                        self._data.append(data)
+                        continue
+                    try:
+                        event = from_json(data)
+                    except ValueError:
+                        if data.strip() == b"[DONE]":
+                            self.ended = True
+                        elif data.strip():
+                            self._data.append(data)  # it may go on in the next line
+                    else:
+                        if event and not self.ended:
+                            self.event(event)
+                elif not line:
+                    if self._data:
+                        data, self._data = b"\n".join(self._data), []
+                        self._read_event(data)
+                elif line.startswith(b"event:"):
+                    self._is_error = line[6:].strip() == b"error"
+                elif line.startswith((b"{", b"error:")):  # an error that its server did not frame as an event
+                    self._is_error = True
+                    self._data.append(line.removeprefix(b"error:"))
+        except _WRONG_SHAPE:
+            raise self.unreadable(data) from None
+
+    def _read_event(self, data: bytes) -> None:
+        if self.ended:
+            return
+        if self._is_error:
+            raise failure(from_json(data) if data.lstrip().startswith(b"{") else excerpt(data), 200)
+        self.event(self._parse(data))
+
+    def _parse(self, data: bytes) -> Any:
+        try:
+            return from_json(data)
+        except ValueError as error:
+            if "escape" not in str(error) and "unicode" not in str(error):
+                raise
+        # Some servers cut text between the halves of a character, which only Python's own parser lets through.
+        self.suspect = True
+        try:
+            return json.loads(data.decode(errors="replace"))
+        except RecursionError:
+            raise ValueError from None
+
+
+class Document(Reader):
+    """Reads one JSON document as it is."""
+
+    _value: Any = None
+
+    def event(self, event: Any) -> None:
+        raise ValueError
+
+    def document(self, document: Any) -> None:
+        if isinstance(document, dict) and document.get("error"):
+            raise failure(document, 200)
+        self._value = document
+
+    def result(self) -> Any:
+        if self._value is None:
+            raise ValueError
+        return self._value
+
+
+@dataclass(slots=True)
+class OpenCall:
+    """A tool call that is still arriving."""
+
+    index: int
+    id: str
+    name: str
+    pieces: list[str] = field(default_factory=list)
+    doubtful: bool = False
+    """The provider parsed the arguments itself, so it may have closed ones that were cut off."""
+
+
+class ReplyReader(Reader):
+    """Builds a `Reply` from what a codec reports.
+
+    A reply's `layout` is the order of its parts, for providers that want their opaque parts back in place:
+    {"keep": part}, {"text": offset, "with": fields} or {"call": index, "with": fields}.
+    """
+
+    def __init__(self, owner: str = "") -> None:
+        super().__init__()
+        self.owner = owner
+        self.deltas: list[Delta] = []
+        self.finish_reason: FinishReason | None = None
+        self.refusal: list[str] = []
+        self.usage: UsageMetrics | None = None
+        self.state: dict[str, Any] = {}
+        self._half = ""
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the content so far."""
+        self.texts: list[str] = []
+        self.calls: list[OpenCall] = []
+        self.layout: list[dict[str, Any]] = []
+        self._ids: set[str] = set()
+        self._phase: str | None = "opening"
+        self._undecided = ""
+        self._blank: list[str] = []
+
+    def add_text(self, text: str) -> None:
+        if self._phase and not (text := self._without_thinking(text)):
+            return
+        self.texts.append(text)
+        self.deltas.append(text)
+
+    def open_text(self, fields: dict[str, Any]) -> None:
+        self.layout.append({"text": len(self.texts), "with": fields})
+
+    def open_call(self, given_id: object, name: str | None, fields: dict[str, Any] | None = None) -> OpenCall:
+        self.calls.append(call := OpenCall(len(self.calls), unique_id(given_id, self._ids), name or ""))
+        self.layout.append({"call": call.index, "with": {} if fields is None else fields})
+        return call
+
+    def add_arguments(self, call: OpenCall, arguments: Any) -> None:
+        piece = "" if arguments is None else arguments
+        if not isinstance(piece, str):
+            piece = json.dumps(piece, ensure_ascii=False) if self.suspect else to_json(piece).decode()
+        if piece:
+            call.pieces.append(piece)
+        self.deltas.append(ToolCallChunk(call.index, call.id, call.name, piece))
+
+    def drain(self) -> list[Delta]:
+        deltas, self.deltas = self.deltas, []
+        return [it for it in map(self._mend_delta, deltas) if it != ""] if self.suspect else deltas
+
+    def result(self) -> Reply:
+        if self.finish_reason is None and not self.ended:
+            if not (self.texts or self.calls or self._start.startswith((b"d", b"e", b":"))):
+                raise ValueError
+            raise ModelError("its reply ended before it was finished.", status=200, retryable=True)
+        if self._phase == "opening" and (held := "".join(self._blank) + self._undecided):
+            self._phase = None
+            self.add_text(held)
+        text = "".join(self.texts)
+        # Some chat templates write the opening tag into the prompt, so that only the closing one is seen.
+        thought, closed, answer = text.partition("\n</think>\n")
+        if closed and "<think>" not in thought:
+            text = answer.lstrip()
+            self.deltas += [None, text] if text else [None]
+        if self.refusal or self.finish_reason == "refusal":
+            return Reply(_mend("".join(self.refusal) or text), [], self.usage, "refusal")
+        calls = [self._close(call) for call in self.calls]
+        finish: FinishReason = "length" if self.finish_reason == "length" else "tool_calls" if calls else "stop"
+        return Reply(_mend(text) if self.suspect else text, calls, self.usage, finish, self._state())
+
+    def _close(self, call: OpenCall) -> ToolCall:
+        raw = _mend("".join(call.pieces)).strip() if self.suspect else "".join(call.pieces).strip()
+        closed = ToolCall(call.id, call.name or "unnamed", "{}" if raw in ("", "null") else raw)
+        at_limit = self.finish_reason == "length" and call is self.calls[-1]
+        if at_limit and (call.doubtful or not raw or not isinstance(closed.arguments, dict)):
+            closed.raw = CUT_OFF
+        return closed
+
+    def _state(self) -> dict[str, Any] | None:
+        if any("keep" in part or part["with"] for part in self.layout):
+            pieces = offset = 0
+            for part in self.layout:
+                if "text" in part:
+                    offset += sum(map(len, self.texts[pieces : part["text"]]))
+                    pieces, part["text"] = part["text"], offset
+            self.state["layout"] = self.layout
+        if not self.state:
+            return None
+        state = {"owner": self.owner, **self.state}
+        return json.loads(_mend(json.dumps(state, ensure_ascii=False))) if self.suspect else state
+
+    def _mend_delta(self, delta: Delta) -> Delta:
+        if delta is None:
+            return None
+        text, self._half = self._half + (delta if isinstance(delta, str) else delta.arguments), ""
+        if "\ud800" <= text[-1:] <= "\udbff":
+            text, self._half = text[:-1], text[-1]
+        return _mend(text) if isinstance(delta, str) else delta._replace(arguments=_mend(text))
+
+    def _without_thinking(self, text: str) -> str:
+        """Drop a <think> block that opens the reply, holding back only what may yet turn out to be a tag."""
+        text, self._undecided = self._undecided + text, ""
+        if self._phase == "opening":
+            start = text.lstrip()
+            self._blank.append(text[: len(text) - len(start)])
+            if start.startswith("<think>"):
+                self._phase = "thinking"
+            elif "<think>".startswith(start):
+                self._undecided = start
+                return ""
+            else:
+                self._phase = None
+                return "".join(self._blank) + start
+        if self._phase == "thinking":
+            _, closed, answer = text.partition("</think>")
+            if not closed:
+                self._undecided = text[-len("</think") :]
+                return ""
+            self._phase, text = "closed", answer
+        if text := text.lstrip():
+            self._phase = None
+        return text

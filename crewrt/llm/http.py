@@ -1,0 +1,208 @@
+"""The one HTTP path to every provider: deadlines, size limits and typed errors that never show a key.
+
+route = find_route("openai/text-embedding-3-small")
+answer = await post_json(route.endpoint("embeddings"), {"model": route.model, "input": texts})
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+from functools import cached_property
+from importlib import import_module
+from math import inf
+from typing import TYPE_CHECKING, Any, cast
+
+import anyio
+from pydantic_core import PydanticSerializationError, to_json
+
+from crewrt.concurrency import in_thread
+from crewrt.errors import DefinitionError, ModelError, ModelTimeoutError
+from crewrt.llm.failures import http_failure, retry_wait
+from crewrt.text import as_text, printable
+
+if TYPE_CHECKING:
+    import httpx
+
+    from crewrt.llm.decoding import Reader
+    from crewrt.messages import Delta
+
+TIMEOUT = 600.0
+MAX_REPLY_BYTES = 128 * 2**20
+
+_MAX_ERROR_BYTES = 2**16
+_LINGER = 1.0  # how long to wait for a finished stream to close, so that its connection can be used again
+_EXTENSIONS = {"timeout": {"connect": 30.0}}
+_HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "crewrt"}
+
+_pool: Any = None
+_loading: dict[Any, anyio.Lock] = {}
+
+
+class Endpoint:
+    """A URL and the headers for it. Errors call it `name`, hide `secrets`, and add `advice` to a 401 or 403."""
+
+    def __init__(self, url: str, headers: dict[str, str], name: str, secrets: list[str], advice: str = "") -> None:
+        self.url, self.headers, self.name, self.secrets, self.advice = url, headers, name, secrets, advice
+
+    @cached_property
+    def prepared(self) -> Callable[[bytes], httpx.Request]:
+        """Makes a request for a body, without parsing the URL and headers again."""
+        import httpx
+
+        try:
+            url = httpx.URL(self.url)
+        except httpx.InvalidURL as error:
+            raise DefinitionError(f"The address of {self.name} is not valid ({error}). Correct base_url.") from None
+        headers = httpx.Headers({"host": url.netloc.decode(), **_HEADERS, **self.headers})
+        return lambda body: httpx.Request("POST", url, headers=headers, content=body, extensions=_EXTENSIONS)
+
+    def explain(self, error: ModelError) -> ModelError:
+        """Make `error` say whose it is, in text that is safe to show."""
+        said = str(error)
+        for secret in self.secrets:
+            said = said.replace(secret, "***")
+        status = f" with status {error.status}" if (error.status or 0) >= 300 else ""
+        advice = f" {self.advice}" if error.status in (401, 403) else ""
+        error.args = (printable(as_text(f"{self.name} failed{status}: {said}{advice}")),)
+        return error
+
+
+async def _load() -> None:
+    """Import the HTTP libraries off the loop, in one thread however many requests are waiting."""
+    global _pool
+    loop = asyncio.get_running_loop()
+    async with _loading.setdefault(loop, anyio.Lock()):
+        if _pool is None:
+            _pool = await in_thread(import_module, "crewrt.llm.pool")
+    _loading.pop(loop, None)
+
+
+async def shared_client() -> httpx.AsyncClient:
+    """The running loop's client. It is closed with the loop, so do not close it."""
+    if _pool is None:
+        await _load()
+    return cast("httpx.AsyncClient", (await _pool.current()).client)
+
+
+async def post_json(
+    endpoint: Endpoint,
+    body: Any,
+    *,
+    timeout: float | None = None,
+    max_retries: int = 4,
+    client: httpx.AsyncClient | None = None,
+) -> Any:
+    """POST `body` and return the parsed reply, retrying as a model call does. Failures are `ModelError`s."""
+    from crewrt.llm.decoding import Document
+
+    retries = 0
+    while True:
+        try:
+            return await post(endpoint, body, Document(), timeout, client)
+        except ModelError as error:
+            if (wait := retry_wait(error, retries, max_retries)) is None:
+                raise
+        retries += 1
+        await asyncio.sleep(wait)
+
+
+async def post(
+    endpoint: Endpoint,
+    body: Any,
+    reader: Reader,
+    timeout: float | None,
+    client: httpx.AsyncClient | None = None,
+    on_delta: Callable[[list[Delta]], Awaitable[None]] | None = None,
+) -> Any:
+    """Make one request, feed its reply to `reader` as it arrives, and return what that made of it."""
+    if _pool is None:
+        await _load()
+    request = endpoint.prepared(_encode(body))
+    timeout = timeout or TIMEOUT
+    problem = None
+    try:
+        with anyio.CancelScope(deadline=anyio.current_time() + timeout) as scope:
+            if client is None:
+                response = await (await _pool.current()).handle_async_request(request)
+            else:
+                request.headers.update({k: v for k, v in client.headers.items() if k not in request.headers})
+                response = await client.send(request, stream=True, follow_redirects=False)
+            try:
+                await _read(response, reader, scope, on_delta)
+            finally:
+                await response.aclose()
+        if scope.cancelled_caught and not reader.ended:
+            raise ModelTimeoutError(
+                f"no whole reply came in {timeout:g} s. Raise timeout if it needs longer.", retryable=True
+            )
+    except ModelError as error:
+        problem = error
+    except _pool.NETWORK_ERRORS as error:
+        # Not chained: the libraries' errors hold the request's headers.
+        problem = None if reader.ended else _network_failure(error)
+    if problem is None:
+        try:
+            result = reader.finish()
+        except ModelError as error:
+            problem = error
+        else:
+            if on_delta and (deltas := reader.drain()):
+                await on_delta(deltas)
+            return result
+    raise endpoint.explain(problem)
+
+
+async def _read(
+    response: httpx.Response,
+    reader: Reader,
+    scope: anyio.CancelScope,
+    on_delta: Callable[[list[Delta]], Awaitable[None]] | None,
+) -> None:
+    # httpx's own iterator nests generators, which would be left for the loop to close in tasks of their own.
+    source: Any = response.aiter_bytes() if "content-encoding" in response.headers else response.stream
+    chunks: AsyncGenerator[bytes] = aiter(source)
+    async with aclosing(chunks):
+        if response.status_code >= 300:
+            start = bytearray()
+            async for chunk in chunks:
+                start += chunk
+                if len(start) > _MAX_ERROR_BYTES:
+                    break
+            raise http_failure(bytes(start), response.status_code, response.headers)
+        size = 0
+        async for chunk in chunks:
+            size += len(chunk)
+            if size > MAX_REPLY_BYTES:
+                raise ModelError(f"its reply passed the limit of {MAX_REPLY_BYTES >> 20} MiB. Set max_tokens.")
+            reader.feed(chunk)
+            deltas = reader.drain()
+            if on_delta and deltas:
+                left, scope.deadline = scope.deadline - anyio.current_time(), inf
+                await on_delta(deltas)
+                scope.deadline = anyio.current_time() + left
+            if reader.ended:
+                scope.deadline = min(scope.deadline, anyio.current_time() + _LINGER)
+
+
+def _encode(body: Any) -> bytes:
+    try:
+        return to_json(body)
+    except PydanticSerializationError:
+        pass
+    try:
+        return json.dumps(body, ensure_ascii=False).encode(errors="replace")  # text with a lone surrogate
+    except (TypeError, ValueError) as error:
+        raise DefinitionError(f"A model's parameters and messages must be JSON data: {error}.") from None
+
+
+def _network_failure(error: Exception) -> ModelError:
+    kind = type(error).__name__
+    said = f"{kind}: {getattr(error, 'message', None) or error}".rstrip(":. ")
+    if "CERTIFICATE_VERIFY_FAILED" in said:
+        return ModelError(f"{said}. If you trust its issuer, name that certificate in SSL_CERT_FILE.")
+    if "Timeout" in kind:
+        return ModelTimeoutError(f"{said}.", retryable=True)
+    return ModelError(f"{said}. Check that the server is up and that its address is right.", retryable=True)

@@ -1,0 +1,188 @@
+"""`LLM`: any provider's model, by name."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from importlib import import_module
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, Field, PositiveFloat
+
+from crewrt.definition import nearest
+from crewrt.errors import DefinitionError, ModelError, RefusalError
+from crewrt.llm.base import BaseLLM
+from crewrt.llm.failures import Resend
+from crewrt.llm.http import post
+from crewrt.llm.providers import OPENAI_MODEL, PROVIDERS, Api, Route, find_route, split_name
+from crewrt.llm.request import Request
+from crewrt.messages import Reply
+
+# Real parameters that look like slips for fields.
+_LOOKALIKES = {"top_k", "top_a", "min_p", "models", "speed", "min_tokens", "reasoning_format", "response_format_type"}
+_CREDENTIAL = r"secret|password|credential|api_?key|access_key|_token$"
+_IMAGES = ("image/png", "image/jpeg", "image/webp", "image/gif")
+_SEES = r"vision|vl\b|llava|omni|ocr|\dv\b"
+_TEXT_ONLY = (
+    r"gpt-3\.5|gpt-4($|-32k|-\d{4})|o[13]-mini|o1-preview|gpt-oss|claude-(2|instant)|deepseek|llama-?[23]|smollm"
+    r"|qwen-?(2|3(?!\.))|qwq|mi[sx]tral[-:]\d+(x\d+)?b|mistral(:|$|-nemo)|codestral|gemma-?2|phi-?[34]|glm-|kimi-k2(?!\.)"
+)
+
+# Options that crewrt sends unasked, each with the words by which a provider's 400 points to it.
+_OPTIONS = {
+    "schema": r"schema|response_?format|response_?mime|output_config|text\.format|grammar|json mode|structured output",
+    "stream_options": r"stream_options|include_usage",
+    "include": r"encrypted.content|\binclude\b",
+}
+_rejected: dict[tuple[str, str, str], frozenset[str]] = {}
+
+
+class LLM(BaseLLM):
+    """A model named "provider/name", such as "openai/gpt-4.1-mini", "ollama/qwen3" or "local/<hub id>".
+
+    Keys and addresses that are not given are read from the environment at each request. Arguments that
+    are not fields go to the provider as they are: `LLM("anthropic/claude-opus-4-5", top_k=5)`.
+    """
+
+    api: Api | None = None
+    """The wire format, where it is not the provider's usual one."""
+    api_version: str | None = None
+    timeout: PositiveFloat | None = None
+    """Seconds for one whole reply; 600 if not set."""
+    top_p: float | None = None
+    seed: int | None = None
+    reasoning_effort: str | None = None
+    response_format: type[BaseModel] | dict[str, Any] | None = None
+    headers: dict[str, str] = Field(default_factory=dict, exclude=True)
+    params: dict[str, Any] = Field(default_factory=dict)
+    """More fields for the request's body."""
+    client: Any = Field(default=None, exclude=True)
+    """An `httpx.AsyncClient` of your own, to use in place of the shared one."""
+
+    _spellings: ClassVar[dict[str, str]] = {
+        **BaseLLM._spellings,
+        "additional_params": "params",
+        "default_headers": "headers",
+        "endpoint": "base_url",
+        "extra_body": "params",
+        "extra_headers": "headers",
+        "http_client": "client",
+        "request_timeout": "timeout",
+    }
+    _unsupported: ClassVar[dict[str, str]] = {
+        "callbacks": "Listen for LLMCallCompletedEvent.",
+        "client_params": "Pass client=httpx.AsyncClient(...).",
+        "interceptor": "Pass client=httpx.AsyncClient(event_hooks=...).",
+    }
+    _ignored: ClassVar[frozenset[str]] = frozenset(
+        {"stream", "streaming", "verbose", "is_litellm", "drop_params", "context_window_size"}
+    )
+
+    @classmethod
+    def _known(cls, given: dict[str, Any]) -> dict[str, Any]:
+        known = super()._known(given)
+        if strays := known.pop("", None):
+            known["params"] = {**strays, **(known.get("params") or {})}
+        return known
+
+    @classmethod
+    def _stray(cls, key: str, value: Any, known: dict[str, Any]) -> None:
+        if key not in _LOOKALIKES and nearest(key, [*cls.__pydantic_fields__, *cls._spellings]):
+            super()._stray(key, value, known)
+        if value is None:
+            return
+        if re.search(_CREDENTIAL, key):
+            raise DefinitionError(f"LLM would send {key!r} in the request's body. Pass it as api_key or in headers.")
+        known.setdefault("", {}).update({key: value})
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        memo = {} if memo is None else memo
+        memo[id(self.client)] = self.client  # connections cannot be copied
+        return super().__deepcopy__(memo)
+
+    async def generate(self, request: Request) -> Reply:
+        provider, model = split_name(self.model, self.provider)
+        if provider == "local":
+            reply: Reply = await _codec("local").generate(self, model, request)
+            return reply
+        route = self._route()
+        codec = _codec(route.api)
+        schema = self._schema(request)
+        subject = (route.base.netloc, route.owner, schema.__qualname__ if schema else "")
+        rejected = _rejected.get(subject, frozenset())
+        path, body, options = codec.encode(self, route, request, None if "schema" in rejected else schema, rejected)
+        try:
+            reader = codec.Reader(route.owner)
+            reply = await post(route.endpoint(path), body, reader, self.timeout, self.client, request.on_delta)
+        except RefusalError as error:
+            reply = Reply(str(error), finish_reason="refusal")
+        except ModelError as error:
+            blamed = {name for name in options if re.search(_OPTIONS[name], str(error), re.IGNORECASE)}
+            if blamed and type(error) is ModelError and error.status in (400, 422) and not error.retryable:
+                _rejected[subject] = _rejected.get(subject, rejected) | blamed
+                raise Resend(str(error)) from None
+            raise
+        reply.provider, reply.model = route.provider, route.model
+        return reply
+
+    def accepts(self, media_type: str) -> bool:
+        if self.media_types is not None:
+            return super().accepts(media_type)
+        provider, model = split_name(self.model, self.provider)
+        if provider == "local" or (re.search(_TEXT_ONLY, model.lower()) and not re.search(_SEES, model.lower())):
+            return False
+        row = PROVIDERS.get(provider)
+        if media_type == "application/pdf":
+            # Other people's models behind OpenAI's name are on servers that take no files.
+            return bool(row and row.pdfs and (provider != "openai" or re.match(OPENAI_MODEL, model)))
+        return media_type in _IMAGES and not (row and row.api == "gemini" and media_type == "image/gif")
+
+    def _route(self) -> Route:
+        return find_route(
+            self.model,
+            self.base_url,
+            self.api_key,
+            provider=self.provider,
+            api=self.api,
+            api_version=self.api_version,
+            headers=tuple(self.headers.items()),
+        )
+
+    def _schema(self, request: Request) -> type[BaseModel] | None:
+        """The schema to enforce. Most servers let a model do nothing but fill it in, which rules out tool calls."""
+        if request.tools and not request.tools_off:
+            return None
+        return request.schema or (self.response_format if isinstance(self.response_format, type) else None)
+
+    def _check(self) -> None:
+        if (self._overrides("call") or self._overrides("acall")) and not self._overrides("generate", LLM):
+            raise DefinitionError(
+                f"{type(self).__name__} overrides LLM.call, which runs do not go through. Override "
+                "`async def generate(self, request)` instead, or derive from BaseLLM."
+            )
+        if split_name(self.model, self.provider)[0] == "local":
+            _check_local_extra()
+        elif self._route().api == "responses" and self.stop:
+            raise DefinitionError('The Responses API has no stop sequences. Leave out stop or api="responses".')
+
+    def _identity(self) -> tuple[str, str]:
+        provider, model = split_name(self.model, self.provider)
+        try:
+            return provider if provider == "local" else self._route().provider, model
+        except DefinitionError:  # a price can be known without a key
+            return provider or "openai", model
+
+
+@cache
+def _codec(name: str) -> Any:
+    if name == "local":
+        _check_local_extra()
+    return import_module(f"crewrt.llm.{name}")
+
+
+@cache
+def _check_local_extra() -> None:
+    from importlib.util import find_spec
+
+    if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
+        raise DefinitionError('A "local/" model needs the `local` extra. In crewrt\'s folder: pip install ".[local]"')
