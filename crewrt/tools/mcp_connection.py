@@ -113,7 +113,7 @@ class Connection:
         if isinstance(server, MCPServerStdio):
             # What the child prints is kept for error messages, and off the user's terminal.
             with anyio.CancelScope(shield=True):
-                log = await in_thread(lambda: tempfile.TemporaryFile("a+b"))
+                log = await in_thread(lambda: tempfile.TemporaryFile("a+b"))  # noqa: SIM115
             self._log = resources.enter_context(log)
             env = self._fill(server.env)
             command = StdioServerParameters(command=server.command, args=server.args, env=env, cwd=server.cwd)
