@@ -102,7 +102,7 @@ def _convert(folder: Path, survey: Survey) -> _File | None:
         survey.note(1, f"It could not be read, so it was left alone: {error.strerror}.")
     except (SyntaxError, ValueError, LookupError, RecursionError) as error:
         if b"crewai" in data:
-            why = getattr(error, "msg", error)
+            why = f"{getattr(error, 'msg', error)}. If it is for a newer Python, migrate with that one"
             survey.note(getattr(error, "lineno", None) or 1, f"It could not be parsed, so it was left alone: {why}.")
     return None
 

@@ -62,8 +62,7 @@ def equivalent(module: str, name: str) -> Place | None:
     return next((Place(candidate, name) for candidate in candidates if name in exported(candidate)), None)
 
 
-def no_equivalent(dotted: str) -> str:
+def advice(dotted: str) -> str:
     """What to tell the user about a name that crewrt lacks."""
     parts = f".{dotted.lower()}."
-    advice = next((advice for sign, advice in _ADVICE.items() if f".{sign}." in parts), "")
-    return f"{dotted} has no equivalent in crewrt. {advice}".strip()
+    return next((said for sign, said in _ADVICE.items() if f".{sign}." in parts), "")

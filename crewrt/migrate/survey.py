@@ -11,7 +11,7 @@ from typing import Any
 import crewrt
 from crewrt.errors import DefinitionError
 from crewrt.migrate.editing import line_at
-from crewrt.migrate.names import equivalent, no_equivalent
+from crewrt.migrate.names import advice, equivalent
 from crewrt.migrate.report import Finding
 
 _DEFINITIONS = ("Agent", "Task", "ConditionalTask", "Crew")
@@ -41,6 +41,7 @@ def survey_python(survey: Survey, tree: ast.Module, packages: Collection[str]) -
     survey.words |= {f"embedder:{name}" for node in nodes if (name := _provider(node))}
     optional = {inner for node in nodes if _tolerates_absence(node) for inner in ast.walk(node)}
     classes = {}
+    left: dict[tuple[int, str], list[str]] = {}
     for node in nodes:
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
@@ -54,7 +55,9 @@ def survey_python(survey: Survey, tree: ast.Module, packages: Collection[str]) -
                 survey.words.add(alias.name)
             if dotted.partition(".")[0] in packages:
                 survey.needs_crewai |= node not in optional
-                survey.note(alias.lineno, _left_alone(dotted, bound, bound in survey.words))
+                left.setdefault((alias.lineno, _advice(dotted, bound, bound in survey.words)), []).append(dotted)
+    for (line, said), names in left.items():
+        survey.note(line, f"No equivalent in crewrt: {', '.join(names)}. {said}".strip())
     for node in nodes:
         if isinstance(node, ast.Call):
             for line, message in _call(node, classes, packages):
@@ -78,12 +81,12 @@ def _tolerates_absence(node: ast.AST) -> bool:
     )
 
 
-def _left_alone(dotted: str, bound: str, used: bool) -> str:
+def _advice(dotted: str, bound: str, used: bool) -> str:
     if bound == "*" or "." not in dotted:
-        return f"{dotted} is used here for something that crewrt may lack. Import the names that you need one by one."
+        return "Not everything that this file takes from it can move. Import the names one by one, and migrate again."
     if not used:
-        return f"{dotted} has no equivalent in crewrt. Nothing in this file uses it, so the import can go."
-    return no_equivalent(dotted)
+        return "Nothing in this file uses it, so the import can go."
+    return advice(dotted)
 
 
 def _call(call: ast.Call, classes: dict[str, str], packages: Collection[str]) -> Iterator[tuple[int, str]]:
@@ -170,8 +173,9 @@ def scripts_without_env(folder: Path, surveys: list[Survey]) -> Iterator[Finding
             pending += (new := uses[pending.pop()] - reached)
             reached |= new
         paths = [path for file in reached for path in known[file].imports]
-        loads = any(known[file].words & {"load_dotenv", "CrewBase"} for file in reached)
-        if loads or not any(path.startswith("crewrt") for path in paths):
+        words = {word for file in reached for word in known[file].words}
+        runs = words & {"Agent", "Crew", "LLM"} and any(path.startswith("crewrt") for path in paths)
+        if not runs or words & {"load_dotenv", "CrewBase"}:
             continue
         if any(next((folder / parent).glob(".env*"), None) for parent in script.file.parents):
             line = min((at for path, at in script.imports.items() if path.startswith("crewrt")), default=1)

@@ -1,5 +1,7 @@
 """A crew with no Python: one YAML file, or a crew.jsonc with a file for each agent."""
 
+import os
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,9 @@ from crewrt.project.reading import read_file
 from crewrt.project.resolving import Makers, Resolver
 
 _SECTIONS = ("agents", "tasks", "inputs")
+# Where keys and addresses go. Prompts are left out, so that a variable's value never reaches a model by accident.
+_TAKE_VARIABLES = ("llm", "manager_llm", "planning_llm", "embedder", "mcps", "store", "tools")
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 def read_crew(path: Path) -> tuple["crewrt.Crew", dict[str, Any]]:
@@ -55,7 +60,7 @@ class _CrewFile:
         }
 
     def crew(self) -> "crewrt.Crew":
-        arguments = self.resolver.arguments(self.content, f"{self.path}: ")
+        arguments = self.resolver.arguments(_with_variables(self.content), f"{self.path}: ")
         agents = [one for one in map(self._agent, self.agent_entries) if one is not arguments.get("manager_agent")]
         for name, entry in self.task_entries.items():
             self.tasks[name] = self._task(name, entry)
@@ -100,13 +105,13 @@ class _CrewFile:
                         raise DefinitionError("settings must be a mapping of arguments.")
                     entry = {key: value for key, value in (entry | settings).items() if key not in ("settings", "name")}
                 self.agents[name] = None  # an agent that names itself must not recur
-                arguments = self.resolver.arguments(entry, prefix)
+                arguments = self.resolver.arguments(_with_variables(entry), prefix)
                 self.agents[name] = _kind(arguments.pop("type", None), crewrt.Agent)(config=arguments)
         return self.agents[name]
 
     def _task(self, name: str, entry: object) -> Any:
         with at(where := f"{self.path}: tasks.{name}"):
-            arguments = self.resolver.arguments(entry, f"{where}.")
+            arguments = self.resolver.arguments(_with_variables(entry), f"{where}.")
             if not name.startswith("#"):
                 arguments.setdefault("name", name)
             usual = crewrt.ConditionalTask if arguments.get("condition") else crewrt.Task
@@ -116,6 +121,24 @@ class _CrewFile:
         if name not in self.tasks:
             raise DefinitionError(f"the task {name!r} has not run by then. Move it above this one.")
         return self.tasks[name]
+
+
+def _with_variables(value: Any, under: str = "") -> Any:
+    """An entry with the environment's values for each ${NAME} in its settings."""
+
+    def variable(found: re.Match[str]) -> str:
+        if found[1] not in os.environ:
+            raise DefinitionError(f"{under} uses the variable {found[1]}, which is not set. Set it, or put it in .env.")
+        return os.environ[found[1]]
+
+    if isinstance(value, dict):
+        return {
+            key: _with_variables(item, under or key) if under or key in _TAKE_VARIABLES else item
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return [_with_variables(item, under) for item in value]
+    return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
 
 
 def _kind(given: object, usual: type) -> Any:

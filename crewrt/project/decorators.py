@@ -48,9 +48,8 @@ def _once(method: F, mark: str, build: Callable[..., Any] | None = None) -> F:
             raise
         except DefinitionError as error:
             where = f"{inspect.unwrap(method).__code__.co_filename}: {method.__name__}()"
-            raise PlacedError(
-                f"{entries[-1]} (used by {where}): {error}" if entries else f"{where}: {error}"
-            ) from error
+            given = f", given {entries[-1]}" if entries else ""
+            raise PlacedError(f"{where}{given}: {error}") from error
         finally:
             entries_read.reset(token)
         made.append(((args, kwargs), result))

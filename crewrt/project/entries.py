@@ -4,8 +4,7 @@ from collections.abc import Set
 from contextvars import ContextVar
 from typing import Any
 
-from crewrt.errors import DefinitionError
-from crewrt.project.mistakes import MissingEntryError, unknown
+from crewrt.project.mistakes import MissingEntryError, PlacedError, unknown
 from crewrt.project.resolving import Resolver
 
 entries_read: ContextVar[list[str]] = ContextVar("entries_read")
@@ -29,7 +28,7 @@ class Entries(dict[str, Any]):
         where, entry = f"{self._source}: {name}", super().__getitem__(name)
         if name in self._resolving:  # asked for by a method that the entry itself names
             if entry.get("context"):
-                raise DefinitionError(f"the task {name!r} is in its own context, directly or through another task.")
+                raise PlacedError(f"{where}.context: the task is in its own context, directly or through another task.")
         elif name in self._unresolved and isinstance(entry, dict):
             self._resolving.add(name)
             try:

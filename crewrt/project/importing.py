@@ -22,7 +22,9 @@ def add_to_path(*folders: Path) -> None:
     wanted = [str(folder) for folder in dict.fromkeys(folders) if folder.is_dir()]
     importlib.invalidate_caches()
     if earlier := _added.keys() - wanted:
-        for top in [name for name, module in sys.modules.copy().items() if "." not in name and _homes(module) & earlier]:
+        for top in [
+            name for name, module in sys.modules.copy().items() if "." not in name and _homes(module) & earlier
+        ]:
             if PathFinder.find_spec(top, wanted):
                 for name in [name for name in sys.modules if name.partition(".")[0] == top]:
                     del sys.modules[name]

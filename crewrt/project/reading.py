@@ -26,6 +26,13 @@ _LAST_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[\]}}])", re.DOTALL)
 _BRACKET = re.compile(rf"{_STRING}|([\[{{])|([\]}}])", re.DOTALL)
 # Numbers and truth values that are written back just as they were typed, unlike 1.10, 007, 12:30 and NO.
 _UNAMBIGUOUS = re.compile(r"true|false|null|0|-?[1-9]\d{0,17}|-?(?:0|[1-9]\d{0,7})\.\d{0,3}[1-9]|")
+# The usual causes of a syntax error, which the parsers' own messages do not name.
+_SLIPS = (
+    (rb"^```", "Remove the ``` lines around it."),
+    (rb"(?:^ *|:)\xc2\xa0", "It has non-breaking spaces, as text from a web page does. Type plain ones."),
+    (rb"^ *\t", "Indent with spaces, not tabs."),
+    (rb"", "Check the indentation, and put quotes around text that starts with { or [ or has a colon in it."),
+)
 
 
 def read_file(path: Path, *, repeats_allowed: bool = True) -> Any:
@@ -53,6 +60,10 @@ def _too_big(path: Path) -> PlacedError:
     )
 
 
+def _slip(data: bytes, slips: Iterable[tuple[bytes, str]]) -> str:
+    return next((f" {advice}" for sign, advice in slips if re.search(sign, data, re.MULTILINE)), "")
+
+
 def _repeated(keys: Iterable[str]) -> list[str]:
     return [key for key, count in Counter(keys).items() if count > 1 and key != "<<"]
 
@@ -75,7 +86,9 @@ def _jsonc(path: Path, data: bytes, repeats: list[str]) -> Any:
     except UnicodeDecodeError as error:
         raise PlacedError(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
     except json.JSONDecodeError as error:
-        raise PlacedError(f"{path}:{error.lineno}: not valid JSON at column {error.colno}: {error.msg}.") from None
+        raise PlacedError(
+            f"{path}:{error.lineno}: not valid JSON at column {error.colno}: {error.msg}.{_slip(data, _SLIPS[:2])}"
+        ) from None
 
 
 def _yaml(path: Path, data: bytes, repeats: list[str]) -> Any:
@@ -90,10 +103,7 @@ def _yaml(path: Path, data: bytes, repeats: list[str]) -> Any:
         if "nesting depth" in str(error.problem):  # libyaml's own limit, which it meets while reading ahead
             raise _too_big(path) from None
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise PlacedError(
-            f"{path}{line}: not valid YAML: {error.problem}. "
-            "Indent with spaces, and put quotes around text that starts with { or [ or has a colon in it."
-        ) from None
+        raise PlacedError(f"{path}{line}: not valid YAML: {error.problem}.{_slip(data, _SLIPS)}") from None
     except yaml.reader.ReaderError as error:
         raise PlacedError(f"{path} is not UTF-8 text: {error.reason} (byte {error.position}).") from None
     except PlacedError:

@@ -3,6 +3,7 @@
 import ast
 import warnings
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +84,10 @@ def written_inputs(tree: ast.Module) -> dict[str, Any]:
 def _literals(node: ast.Dict) -> dict[str, Any]:
     found = {}
     for key, value in zip(node.keys, node.values, strict=True):
-        if isinstance(key, ast.Constant):
-            with suppress(ValueError, TypeError):
-                found[str(key.value)] = ast.literal_eval(value)
+        if not isinstance(key, ast.Constant):
+            continue
+        if ast.unparse(value) == "str(datetime.now().year)":  # every project that CrewAI generates has this one
+            found[str(key.value)] = str(date.today().year)
+        with suppress(ValueError, TypeError):
+            found[str(key.value)] = ast.literal_eval(value)
     return found

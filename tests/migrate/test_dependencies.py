@@ -1,0 +1,117 @@
+import json
+import tomllib
+
+import pytest
+
+from crewrt.migrate import migrate
+
+URL = "git+https://example.test/crewrt@abc"
+CREWRT = f"crewrt @ {URL}"
+
+
+@pytest.fixture
+def installed(tmp_path_factory, monkeypatch):
+    """crewrt as pip records it after an install from a git URL."""
+    site = tmp_path_factory.mktemp("site")
+    (info := site / "crewrt-0.1.0.dist-info").mkdir()
+    record = {"url": "https://example.test/crewrt", "vcs_info": {"vcs": "git", "commit_id": "abc"}}
+    (info / "direct_url.json").write_text(json.dumps(record))
+    monkeypatch.syspath_prepend(site)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        (
+            "requirements.txt",
+            "# crewai\r\nCrewAI[tools]>=1.0,<2  # why\r\ncrewai-mine\r\ncrewai_tools\r\nflask\r\n",
+            f"# crewai\r\n{CREWRT}  # why\r\ncrewai-mine\r\nflask\r\n",
+        ),
+        ("requirements/base.in", "crewai", CREWRT),
+        ("environment.yml", "- pip:\n  - crewai==1.2\n  - crewai-tools\n", f"- pip:\n  - {CREWRT}\n"),
+        (
+            "pyproject.toml",
+            '[project]\nname = "crewai"\nkeywords = ["crewai"]\ndependencies = ["a", "crewai>1", \'crewai-tools\']\n',
+            f'[project]\nname = "crewai"\nkeywords = ["crewai"]\ndependencies = ["a", "{CREWRT}"]\n',
+        ),
+        (
+            "pyproject.toml",
+            '[project.optional-dependencies]\nx = [\n  "crewai",  # "crewai"\n  "crewai-tools",\n]\ny = ["crewai"]\n',
+            f'[project.optional-dependencies]\nx = [\n  "{CREWRT}",  # "crewai"\n]\ny = ["{CREWRT}"]\n',
+        ),
+        (
+            "pyproject.toml",
+            '[tool.poetry.dependencies]\npython = ">=3.10,<3.14"\ncrewai = {extras = ["tools"], version = "^1"}\n',
+            '[tool.poetry.dependencies]\npython = ">=3.10,<3.14"\n'
+            'crewrt = { git = "https://example.test/crewrt", rev = "abc", python = ">=3.11" }\n',
+        ),
+        (
+            "Pipfile",
+            '[packages]\ncrewai = "*"\ncrewai-tools = "*"\n',
+            '[packages]\ncrewrt = { git = "https://example.test/crewrt", ref = "abc" }\n',
+        ),
+        (
+            "setup.py",
+            "setup(keywords=['crewai'], install_requires=['crewai>=1'])",
+            f"setup(keywords=['crewai'], install_requires=[\"{CREWRT}\"])",
+        ),
+        (
+            "setup.cfg",
+            "[metadata]\nkeywords =\n  crewai\n[options]\ninstall_requires =\n  crewai\n",
+            f"[metadata]\nkeywords =\n  crewai\n[options]\ninstall_requires =\n  {CREWRT}\n",
+        ),
+    ],
+)
+def test_crewrt_takes_crewais_place_by_its_address(write, installed, name, before, after):
+    root = write({name: before.encode()})
+    report = migrate(root, write=True)
+    assert ((root / name).read_bytes().decode(), report.findings) == (after, [])
+    assert CREWRT in report.notes[0] and "not on PyPI" in report.notes[0]
+    assert migrate(root, write=True).changed == []
+
+
+def test_a_scaffolds_pyproject_can_still_be_built_and_locked(write, installed):
+    root = write({"pyproject.toml": """
+        [project]
+        requires-python = ">=3.10,<3.14"
+        dependencies = [
+            "crewai[tools]==1.15.44"
+        ]
+        [build-system]
+        build-backend = "hatchling.build"
+    """})  # fmt: skip
+    migrate(root, write=True)
+    after = tomllib.loads((root / "pyproject.toml").read_text())
+    assert after["project"]["dependencies"] == [f"{CREWRT} ; python_version >= '3.11'"]
+    assert after["tool"]["hatch"]["metadata"] == {"allow-direct-references": True}
+
+
+def test_each_project_gets_the_extras_and_packages_that_its_code_needs(write, installed):
+    root = write({
+        "a/requirements.txt": "crewai\nNumPy\n".encode("utf-16"),
+        "a/main.py": "import numpy, requests\nfrom crewai_tools import ScrapeWebsiteTool as S\nS(), A(mcps=[])",
+        "b/requirements.txt": "crewai\n",
+        "b/main.py": "import crewai  # ScrapeWebsiteTool\ncrewai.Agent",
+    })  # fmt: skip
+    migrate(root, write=True)
+    assert (root / "a/requirements.txt").read_text("utf-16") == f"crewrt[mcp,scrape] @ {URL}\nrequests\nNumPy\n"
+    assert (root / "b/requirements.txt").read_text() == f"{CREWRT}\n"
+
+
+def test_crewai_stays_required_until_nothing_imports_it(write, installed):
+    root = write({"requirements.txt": "crewai[tools]\n", "a.py": "from crewai_tools import PDFSearchTool"})
+    report = migrate(root, write=True)
+    assert (root / "requirements.txt").read_text() == f"{CREWRT}\ncrewai[tools]\n"
+    assert str(report.findings[-1]).startswith("requirements.txt:2: CrewAI is still required")
+    assert migrate(root, write=True).changed == []
+    write({"a.py": "try:\n    from crewai_tools import PDFSearchTool\nexcept ImportError:\n    pass"})
+    migrate(root, write=True)
+    assert (root / "requirements.txt").read_text() == f"{CREWRT}\n"
+
+
+def test_no_bare_requirement_is_written_when_the_address_is_unknown(write, monkeypatch):
+    monkeypatch.setattr("crewrt.migrate.requirement.distributions", lambda name: [])
+    root = write({"requirements.txt": "crewai\n"})
+    report = migrate(root, write=True)
+    assert report.changed == []
+    assert "crewrt @ URL" in report.findings[0].message

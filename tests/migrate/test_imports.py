@@ -1,0 +1,178 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from crewrt.errors import InputError
+from crewrt.migrate import migrate
+
+REWRITES = [
+    ("from crewai import Agent,Crew  as C  # crewai\n", "from crewrt import Agent,Crew  as C  # crewai\n"),
+    ("from crewai.project import tool, crew", "from crewrt.project import tool, crew"),
+    ("from crewai.tools.base_tool import tool\n", "from crewrt.tools import tool\n"),
+    ("from crewai.tasks.task_output import TaskOutput\n", "from crewrt import TaskOutput\n"),
+    ("from crewai.agents.agent_builder.base_agent import BaseAgent\n", "from crewrt import Agent as BaseAgent\n"),
+    ("from crewai.utilities.events import crewai_event_bus as b\n", "from crewrt.events import event_bus as b\n"),
+    ("from crewai_files import ImageFile\n", "from crewrt import ImageFile\n"),
+    ("from crewai import *\n", "from crewrt import *\n"),
+    ("é = 'é'; from crewai import Agent\r\n", "é = 'é'; from crewrt import Agent\r\n"),
+    (
+        "def f():\r\n\tfrom crewai import Agent, CrewBase\r\n",
+        "def f():\r\n\tfrom crewrt.project import CrewBase\r\n\tfrom crewrt import Agent\r\n",
+    ),
+    ("if x: from crewai import Agent, Flow\n", "if x: from crewrt import Agent; from crewai import Flow\n"),
+    (
+        "from crewai_tools import (\n    SerperDevTool,\n    PDFSearchTool,  # rag\n    FileReadTool\n)\n",
+        "from crewrt.tools import SerperDevTool, FileReadTool\n"
+        "from crewai_tools import (\n    PDFSearchTool,  # rag\n)\n",
+    ),
+    ("import os, crewai\ncrewai.Agent(role='crewai')\n", "import os, crewrt\ncrewrt.Agent(role='crewai')\n"),
+    ("import crewai_tools as t\nt.SerperDevTool()\n", "import crewrt.tools as t\nt.SerperDevTool()\n"),
+    (
+        "import crewai\ncrewai.tools.base_tool.BaseTool, crewai.process.Process.sequential\n",
+        "import crewrt, crewrt.tools\ncrewrt.tools.BaseTool, crewrt.Process.sequential\n",
+    ),
+]
+
+
+@pytest.mark.parametrize(("before", "after"), REWRITES)
+def test_imports_are_rewritten_once_and_nothing_else_is(tmp_path, before, after):
+    (file := tmp_path / "a.py").write_bytes(before.encode())
+    assert migrate(tmp_path, write=True).changed == [Path("a.py")]
+    assert file.read_bytes() == after.encode()
+    assert migrate(tmp_path, write=True).changed == []
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "said"),
+    [
+        ("from crewai.flow.flow import Flow\nFlow()", 1, "no Flows"),
+        ("from crewai_tools import (\n  PDFSearchTool)\nPDFSearchTool()", 2, "crewrt: crewai_tools.PDFSearchTool."),
+        ("from crewai_tools import PDFSearchTool", 1, "the import can go"),
+        ("from crewai_tools import *\nPDFSearchTool()", 1, "one by one"),
+        ("from crewai import agent\nagent.x", 1, "crewrt: crewai.agent."),
+        ("import crewai\ncrewai.Agent, crewai.Flow", 1, "one by one"),
+        ("import crewai.llms.cache as c\nc.mark_cache_breakpoint = str", 1, "cache_breakpoint"),
+        ("import sys\nDesk().crew().train(n_iterations=2)\nmodel.train()", 2, "train()"),
+        ("patch('crewai.Crew.kickoff'); get('crewai.com')", 1, "in a string"),
+        ("from crewrt import Agent\nAgent(\nallow_code_execution=True, apps=None)", 3, "allow_code_execution"),
+        ("from crewrt import Agent\nAgent(knowledge_source=[k])", 2, "Did you mean 'knowledge_sources'"),
+        ("from crewai import Agent\nprint 'old'", 2, "could not be parsed"),
+    ],
+)
+def test_what_has_no_equivalent_is_listed_and_left_alone(write, text, line, said):
+    report = migrate(write({"a.py": text}), write=True)
+    [finding] = report.findings
+    assert (finding.file, finding.line, report.changed) == (Path("a.py"), line, [])
+    assert said in finding.message
+
+
+def test_a_findings_line_is_that_of_the_rewritten_file(write):
+    [finding] = migrate(write({"a.py": "from crewai import Agent, Flow\nFlow()"}), write=True).findings
+    assert str(finding).startswith("a.py:2: No equivalent in crewrt: crewai.Flow")
+
+
+def test_yaml_and_jsonc_are_looked_through(write):
+    root = write({
+        "config/agents.yaml": "a:\n  role: R\n  goal: G\n  allow_code_execution: true\n  tools: [mine]\n",
+        "agents/a.jsonc": '{"role": "R", "goal": "G",\n// "ExaTool"\n"tools": ["SerperDevTool", "ExaTool"]}',
+    })  # fmt: skip
+    found = [(finding.file.name, finding.line) for finding in migrate(root, write=False).findings]
+    assert found == [("a.jsonc", 3), ("agents.yaml", 4)]
+
+
+def test_other_peoples_files_and_like_names_are_untouched(write):
+    old = "from crewai import Agent\n"
+    root = write({
+        "a.py": "import crewai_mine\nfrom .crewai import x\nfrom crewai_tools import tool\n'import crewai'\n",
+        "crewai_tools/__init__.py": "",
+        "env/pyvenv.cfg": "",
+        "env/lib/b.py": old,
+        ".hidden/c.py": old,
+        "README.md": old,
+    })  # fmt: skip
+    report = migrate(root, write=True)
+    assert (report.changed, report.findings) == ([], [])
+
+
+@pytest.mark.parametrize(("first", "encoding"), [("# é\r\n", "utf-8-sig"), ("# coding: latin-1 é\n", "latin-1")])
+def test_a_files_encoding_and_mode_are_kept(write, first, encoding):
+    first = first.replace(" é\n", "\n# é\n")
+    file = write({"a.py": f"{first}from crewai import Agent".encode(encoding)}) / "a.py"
+    file.chmod(0o750)
+    mode = file.stat().st_mode
+    migrate(file.parent, write=True)
+    assert (file.read_bytes(), file.stat().st_mode) == (f"{first}from crewrt import Agent".encode(encoding), mode)
+
+
+def test_a_preview_writes_nothing(write):
+    root = write({"a.py": "from crewai import Agent\n"})
+    diff = migrate(root, write=False).diff
+    assert diff == "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-from crewai import Agent\n+from crewrt import Agent\n"
+    assert (root / "a.py").read_text() == "from crewai import Agent\n"
+
+
+def test_a_notebooks_code_cells_are_rewritten_in_place(write):
+    def notebook(*code):
+        cells = [("markdown", ["from crewai import Task"]), ("code", ["%pip install crewai\n", *code])]
+        return json.dumps({"cells": [{"cell_type": kind, "source": lines} for kind, lines in cells]}, indent=1)
+
+    root = write({"a.ipynb": notebook("from crewai import Agent, Flow\n", "Flow()")})
+    report = migrate(root, write=True)
+    after = notebook("from crewrt import Agent\n", "from crewai import Flow\n", "Flow()")
+    assert (root / "a.ipynb").read_text() == after
+    listed = [after.splitlines()[finding.line - 1].strip() for finding in report.findings]
+    assert listed == ['"%pip install crewai\\n",', '"from crewai import Flow\\n",']
+
+
+@pytest.mark.parametrize(
+    ("files", "listed"),
+    [
+        ({".env": "", "main.py": "import team"}, ["main.py"]),
+        ({".env.example": ""}, ["team.py"]),
+        ({"main.py": "import team"}, []),
+        ({".env": "", "team.py": "from crewai.tools import BaseTool"}, []),
+        ({".env": "", "main.py": "import dotenv\ndotenv.load_dotenv()\nimport team"}, []),
+        ({".env": "", "team.py": "from crewai.project import CrewBase\n@CrewBase\nclass A: ..."}, []),
+    ],
+)
+def test_a_script_that_relied_on_crewai_to_load_env_is_listed(write, files, listed):
+    findings = migrate(write({"team.py": "from crewai import Crew\nCrew()"} | files), write=True).findings
+    assert [finding.file.name for finding in findings if ".env" in finding.message] == listed
+
+
+def test_a_migrated_script_runs(write):
+    root = write({"main.py": """
+        from crewai import Agent, Crew, Process, Task
+        from crewai.events import TaskCompletedEvent, crewai_event_bus
+        from crewrt.testing import ScriptedLLM
+
+        @crewai_event_bus.on(TaskCompletedEvent)
+        def show(source, event):
+            print(event.output.raw)
+
+        agent = Agent(role="R", goal="G", backstory="B", llm=ScriptedLLM(["done"]))
+        task = Task(description="D", expected_output="E", agent=agent)
+        Crew(agents=[agent], tasks=[task], process=Process.sequential).kickoff()
+    """})  # fmt: skip
+    assert migrate(root, write=True).findings == []
+    assert subprocess.check_output([sys.executable, "main.py"], text=True) == "done\n"
+
+
+def test_a_file_that_cannot_be_written_is_reported_and_kept(write, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    root = write({"a.py": "from crewai import Agent\n"})
+    monkeypatch.setattr(os, "replace", full)
+    report = migrate(root, write=True)
+    assert report.changed == [] and "No space left" in report.findings[0].message
+    assert {file.name: file.read_text() for file in root.iterdir()} == {"a.py": "from crewai import Agent\n"}
+
+
+def test_a_missing_folder_is_an_error(tmp_path):
+    with pytest.raises(InputError, match="not a folder"):
+        migrate(tmp_path / "gone", write=True)
