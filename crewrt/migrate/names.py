@@ -11,6 +11,9 @@ _RENAMED = {
     "BaseAgent": "Agent",
     "crewai_event_bus": "event_bus",
     "CrewAIEventsBus": "EventBus",
+    "LiteAgentOutput": "CrewOutput",
+    "LLMCallHookContext": "HookContext",
+    "ToolCallHookContext": "HookContext",
     "BaseEvent": "Event",
     "LLMContextLengthExceededError": "ContextOverflowError",
 }

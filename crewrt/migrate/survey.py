@@ -15,6 +15,11 @@ from crewrt.migrate.names import advice, equivalent
 from crewrt.migrate.report import Finding
 
 _DEFINITIONS = ("Agent", "Task", "ConditionalTask", "Crew")
+_METHODS = {
+    **dict.fromkeys(("execute_sync", "execute_async", "aexecute_sync"), "Task"),
+    **dict.fromkeys(("execute_task", "aexecute_task"), "Agent"),
+    **dict.fromkeys(("calculate_usage_metrics", "query_knowledge"), "Crew"),
+}
 _TAKE_A_MODULE_NAME = ("patch", "import_module", "__import__", "find_spec", "importorskip", "setattr", "version")
 _CATCH_A_FAILED_IMPORT = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
@@ -95,6 +100,9 @@ def _call(call: ast.Call, classes: dict[str, str], packages: Collection[str]) ->
     if called in ("train", "test") and isinstance(call.func, ast.Attribute):
         if "n_iterations" in keywords or re.search(r"crew(\(\))?$", ast.unparse(call.func.value), re.IGNORECASE):
             yield call.lineno, f"Crew.{called}() has no equivalent in crewrt. It fails only if this line is run."
+    elif (kind := _METHODS.get(called)) and isinstance(call.func, ast.Attribute):
+        if kind in classes.values() and not hasattr(getattr(crewrt, kind), called):
+            yield call.lineno, f"{kind}.{called}() has no equivalent in crewrt. Use a kickoff and its result."
     elif called in _TAKE_A_MODULE_NAME and call.args and isinstance(named := call.args[0], ast.Constant):
         if str(named.value).partition(".")[0] in packages:
             yield named.lineno, f"{named.value!r} names CrewAI in a string. Give the crewrt name."
@@ -150,42 +158,3 @@ def _entries(data: object) -> Iterator[tuple[str, dict[Any, Any]]]:
             yield "Crew", data
     for inner in data.values() if isinstance(data, dict) else data if isinstance(data, list) else ():
         yield from _entries(inner)
-
-
-def scripts_without_env(folder: Path, surveys: list[Survey]) -> Iterator[Finding]:
-    """Scripts that have a .env file which only CrewAI's import was loading."""
-    by_name: dict[str, list[Survey]] = {}
-    for survey in surveys:
-        name = survey.file.parent.name if survey.file.stem == "__init__" else survey.file.stem
-        by_name.setdefault(name, []).append(survey)
-    # A module is matched by its last name alone, since how the project is put on the path is not known.
-    uses = {
-        survey.file: {other.file for path in survey.imports for part in _own(path) for other in by_name.get(part, ())}
-        for survey in surveys
-    }
-    imported = {other for file, others in uses.items() for other in others if other != file and not _is_test(file)}
-    known = {survey.file: survey for survey in surveys}
-    for script in surveys:
-        if script.file in imported or _is_test(script.file) or script.file.stem == "__init__":
-            continue
-        reached, pending = {script.file}, [script.file]
-        while pending:
-            pending += (new := uses[pending.pop()] - reached)
-            reached |= new
-        paths = [path for file in reached for path in known[file].imports]
-        words = {word for file in reached for word in known[file].words}
-        runs = words & {"Agent", "Crew", "LLM"} and any(path.startswith("crewrt") for path in paths)
-        if not runs or words & {"load_dotenv", "CrewBase"}:
-            continue
-        if any(next((folder / parent).glob(".env*"), None) for parent in script.file.parents):
-            line = min((at for path, at in script.imports.items() if path.startswith("crewrt")), default=1)
-            fix = "Put `from dotenv import load_dotenv; load_dotenv()` at the top of this script."
-            yield Finding(script.file, line, f"Importing CrewAI loaded .env, and importing crewrt does not. {fix}")
-
-
-def _own(path: str) -> list[str]:
-    return [] if path.startswith(("crewrt", "crewai")) else path.split(".")
-
-
-def _is_test(file: Path) -> bool:
-    return file.stem.startswith("test_") or "tests" in file.parts

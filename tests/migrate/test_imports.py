@@ -57,6 +57,7 @@ def test_imports_are_rewritten_once_and_nothing_else_is(tmp_path, before, after)
         ("import crewai\ncrewai.Agent, crewai.Flow", 1, "one by one"),
         ("import crewai.llms.cache as c\nc.mark_cache_breakpoint = str", 1, "cache_breakpoint"),
         ("import sys\nDesk().crew().train(n_iterations=2)\nmodel.train()", 2, "train()"),
+        ("from crewrt import Crew\nteam.query_knowledge(['q'])", 2, "Crew.query_knowledge()"),
         ("patch('crewai.Crew.kickoff'); get('crewai.com')", 1, "in a string"),
         ("from crewrt import Agent\nAgent(\nallow_code_execution=True, apps=None)", 3, "allow_code_execution"),
         ("from crewrt import Agent\nAgent(knowledge_source=[k])", 2, "Did you mean 'knowledge_sources'"),
@@ -134,6 +135,10 @@ def test_a_notebooks_code_cells_are_rewritten_in_place(write):
         ({".env": "", "main.py": "import team"}, ["main.py"]),
         ({".env.example": ""}, ["team.py"]),
         ({"main.py": "import team"}, []),
+        (
+            {".env": "", "keys.py": "os.getenv('K')", "team.py": "import keys\nfrom crewai.project import CrewBase"},
+            ["team.py"],
+        ),
         ({".env": "", "team.py": "from crewai.tools import BaseTool"}, []),
         ({".env": "", "main.py": "import dotenv\ndotenv.load_dotenv()\nimport team"}, []),
         ({".env": "", "team.py": "from crewai.project import CrewBase\n@CrewBase\nclass A: ..."}, []),
