@@ -17,6 +17,8 @@ _LOCAL_PROVIDERS = ("local", "onnx", "sentence-transformer")
 class Embedder(NamedTuple):
     name: str
     function: Callable[[list[str]], Awaitable[Any]]
+    check: Callable[[], object] = lambda: None
+    """Raises a DefinitionError if its key or address is missing."""
 
     async def embed(self, texts: list[str]) -> list[list[float]]:
         try:
@@ -53,7 +55,7 @@ def _from_provider(provider: str, config: dict[str, Any]) -> Embedder:
     if provider not in _LOCAL_PROVIDERS:
         from crewrt.memory.remote import remote_embedder
 
-        return Embedder(*remote_embedder(provider, model, config))
+        return remote_embedder(provider, model, config)
     _require("embed", "onnxruntime", "tokenizers", "huggingface_hub", "numpy")
     if not model or model in ("all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"):
         model = LOCAL_MODEL  # the same weights

@@ -1,7 +1,6 @@
 """Embeddings from an OpenAI-compatible endpoint or from Gemini, by the same route as a model call."""
 
 import re
-from collections.abc import Awaitable, Callable
 from typing import Any
 from urllib.parse import quote
 
@@ -9,6 +8,7 @@ from crewrt.errors import DefinitionError
 from crewrt.llm.codec import given
 from crewrt.llm.http import post_json
 from crewrt.llm.providers import Route, find_route, split_name
+from crewrt.memory.embedders import Embedder
 
 TIMEOUT = 60.0
 MAX_RETRIES = 2
@@ -26,10 +26,8 @@ _OPTIONS = ("base_url", "api_key", "api_version", "headers", "dimensions", "time
 _IGNORED = ("task_type", "api_type", "title")
 
 
-def remote_embedder(
-    provider: str, model: str | None, config: dict[str, Any]
-) -> tuple[str, Callable[[list[str]], Awaitable[Any]]]:
-    """Its name, which holds no key, and its function. The key and address are looked up at each call."""
+def remote_embedder(provider: str, model: str | None, config: dict[str, Any]) -> Embedder:
+    """The key and the address are looked up at each call, since the environment may be loaded late."""
     options = {_SPELLINGS.get(key, key): value for key, value in config.items() if value is not None}
     if organization := options.pop("organization_id", None):
         options["headers"] = {**options.get("headers", {}), "openai-organization": organization}
@@ -50,8 +48,8 @@ def remote_embedder(
     # CrewAI's Ollama setting is the address of an endpoint of Ollama's own.
     url = re.sub(r"/api/embed(dings)?/*$", "", options.get("base_url", "")) or None
 
-    async def embed(texts: list[str]) -> Any:
-        route = find_route(
+    def locate() -> Route:
+        return find_route(
             name,
             url,
             options.get("api_key"),
@@ -59,6 +57,9 @@ def remote_embedder(
             api_version=options.get("api_version"),
             headers=tuple(options.get("headers", {}).items()),
         )
+
+    async def embed(texts: list[str]) -> Any:
+        route = locate()
         path, body = _request(route, texts, options.get("dimensions"))
         reply = await post_json(
             route.endpoint(path),
@@ -73,7 +74,7 @@ def remote_embedder(
         except (KeyError, TypeError, AttributeError):
             raise ValueError("its reply holds no embeddings. Check the model and base_url") from None
 
-    return f"{provider}/{name}", embed
+    return Embedder(f"{provider}/{name}", embed, locate)
 
 
 def _request(route: Route, texts: list[str], dimensions: int | None) -> tuple[str, dict[str, Any]]:

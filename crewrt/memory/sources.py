@@ -51,6 +51,8 @@ class Document:
             text = storable(kind.extract(data, str(path))).strip()
         except InputError:
             raise
+        except json.JSONDecodeError as error:
+            raise _unreadable(path, f"it is not valid JSON ({error})") from None
         except (OSError, ValueError, csv.Error, RecursionError) as error:
             raise _unreadable(path, error) from None
         if not text:
@@ -145,11 +147,10 @@ class CSVKnowledgeSource(FileKnowledgeSource):
         if text[:4].lower() == "sep=":  # Excel's way of naming the delimiter
             delimiter, text = text[4:5], text[6:]
         else:
-            delimiter = max("\t;,|", key=lambda mark: _usual_width(_rows(text[:50_000], mark))[::-1])
+            delimiter = max(",\t;|", key=lambda mark: _usual_width(_rows(text[:50_000], mark))[::-1])
         rows = _rows(text, delimiter)
         width, _ = _usual_width(rows)
-        # Titles and notes above the header fill a cell or two, however wide they are.
-        start = next((n for n, row in enumerate(rows) if len(row) >= width and sum(map(bool, row)) * 2 > width), 0)
+        start = next((n for n, row in enumerate(rows) if len(row) >= width), 0)  # titles above the header are narrower
         header = rows[start] if rows else []
         lines = [" ".join(filter(None, row)) for row in rows[:start]]
         for row in rows[start + 1 :]:
@@ -192,9 +193,13 @@ def _unreadable(path: Path, cause: object) -> InputError:
 
 
 def _rows(text: str, delimiter: str) -> list[list[str]]:
-    """The rows that have anything in them, with each cell on one line."""
+    """The rows that have anything in them, up to their last filled cell, with each cell on one line."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter or ",", skipinitialspace=True)
-    return [cells for row in reader if any(cells := [" ".join(cell.split()) for cell in row])]
+    rows = [[" ".join(cell.split()) for cell in row] for row in reader]
+    for row in rows:
+        while row and not row[-1]:
+            row.pop()
+    return [row for row in rows if row]
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
