@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from crewrt.guardrails import Guardrail
 from crewrt.latest import Tracked
@@ -62,7 +62,7 @@ class Agent(Tracked):
     max_iter: PositiveInt = 25
     max_execution_time: PositiveFloat | None = None
     max_retry_limit: int | None = Field(default=None, ge=0)
-    max_rpm: PositiveInt | None = None
+    max_rpm: NonNegativeInt | None = None
     max_tokens: PositiveInt | None = None
     respect_context_window: bool = True
     context_budget: PositiveInt | None = None

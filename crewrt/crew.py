@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypedDict, TypeVar, Unpack
 
-from pydantic import BeforeValidator, Field, InstanceOf, PositiveInt, PrivateAttr
+from pydantic import BeforeValidator, Field, InstanceOf, NonNegativeInt, PositiveInt, PrivateAttr
 
 from crewrt.agent import SHARED_UNSUPPORTED, Agent, Listed, Model
 from crewrt.concurrency import owned, run_sync
@@ -84,7 +84,7 @@ class Crew(Tracked):
     embedder: Any = Field(default=None, repr=False)
     knowledge_sources: Annotated[list[Any], Listed] = Field(default_factory=list)
     cache: bool = False
-    max_rpm: PositiveInt | None = None
+    max_rpm: NonNegativeInt | None = None
     budget: Budget | None = None
     context_budget: PositiveInt | None = None
     before_kickoff_callbacks: Callbacks = Field(default_factory=list)

@@ -15,7 +15,8 @@ def nearest(name: str, choices: Iterable[str], cutoff: float = 0.8) -> str | Non
     """The choice that `name` is probably a slip for."""
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(name.lower(), list(choices), 1, cutoff)), None)
+    lowered = {choice.lower(): choice for choice in choices}
+    return next((lowered[match] for match in get_close_matches(name.lower(), lowered, 1, cutoff)), None)
 
 
 class Definition(BaseModel):

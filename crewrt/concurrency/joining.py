@@ -56,6 +56,7 @@ class Owned(Generic[T]):
         self._waiters: list[asyncio.Future[None]] = []
         self.done = False
         self._task = asyncio.get_running_loop().create_task(self._run(work), context=context)
+        self._task.add_done_callback(self._finish)  # in case the loop cancels it before it starts
 
     async def _run(self, work: Callable[[], Coroutine[Any, Any, T]]) -> None:
         try:
@@ -63,13 +64,16 @@ class Owned(Generic[T]):
                 self.outcome = (await work(), None)
         except BaseException as error:
             self.outcome = (None, error.error if isinstance(error, Exit) else error)
+        self._finish()
+
+    def _finish(self, _: object = None) -> None:
         self.done = True
         for waiter in self._waiters:
             if not waiter.done():
                 waiter.set_result(None)
 
     async def _wait(self) -> None:
-        if not (self.done or self._task.done()):
+        if not self.done:
             self._waiters.append(self._task.get_loop().create_future())
             await self._waiters[-1]
 
@@ -81,7 +85,7 @@ class Owned(Generic[T]):
         self.cancel()
         held = None
         with anyio.CancelScope(shield=True):
-            while not (self.done or self._task.done()):
+            while not self.done:
                 try:
                     await self._wait()
                 except asyncio.CancelledError as cancelled:

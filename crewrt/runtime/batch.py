@@ -102,12 +102,12 @@ class Batch:
         taken: dict[str, str] = {}
         for task in self.crew.tasks:
             names = PLACEHOLDER.findall(task.output_file or "")
-            if not task.output_file or (names and self.crew.before_kickoff_callbacks):
+            if not task.output_file:
                 continue
             for run_id, row in zip(ids, self.rows, strict=True):
                 try:
                     path = resolve(task, {name: as_text(row[name]) for name in names if name in (row or {})})
                 except InputError:
-                    continue  # that row will fail by itself, and the rest go on
+                    continue  # a callback may yet supply the value; if not, that row fails by itself
                 reserve(taken, path, run_id)
         return taken

@@ -40,7 +40,7 @@ def delegation_tools(run: Run, job: Job) -> list[BaseTool]:
             name="delegate_work_to_coworker",
             description=f"Give a task to a coworker, who knows only what you put in task and context. Coworkers: {team}",
         ),
-        _Ask(name="ask_question_to_coworker", description="Ask one of those coworkers a question, with its context."),
+        _Ask(name="ask_question_to_coworker", description="Ask one of those coworkers a question."),
     ]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from crewrt.concurrency import call
 from crewrt.errors import Halt, HookAborted, HookError
-from crewrt.hooks import PAYLOADS, HookContext, InterceptionPoint, process_hooks
+from crewrt.hooks import PAYLOADS, Hook, HookContext, InterceptionPoint, process_hooks
 from crewrt.runtime.run import Job, Run, Worker
 from crewrt.text import loose
 
@@ -31,26 +31,41 @@ async def intercept(
     context = HookContext(point=point, run_id=run.id, crew=run.crew, task=job and job.task, **fields)
     roles = (worker.role, worker.agent.role) if worker else ()
     tools = (context.tool_name, context.tool.name if context.tool else context.tool_name) if context.tool_name else ()
+    hooks = [hook for hook in (*process_hooks, *run.crew.hooks) if hook.point is point]
+    errors = []
     if point is not InterceptionPoint.EXECUTION_END:
         await run.journal.flush()
-    for hook in (*process_hooks, *run.crew.hooks):
-        if hook.point is not point or not _covers(hook.agents, roles) or not _covers(hook.tools, tools):
-            continue
-        name = f"The {point.name} hook {getattr(hook.function, '__name__', type(hook.function).__name__)}"
+    for hook in hooks:
         try:
-            returned = await call(hook.function, context)
-        except Halt:
-            raise
-        except Exception as error:
-            raise HookError(f"{name} raised {type(error).__name__}: {error}") from error
-        if returned is False:
-            raise HookAborted(f"{name} returned False.")
-        if not (returned is None or returned is True or returned is context):
-            context.payload = returned
-        if payload is not None and not isinstance(context.payload, type(payload)):
-            wanted, got = type(payload).__name__, type(context.payload).__name__
-            raise HookError(f"{name} made {PAYLOADS[point]} a {got}. It must stay a {wanted}.")
+            if _covers(hook.agents, roles) and _covers(hook.tools, tools):
+                await _apply(hook, context)
+        except Halt as error:
+            errors.append(error)
+            if point is not InterceptionPoint.EXECUTION_END:  # every one of those must fire
+                break
+    if errors:
+        raise errors[0]
     return context.payload
+
+
+async def _apply(hook: Hook, context: HookContext) -> None:
+    name = f"The {hook.point.name} hook {getattr(hook.function, '__name__', type(hook.function).__name__)}"
+    kind = type(context.payload)
+    try:
+        returned = await call(hook.function, context)
+    except Halt:
+        raise
+    except Exception as error:
+        raise HookError(f"{name} raised {type(error).__name__}: {error}") from error
+    if hook.point is InterceptionPoint.EXECUTION_END:
+        return  # too late to edit anything
+    if returned is False:
+        raise HookAborted(f"{name} returned False.")
+    if not (returned is None or returned is True or returned is context):
+        context.payload = returned
+    if not isinstance(context.payload, kind):
+        got = type(context.payload).__name__
+        raise HookError(f"{name} made {PAYLOADS[hook.point]} a {got}. It must stay a {kind.__name__}.")
 
 
 def _covers(wanted: Iterable[str] | None, names: Iterable[str] | None) -> bool:

@@ -57,7 +57,7 @@ async def judge(talk: Talk, guardrail: LLMGuardrail | HallucinationGuardrail, ou
 
 
 def _reason(schema: type[M], decide: Callable[[M], str | None], text: str) -> str | None:
-    reasons = [decide(verdict) for verdict in readings(text, schema)]
+    reasons = [decide(verdict) for verdict in readings(text, schema, every=True)]
     if any(reasons) and not all(reasons):  # perhaps it quoted a verdict that the output had planted
         raise Misfit("Its reply holds verdicts that disagree.")
     return reasons[-1]

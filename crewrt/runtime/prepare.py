@@ -6,6 +6,7 @@ from typing import Any
 
 from crewrt.errors import DefinitionError
 from crewrt.events import CrewKickoffStartedEvent
+from crewrt.files import File
 from crewrt.hooks import InterceptionPoint
 from crewrt.runtime import history
 from crewrt.runtime.context import find_sources
@@ -82,7 +83,8 @@ async def _settle_inputs(run: Run, inputs: Mapping[str, Any] | None) -> Data:
         original = given["inputs"] or {}
         texts = {name: name for name in given["files"] or ()}
         for key, value in inputs.items():
-            name, text = as_text(key), as_text(value)
+            name = as_text(key)
+            text = name if isinstance(value, File) else as_text(value)  # the name that it is attached under
             texts[name] = None if name in original and str(original[name]) == text else text
     return {"kind": "prepared", "texts": texts, "files": files, "at": time.time()}
 

@@ -1,5 +1,6 @@
 """Finding the run in its store, or starting its record. After this a resumed run is like a new one."""
 
+import json
 import time
 from collections.abc import Mapping
 
@@ -52,6 +53,11 @@ async def _record_given(run: Run) -> Data:
     return run.journal.put("/run", entry)
 
 
+def _canonical(inputs: Data | None) -> str:
+    """Text that tells apart values which Python calls equal and a prompt does not, such as 1 and True."""
+    return json.dumps(inputs or {}, sort_keys=True)
+
+
 def _resume(run: Run, given: Data, noted: Mapping[str, Data]) -> None:
     journal, record = run.journal, run.journal.record
     if run.scope not in (None, record.scope):
@@ -63,7 +69,7 @@ def _resume(run: Run, given: Data, noted: Mapping[str, Data]) -> None:
     changed = [
         part
         for part in ("inputs", "files")
-        if (given[part] or None) != (recorded[part] or None) and not (run.must_exist and given[part] is None)
+        if _canonical(given[part]) != _canonical(recorded[part]) and not (run.must_exist and given[part] is None)
     ]
     if changed and "/prepared" in journal.entries:
         raise InputError(

@@ -117,6 +117,7 @@ class Run:
         self.tasks = list(crew.tasks)
         self.replies: list[Data] = []
         self.tool_uses: dict[str, int] = {}
+        self.tool_labels: dict[int, tuple[object, str]] = {}
         self.tool_cache: dict[str, str] = {}
         self.view = View(crew.tracker, [task.tracker for task in self.tasks])
         self.view.values[crew.tracker] = Record(self.replies)

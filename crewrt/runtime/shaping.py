@@ -41,15 +41,15 @@ def _untitled(schema: Any) -> Any:
     return [_untitled(item) for item in schema] if isinstance(schema, list) else schema
 
 
-def readings(text: str, model: type[M]) -> list[M]:
-    """The valid instances of `model` in `text`, among the JSON in it that has most of the model's fields."""
+def readings(text: str, model: type[M], *, every: bool = False) -> list[M]:
+    """The valid instances of `model` in `text`: `every` one, or those in the JSON that has most of its fields."""
     root, stripped = issubclass(model, RootModel), text.strip()
     best = [stripped]
     if not _is_json(stripped):
         names = {name for key, field in model.model_fields.items() for name in (key, field.alias)}
         scored = [(_score(found, names, root), found) for found in candidates(text, arrays=root)]
         top = max((score for score, _ in scored), default=0)
-        best = [found for score, found in scored if score == top > 0] or best
+        best = [found for score, found in scored if score > 0 and (every or score == top)] or best
     valid, problem = [], None
     for found in best:
         try:

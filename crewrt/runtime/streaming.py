@@ -1,6 +1,7 @@
 """A handle on a run whose chunks are being read."""
 
 import asyncio
+import weakref
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
 from contextlib import suppress
@@ -15,6 +16,7 @@ from crewrt.concurrency.joining import Owned
 from crewrt.concurrency.portal import can_wait_for
 from crewrt.errors import InputError, StreamUnfinishedError
 from crewrt.outputs import CrewOutput, StreamChunk, StreamChunkType
+from crewrt.runtime.tail import name_run
 
 BUFFERED_READS = 16
 
@@ -37,7 +39,6 @@ class CrewStreamingOutput:
         self._started: tuple[Owned[Any], MemoryObjectReceiveStream[list[StreamChunk]]] | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closed = False
-        self._reader: Any = None
 
     @property
     def is_completed(self) -> bool:
@@ -87,21 +88,20 @@ class CrewStreamingOutput:
 
     def __iter__(self) -> Generator[StreamChunk, None, None]:
         try:
-            while len(self._unread) > 0 or run_sync(self._fill):
+            while self._unread or self._wait_for_more():
                 yield self._unread.popleft()
-        except KeyboardInterrupt as interrupt:
-            interrupt.run_id = self.run_id  # type: ignore[attr-defined]
-            raise
         finally:
             self.close()
 
     async def __anext__(self) -> StreamChunk:
-        self._reader = self._reader or aiter(self)
-        return await anext(self._reader)  # type: ignore[no-any-return]
+        if self._unread or await self._fill():
+            return self._unread.popleft()
+        raise StopAsyncIteration
 
     def __next__(self) -> StreamChunk:
-        self._reader = self._reader or iter(self)
-        return next(self._reader)  # type: ignore[no-any-return]
+        if self._unread or self._wait_for_more():
+            return self._unread.popleft()
+        raise StopIteration
 
     async def __aenter__(self) -> Self:
         self._start()
@@ -130,21 +130,25 @@ class CrewStreamingOutput:
         self._closed = True
         if self._started is None or self._loop is None:
             return
-        run, receiver = self._started
-        if run.done:
-            receiver.close()
-        elif can_wait_for(self._loop):
+        if not self._started[0].done and can_wait_for(self._loop):
             run_sync(self.aclose)
         else:
-            with suppress(RuntimeError):  # that loop has closed, and the run with it
-                self._loop.call_soon_threadsafe(run.cancel)
-                self._loop.call_soon_threadsafe(receiver.close)
+            _abandon(self._loop, *self._started)
+
+    def _wait_for_more(self) -> bool:
+        try:
+            return run_sync(self._fill)
+        except KeyboardInterrupt as interrupt:
+            name_run(interrupt, self.run_id)
+            self.close()
+            raise
 
     def _start(self) -> None:
         if self._started is None and not self._closed:
             sender, receiver = anyio.create_memory_object_stream[list[StreamChunk]](BUFFERED_READS)
             self._started = Owned(_producer(self._work, sender), self._context), receiver
             self._loop = asyncio.get_running_loop()
+            weakref.finalize(self, _abandon, self._loop, *self._started)
 
     async def _fill(self) -> bool:
         """Wait for chunks and take all that there are. False at the end."""
@@ -165,6 +169,15 @@ class CrewStreamingOutput:
                 self._unread += receiver.receive_nowait()
         self.chunks += self._unread
         return True
+
+
+def _abandon(loop: asyncio.AbstractEventLoop, run: Owned[Any], receiver: MemoryObjectReceiveStream[Any]) -> None:
+    """Cancel the run from any thread, without waiting."""
+    if run.done or loop.is_closed():
+        return receiver.close()
+    with suppress(RuntimeError):
+        loop.call_soon_threadsafe(run.cancel)
+        loop.call_soon_threadsafe(receiver.close)
 
 
 def _producer(

@@ -1,5 +1,6 @@
 """One tool call of a run: checked, approved, recorded as started, run, and recorded as finished."""
 
+import json
 import time
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -89,7 +90,9 @@ async def _call(talk: Talk, tool: BaseTool, call: ToolCall, place: str, entry: D
         keywords = _parse(tool, arguments)
     internal = getattr(tool, "part_of_runtime", False)
     if (run.crew.cache if agent.cache is None else agent.cache) and not (internal or tool.requires_approval):
-        key = digest(talk.worker.role, call.name, tool.description, repr(sorted(keywords.items())))
+        # Namesakes may be bound to different things, so a tool goes by where the run first called it.
+        label = run.tool_labels.setdefault(id(tool), (tool, f"{talk.task.place}/{talk.worker.role}/{call.name}"))[1]
+        key = digest(label, json.dumps(arguments, sort_keys=True, default=id))
         if key in run.tool_cache:
             return run.tool_cache[key]
         entry["cache_key"] = key
