@@ -1,0 +1,6 @@
+"""`python -m crewrt`."""
+
+from crewrt.cli import main
+
+if __name__ == "__main__":
+    main()

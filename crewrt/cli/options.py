@@ -1,0 +1,47 @@
+"""Options that several commands share."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from crewrt.errors import InputError
+from crewrt.store import Store, open_store
+
+Pairs = Annotated[list[str] | None, Parameter(json_list=False, metavar="NAME=VALUE")]
+Inputs = Annotated[Pairs, Parameter(name=["--input", "-i"], help="A placeholder's value. Repeat it for each.")]
+Model = Annotated[
+    str | None, Parameter(name=["--model", "-m"], help="A model, as provider/name, in place of all of the crew's own.")
+]
+AsJson = Annotated[bool, Parameter(name="--json", help="Write JSON to stdout.")]
+Quiet = Annotated[bool, Parameter(name=["--quiet", "-q"], help="Show no progress.")]
+StoreAt = Annotated[
+    str | None, Parameter(name="--store", help="Where runs are recorded, in place of CREWRT_STORE or .crewrt/runs.db.")
+]
+
+
+def parse_pairs(pairs: Iterable[str] | None, option: str = "--input") -> dict[str, str]:
+    """The values of a repeated NAME=VALUE option. They stay text, as typed."""
+    values: dict[str, str] = {}
+    for pair in pairs or ():
+        name, equals, value = pair.partition("=")
+        if not (equals and (name := name.strip())):
+            raise InputError(f'{option} takes NAME=VALUE, not {pair!r}. Quote a value with spaces: NAME="two words".')
+        if values.setdefault(name, value) != value:
+            raise InputError(f"{option} gives {name!r} two values. Keep one.")
+    return values
+
+
+def find_store(setting: str | None) -> Store:
+    """The store that --store names, else the one that a run in this folder would use."""
+    if setting is not None and not setting.strip():
+        raise InputError("--store is empty. Name a store, or leave the option out.")
+    here = Path.cwd()
+    # Reading .env means importing the project loader, which would double the time that `runs` takes.
+    if setting is None and any(os.path.isfile(folder / ".env") for folder in (here, *here.parents)):
+        from crewrt.project.env import load_env
+
+        load_env(here)
+    return open_store(setting)

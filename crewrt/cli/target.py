@@ -1,0 +1,111 @@
+"""Loading the crew that a command names, and matching what the user typed to its inputs."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from crewrt.agent import Agent
+from crewrt.cli.options import find_store
+from crewrt.cli.streams import say
+from crewrt.crew import Crew
+from crewrt.definition import nearest
+from crewrt.errors import InputError
+from crewrt.guardrails import HallucinationGuardrail, LLMGuardrail
+from crewrt.hooks import InterceptionPoint, process_hooks
+from crewrt.project import Loaded, load
+
+LAUNCH = "cli"
+"""The key in a run's metadata under which the target, the model and the working folder are recorded."""
+
+
+def load_target(target: str, model: str | None = None, store: str | None = None) -> Loaded:
+    """The project, with `model` and `store` in place of its own, and set to record how it can be loaded again."""
+    if model is not None:
+        if not model.strip():
+            raise InputError("--model is empty. Name a model as provider/name, or leave the option out.")
+        os.environ["MODEL"] = model  # for projects that read it themselves, and for crews that tools start
+    loaded = load(target)
+    crew = loaded.crew
+    if model:
+        _use_model(crew, model)
+    if store is not None:
+        crew.store, crew.checkpoint = find_store(store).location, None
+    crew.stream = False
+    crew.metadata = {**crew.metadata, LAUNCH: {"target": loaded.target, "model": model, "folder": os.getcwd()}}
+    return loaded
+
+
+def agents_of(crew: Crew) -> list[Agent]:
+    return [agent for agent in (*crew.agents, *(task.agent for task in crew.tasks), crew.manager_agent) if agent]
+
+
+def _use_model(crew: Crew, model: str) -> None:
+    agents = agents_of(crew)
+    checks = [agent.guardrail for agent in agents]
+    checks += [check for task in crew.tasks for check in (task.guardrail, *task.guardrails)]
+    crew.llm = model
+    crew.manager_llm = crew.manager_llm and model
+    crew.planning_llm = crew.planning_llm and model
+    for user in (*agents, *checks):
+        if isinstance(user, Agent | LLMGuardrail | HallucinationGuardrail):
+            user.llm = model
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """The inputs that a crew takes. It is `open` if its own code sees them, and so may use or supply others."""
+
+    names: frozenset[str]
+    required: frozenset[str]
+    open: bool
+
+    @classmethod
+    def of(cls, crew: Crew, supplied: Collection[str]) -> "Wanted":
+        points = (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT)
+        is_open = bool(crew.before_kickoff_callbacks) or any(h.point in points for h in (*crew.hooks, *process_hooks))
+        used = frozenset(crew.fetch_inputs())
+        return cls(used.union(supplied), frozenset() if is_open else used.difference(supplied), is_open)
+
+    def spell(self, typed: str) -> str:
+        """The crew's spelling of a name that differs from it only in case, spaces, hyphens or underscores."""
+        typed = typed.strip()
+        alike = [] if typed in self.names else [name for name in self.names if _folded(name) == _folded(typed)]
+        return alike[0] if len(alike) == 1 else typed
+
+    def check(self, given: Iterable[str], where: str) -> None:
+        """Refuse missing inputs, and a slip that would leave a default in place."""
+        given = list(given)
+        absent = {name.lower(): name for name in self.names.difference(given)}
+        for name in given if absent and not self.open else ():
+            if name not in self.names and (meant := nearest(name, absent)):
+                raise InputError(
+                    f"The crew has no input {name!r}, which {where} gives. Did you mean {absent[meant]!r}?"
+                )
+        if missing := sorted(self.required.difference(given)):
+            listed = ", ".join(f"{{{name}}}" for name in missing)
+            raise InputError(
+                f"The crew needs {listed}, which {where} does not give (got: {', '.join(given[:20]) or 'nothing'}). "
+                f"Add {'it' if len(missing) == 1 else 'each'}, for example as --input {missing[0]}=VALUE."
+            )
+
+
+def merge_inputs(
+    crew: Crew, defaults: Mapping[str, Any], typed: Mapping[str, Any], *, whole: bool = True
+) -> dict[str, Any]:
+    """`defaults` with the --input values over them. Unless they are only a part, they must be all the crew needs."""
+    wanted = Wanted.of(crew, defaults)
+    given = {wanted.spell(name): value for name, value in typed.items()}
+    if len(given) < len(typed):
+        raise InputError(f"--input gives one input under two spellings, among: {', '.join(typed)}. Keep one.")
+    checked = wanted if whole else Wanted(wanted.names, frozenset(), wanted.open)
+    checked.check(given, "the command")
+    for name in () if wanted.open else given.keys() - wanted.names:
+        if not name.endswith("trigger_payload"):
+            say(f"Note: no prompt has {{{name}}}. The crew's inputs are: {', '.join(sorted(wanted.names)) or 'none'}.")
+    return {**defaults, **given}
