@@ -106,5 +106,5 @@ def python(code, *args):
     return [sys.executable, "-W", "error", "-c", code, *args]
 
 
-def run_python(code, *args, **options):
-    return subprocess.run(python(code, *args), capture_output=True, text=True, timeout=90, **options)
+def run_python(code, *args, timeout=90):
+    return subprocess.run(python(code, *args), capture_output=True, text=True, timeout=timeout)

@@ -38,7 +38,7 @@ def delegation_tools(run: Run, job: Job) -> list[BaseTool]:
     return [
         _Delegate(
             name="delegate_work_to_coworker",
-            description=f"Give a task to a coworker, who knows only what you put in task and context. Coworkers: {team}",
+            description=f"Give a task to a coworker, who knows only what you pass. Coworkers: {team}",
         ),
         _Ask(name="ask_question_to_coworker", description="Ask one of those coworkers a question."),
     ]

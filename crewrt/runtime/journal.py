@@ -7,6 +7,7 @@ from typing import Any
 import anyio
 from pydantic_core import from_json, to_json
 
+from crewrt.errors import StoreError
 from crewrt.store import Claim, Entry, RunRecord, Status, Store
 
 Data = dict[str, Any]
@@ -22,10 +23,13 @@ def digest(*parts: object, size: int = 8) -> str:
 
 def decode(stored: Iterable[Entry]) -> Entries:
     """Stored entries as data, with each shared text put back in its places."""
-    entries: Entries = {place: from_json(data) for place, data in stored}
-    for entry in entries.values():
-        if "text_at" in entry:
-            entry["text"] = entries[entry.pop("text_at")]["text"]
+    try:
+        entries: Entries = {place: from_json(data) for place, data in stored}
+        for entry in entries.values():
+            if "text_at" in entry:
+                entry["text"] = entries[entry.pop("text_at")]["text"]
+    except (ValueError, LookupError, TypeError) as error:
+        raise StoreError(f"This run's record is damaged ({error}). Restore the store from a copy.") from error
     return entries
 
 

@@ -1,0 +1,122 @@
+"""The default store as a file: its permissions, its faults, and files from released versions."""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from crewrt.errors import StoreError
+from tests.kit import Stage, python, raws, run_python
+from tests.system import released
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and limits")
+
+
+@posix
+def test_the_store_is_private_and_git_ignores_it():
+    subprocess.run(["git", "init", "-q"], check=True)
+    Stage().crew("A").kickoff()
+    assert not [path for path in (Path(".crewrt"), *Path(".crewrt").glob("runs.db*")) if path.stat().st_mode & 0o77]
+    assert subprocess.run(["git", "status", "--porcelain"], capture_output=True, check=True).stdout == b""
+
+
+def sql(statement):
+    def damage(path):
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(statement)
+
+    return damage
+
+
+def scramble(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:4096] + b"\xff" * (len(data) - 4096))
+
+
+@pytest.mark.parametrize(
+    ("damage", "said"),
+    [
+        (lambda path: path.write_text("a shopping list " * 99), "not a database"),
+        (scramble, "malformed"),
+        (sql("PRAGMA user_version = 99"), "Upgrade crewrt"),
+        (sql("PRAGMA application_id = 1"), "another kind"),
+    ],
+)
+def test_a_store_that_cannot_be_used_is_named_before_any_model_call_and_left_untouched(damage, said):
+    path, stage = Path(shutil.copy(released.FOLDER / "0.1.0.db", "runs.db")), Stage()
+    damage(path)
+    before = path.read_bytes()
+    with pytest.raises(StoreError, match=rf"runs\.db.*{said}"):
+        stage.crew("A", store=path).kickoff()
+    assert (stage.asked, path.read_bytes()) == ({}, before)
+
+
+def test_a_damaged_entry_is_a_store_error():
+    path = shutil.copy(released.FOLDER / "0.1.0.db", "runs.db")
+    sql("UPDATE entries SET data = substr(data, 1, 9) WHERE place = '/prepared'")(path)
+    with pytest.raises(StoreError, match="damaged"):
+        released.build(Stage(), path).kickoff(from_checkpoint="paused")
+
+
+@pytest.mark.parametrize("place", [".", "file/runs.db"])
+def test_a_place_that_cannot_hold_a_store_is_named(place):
+    Path("file").touch()
+    with pytest.raises(StoreError, match="cannot be used"):
+        Stage().crew("A", store=place).kickoff()
+
+
+def test_a_store_that_is_deleted_under_a_live_process_is_made_again():
+    crew = Stage().crew("A")
+    crew.kickoff()
+    shutil.rmtree(".crewrt")
+    crew.kickoff(run_id="r")
+    code = "from tests.kit import Stage; print(Stage(A='again').crew('A').kickoff(from_checkpoint='r'))"
+    assert run_python(code).stdout == "out-A\n"
+
+
+@posix
+def test_a_full_disk_stops_the_run_and_loses_nothing_recorded():
+    code = """
+        import resource
+        from crewrt.errors import StoreError
+        from tests.kit import Stage
+        stage = Stage(**{name: name * 50_000 for name in "ABCDEFGHIJ"})
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, resource.RLIM_INFINITY))
+        try:
+            stage.crew(*"ABCDEFGHIJ").kickoff(run_id="r")
+        except StoreError:
+            print(len(stage.asked), flush=True)
+            sys.stdin.read()
+    """
+    stage = Stage(**{name: name * 50_000 for name in "ABCDEFGHIJ"})
+    with subprocess.Popen(python(code), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+        asked = int(child.stdout.readline())
+    assert 2 < asked < 10
+    assert raws(stage.crew(*"ABCDEFGHIJ").kickoff(from_checkpoint="r")) == list(stage.script.values())
+    assert len(stage.asked) - (10 - asked) in (0, 1)  # at most the reply that there was no room for
+
+
+def test_processes_that_start_together_share_one_new_file():
+    code = "from tests.kit import Stage; Stage().crew('A', 'B').kickoff_for_each([{}] * 25)"
+    children = [subprocess.Popen(python(code)) for _ in range(4)]
+    assert [child.wait() for child in children] == [0] * 4
+    assert len(asyncio.run(Stage().crew("A").run_store.runs(status="completed", limit=999))) == 100
+
+
+@pytest.mark.parametrize("file", sorted(released.FOLDER.glob("*.db")), ids=lambda file: file.stem)
+def test_a_store_written_by_a_released_version_opens_whole(file):
+    stage = Stage()
+    crew = released.build(stage, shutil.copy(file, "runs.db"))
+    done = crew.kickoff(from_checkpoint="completed")
+    assert (raws(done), done.tasks_output[0].pydantic, stage.asked) == (released.RAWS, released.CITY, {})
+    assert "rude" in str(done.tasks_output[1].messages) and done.token_usage.successful_requests == 7
+
+    crew.human_handler = lambda question: question.output == released.RAWS[1]
+    assert raws(crew.kickoff(from_checkpoint="paused")) == released.RAWS
+    assert list(stage.asked) == ["D"] and "Ærø" in stage.prompt("D") and "the attached notes" in stage.prompt("D")
+    assert crew.replay("D", run_id="completed").raw == "out-D"
