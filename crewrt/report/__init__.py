@@ -12,6 +12,7 @@ from crewrt.report.model import (
     Verdict,
     Wait,
 )
+from crewrt.report.page import render_html
 from crewrt.report.reading import read_run
 
 __all__ = [
@@ -26,4 +27,5 @@ __all__ = [
     "Verdict",
     "Wait",
     "read_run",
+    "render_html",
 ]

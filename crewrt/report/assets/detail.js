@@ -1,0 +1,121 @@
+// The side panel: one task's prompt, attempts and output, or the run's inputs and result.
+
+const panel = el("aside.card.panel");
+const LISTED = 6;
+const FINISHES = { length: "cut off", refusal: "refused" };
+
+const part = (title, ...content) => el("section.part", el("h3", title), content);
+const taskLink = (task) => button("chip", () => select(task), el("small", `${task.index + 1}`), task.id);
+
+/** A long list stays folded until it is asked for. */
+function listed(items, noun, show) {
+  return items.length > LISTED ? folded(several(items.length, noun), () => items.map(show)) : items.map(show);
+}
+
+function messagesView(messages) {
+  return messages.map(({ role, content }) => el(".message", el("small", role), textBox(content)));
+}
+
+/** A step in a conversation. It is remembered on `item`, so that a bar of the timeline can lead to it. */
+function step(item, kind, title, facts, ...content) {
+  const heading = el(".heading", el("b", title), el("span.facts", facts));
+  return (item.node = el(`.step.${kind}`, heading, content));
+}
+
+function callView(call) {
+  const { usage, cost, text, purpose } = call;
+  const tokens = usage && `${count(usage.prompt_tokens)} in, ${count(usage.completion_tokens)} out`;
+  const facts = dotted(call.model, lasted(call), tokens, cost !== null && dollars(cost));
+  const finish = FINISHES[call.finish_reason];
+  const said = text === "" ? !call.tools.length && el("p.note", "An empty reply.") : textBox(text);
+  const [kind, title] = purpose === "work" ? ["model", "Reply"] : ["aid", PURPOSES[purpose]];
+  return [step(call, kind, [title, finish && pill("failed", finish)], facts, said), call.tools.map(toolView)];
+}
+
+function toolView(use) {
+  const title = [use.name, use.status !== "completed" && pill(use.status)];
+  if (use.delegation) {
+    const { agent, prompt, calls } = use.delegation;
+    const asked = folded(`Prompt for ${agent}`, () => messagesView(prompt));
+    const failure = use.status === "failed" && textBox(use.result);
+    return step(use, "delegation", title, dotted(agent, lasted(use)), asked, calls.map(callView), failure);
+  }
+  const result = (use.result !== null || use.end !== null) && textBox(use.result);
+  return step(use, use.status === "failed" ? "bad" : "tool", title, lasted(use), textBox(use.arguments, "code"), result);
+}
+
+function waitView(wait) {
+  const { question, answer } = wait;
+  const outcome = answer === true ? "approved" : answer !== null ? "refused" : wait.is_open ? "open" : "lapsed";
+  const facts = dotted(question.id, lasted(wait) && `answered after ${lasted(wait)}`);
+  const title = [`Approve ${question.tool_name ?? "the output"}?`, pill(outcome)];
+  const material = textBox(question.output ?? question.arguments, question.tool_name ? "code" : "");
+  return step(wait, "wait", title, facts, material, typeof answer === "string" && textBox(answer, "reason"));
+}
+
+function attemptView(attempt, index, attempts) {
+  const { verdict, superseded } = attempt;
+  const before = attempts[index - 1];
+  const added = before?.superseded === superseded ? before.messages : [];
+  const outcome = verdict && (verdict.accepted ? pill("accepted") : pill("rejected", `rejected by ${verdict.by}`));
+  return el(
+    "section.part.attempt",
+    el("h3", `Attempt ${attempt.number + 1}`, outcome, superseded && pill("lapsed", "before an edit")),
+    superseded && el("p.note", "The task was edited afterwards. Its earlier prompt is not recorded."),
+    added.length > 0 && folded("Prompt: everything above, and the feedback", () => messagesView(added)),
+    [...attempt.calls, ...attempt.judges].map(callView),
+    verdict?.reason && textBox(verdict.reason, "reason"),
+  );
+}
+
+function contextView(source) {
+  if (typeof source === "string") return folded("Context from another crew", () => textBox(source));
+  return folded(["Context from ", taskLink(source)], () => textBox(source.output));
+}
+
+function taskView(task) {
+  const { usage, cost } = task.spend;
+  const spent = usage.successful_requests > 0 && [`${count(usage.total_tokens)} tokens`, cost !== null && dollars(cost)];
+  const readers = readersOf(task);
+  const absent = { pending: "The run has not reached this task.", reused: "Copied from the run that was replayed." };
+  return [
+    el("header", el("h2", task.id), pill(task.status), button("chip.back", () => select(null), "Result and inputs")),
+    el("p.facts", dotted(task.agent, lasted(task), ...(spent || []))),
+    task.status in absent && el("p.note", absent[task.status]),
+    task.prompt.length > 0 &&
+      part(
+        "Prompt",
+        messagesView(task.prompt),
+        listed(sourcesOf(task), "earlier output", contextView),
+        task.files.length > 0 && el("p.note", `Files: ${task.files.join(", ")}`),
+      ),
+    task.aids.length > 0 && part("Plans and summaries", task.aids.map(callView)),
+    task.attempts.map(attemptView),
+    task.waits.length > 0 && part("Questions", task.waits.map(waitView)),
+    task.gives && part(["Output", task.truncated && pill("failed", "cut off")], textBox(task.output)),
+    readers.length > 0 && part("Given as context to", listed(readers, "task", taskLink)),
+  ];
+}
+
+function runView() {
+  const pairs = (title, given) =>
+    given.length > 0 && part(title, messagesView(given.map(([role, content]) => ({ role, content }))));
+  return [
+    el("header", el("h2", "Result and inputs")),
+    part("Result", run.result === null ? el("p.note", "The run has not completed.") : textBox(run.result)),
+    pairs("Inputs", run.inputs),
+    run.files.length > 0 && part("Files", textBox(run.files.join("\n"))),
+    pairs("Metadata", run.metadata),
+    run.planning.length > 0 && part("Planning", run.planning.map(callView)),
+    run.tasks.length > 0 && el("p.note", "Choose a task, or a bar in the timeline, to see its conversation."),
+  ];
+}
+
+/** Shows a task, or the run if it is null, and scrolls to `item`: one of its calls or waits. */
+function select(task, item) {
+  panel.replaceChildren(el(".inside", task ? taskView(task) : runView()));
+  panel.scrollTop = 0;
+  wire(task);
+  item?.node.classList.add("found");
+  if (panel.isConnected) (item?.node ?? panel.querySelector("header")).scrollIntoView({ block: "nearest" });
+}

@@ -1,0 +1,168 @@
+// The timeline: a row for each task, with a bar for each model call, tool call and wait.
+
+const PURPOSES = { work: "Model", judge: "Judge", plan: "Plan", summary: "Summary" };
+const MAX_ZOOM = 256;
+
+function callBars(calls) {
+  return calls.flatMap((call) => [
+    {
+      item: call,
+      busy: true,
+      kind: call.purpose === "work" ? "model" : "aid",
+      label: `${PURPOSES[call.purpose]}: ${call.model}`,
+    },
+    ...call.tools
+      .filter((use) => use.start !== null)
+      .flatMap((use) => [
+        {
+          item: use,
+          // A delegation or a refused call may have spent its time waiting for a person.
+          busy: !use.delegation && use.end !== null && !waits.some((w) => use.start <= w.start && w.start <= use.end),
+          kind: use.status === "failed" ? "bad" : use.delegation ? "delegation" : "tool",
+          label: use.delegation ? `Delegation: ${use.delegation.agent}` : `Tool: ${use.name}`,
+        },
+        ...callBars(use.delegation?.calls ?? []),
+      ]),
+  ]);
+}
+
+function barsOf(task) {
+  const attempts = task.attempts.flatMap(({ calls, judges, verdict }) => {
+    const rejected = verdict?.accepted === false ? calls.at(-1) : null;
+    return callBars([...calls, ...judges]).map((bar) => (bar.item === rejected ? { ...bar, kind: "rejected" } : bar));
+  });
+  const asked = task.waits.filter((wait) => wait.is_open || wait.end !== null);
+  const waiting = asked.map((item) => ({ item, kind: "wait", label: "Waiting for a person" }));
+  return [...callBars(task.aids), ...attempts, ...waiting];
+}
+
+const waits = run.tasks.flatMap((task) => task.waits);
+const lines = run.tasks.map((task) => ({ task, bars: barsOf(task) }));
+if (run.planning.length) lines.unshift({ task: null, bars: callBars(run.planning) });
+const bars = lines.flatMap((line) => line.bars);
+const began = run.record.created;
+const ended = [...bars.map((bar) => bar.item), ...run.tasks].reduce(
+  (latest, { start, end }) => Math.max(latest, end ?? start ?? 0),
+  Math.max(began, run.error?.at ?? 0),
+);
+const axis = makeAxis(bars.filter((bar) => bar.busy).map(({ item }) => [item.start, item.end]), began, ended);
+
+function placed(node, start, end) {
+  node.style.left = `${axis.place(start) * 100}%`;
+  node.style.width = `${(axis.place(end) - axis.place(start)) * 100}%`;
+  return node;
+}
+
+/** "1–3, 5" for those tasks. */
+function numbersOf(sources) {
+  const spans = [];
+  for (const { index } of sources.filter((source) => typeof source !== "string")) {
+    if (spans.at(-1)?.[1] === index) spans.at(-1)[1] = index + 1;
+    else spans.push([index + 1, index + 1]);
+  }
+  const outside = sources.some((source) => typeof source === "string") ? ["another crew"] : [];
+  return [...spans.map(([from, to]) => (from === to ? from : `${from}–${to}`)), ...outside].join(", ");
+}
+
+function timelineRow({ task, bars }) {
+  const track = el(".track");
+  const until = task?.end ?? ended;
+  if (task?.start) track.append(placed(el(`.span.${task.status}`), task.start, until));
+  if (task && !bars.length) track.append(el("span.note", task.status));
+  const lanes = [];
+  for (const { item, kind, label } of bars.toSorted((a, b) => a.item.start - b.item.start)) {
+    const free = lanes.findIndex((end) => end <= item.start);
+    const lane = free < 0 ? lanes.length : free;
+    lanes[lane] = item.end ?? until;
+    const bar = button(`bar.${kind}`, () => select(task, item));
+    bar.title = bar.ariaLabel = dotted(label, kind === "rejected" && kind, lasted(item) || "no end recorded");
+    bar.tabIndex = -1; // the task's own button leads to the same calls
+    bar.classList.toggle("open", item.end === null);
+    bar.style.setProperty("--lane", lane);
+    track.append(placed(bar, item.start, lanes[lane]));
+  }
+  track.style.setProperty("--lanes", Math.max(lanes.length, 1));
+  const from = task && numbersOf(sourcesOf(task));
+  const label = button(
+    "label",
+    () => select(task),
+    el("span.wire"),
+    el(`span.number.${task?.status ?? ""}`, task && `${task.index + 1}`),
+    el("span.names", el("b", task?.id ?? "Planning"), el("small", dotted(from && `from ${from}`, task?.agent))),
+  );
+  label.title = dotted(task?.id, task?.status, task?.agent, from && `context from ${from}`);
+  const row = el(".row", label, track);
+  if (task) task.row = row;
+  return row;
+}
+
+/** Draws lines from the tasks that fed `chosen`, and on to those that it fed. */
+function wire(chosen) {
+  const fed = new Set(chosen ? sourcesOf(chosen) : []);
+  const readers = new Set(chosen ? readersOf(chosen) : []);
+  const linked = run.tasks.filter((task) => task === chosen || fed.has(task) || readers.has(task));
+  for (const task of run.tasks) {
+    const classes = {
+      chosen: task === chosen,
+      source: fed.has(task),
+      reader: readers.has(task),
+      above: linked[0]?.index < task.index && task.index <= linked.at(-1).index,
+      below: linked[0]?.index <= task.index && task.index < linked.at(-1).index,
+      later: task.index > chosen?.index,
+    };
+    for (const [name, on] of Object.entries(classes)) task.row.classList.toggle(name, on);
+  }
+}
+
+function timeline() {
+  const ruler = el(".track");
+  const grid = el(".grid");
+  const chart = el(".chart", grid, el(".row.ruler", el(".label", "Task"), ruler), lines.map(timelineRow));
+  const view = el(".timeline", chart);
+  let zoom = 1;
+
+  function zoomBy(factor) {
+    const half = (view.clientWidth - ruler.offsetLeft) / 2;
+    const middle = (view.scrollLeft + half) / zoom;
+    zoom = Math.min(Math.max(zoom * factor, 1), MAX_ZOOM);
+    chart.style.setProperty("--zoom", zoom);
+    view.scrollLeft = middle * zoom - half;
+    const at = (node, left) => (node.style.setProperty("left", `${left * 100}%`), node);
+    const ticks = axis.ticks(zoom * (innerWidth < 700 ? 3 : 7));
+    const folds = (label) =>
+      axis.folds.map(({ start, end, length }) => {
+        const fold = placed(el(".fold", label && duration(length)), start, end);
+        return Object.assign(fold, { title: `No call was recorded from ${moment(start)} to ${moment(end)}` });
+      });
+    // A tick's label would run into a fold that starts just after it.
+    const clear = (left) => !axis.folds.some(({ start }) => (axis.place(start) - left) ** 2 < (0.06 / zoom) ** 2);
+    const labels = ticks.filter(([, left]) => clear(left) && left < 1 - 0.04 / zoom);
+    ruler.replaceChildren(...labels.map(([time, left]) => at(el(".tick", time ? duration(time) : "0"), left)));
+    ruler.append(...folds(true));
+    grid.replaceChildren(...ticks.map(([, left]) => at(el(".rule"), left)), ...folds(false));
+  }
+
+  zoomBy(1);
+  const zoomButton = (sign, name, factor) =>
+    Object.assign(button("zoom", () => zoomBy(factor), sign), { title: name, ariaLabel: name });
+  const names = {
+    model: "Model",
+    rejected: "Rejected draft",
+    aid: "Judge, plan or summary",
+    tool: "Tool",
+    bad: "Failed tool",
+    delegation: "Delegation",
+    wait: "Waiting",
+  };
+  const keys = Object.entries(names).filter(([kind]) => bars.some((bar) => bar.kind === kind));
+  return el(
+    "section.card",
+    el("header", el("h2", "Timeline"), zoomButton("−", "Zoom out", 0.5), zoomButton("+", "Zoom in", 2)),
+    view,
+    el(
+      "footer.legend",
+      keys.map(([kind, name]) => el("span", el(`i.${kind}`), name)),
+      axis.folds.length > 0 && el("span", el("i.fold"), "Idle, not to scale"),
+    ),
+  );
+}

@@ -1,0 +1,211 @@
+"""The page in headless Chromium."""
+
+import asyncio
+import shutil
+import time
+
+import pytest
+import pytest_asyncio
+from playwright.async_api import async_playwright, expect
+
+from crewrt import RunPaused
+from crewrt.errors import GuardrailError, InputError
+from crewrt.report import read_run, render_html
+from crewrt.testing import ScriptedLLM, tool_call, tool_calls
+from crewrt.tools import tool
+from tests.report.runs import agent, crew, report_of, task
+
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+DAY = 86400
+
+
+@pytest_asyncio.fixture(scope="module", loop_scope="module")
+async def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("There is no chromium on PATH.")
+    async with async_playwright() as playwright, await playwright.chromium.launch(executable_path=path) as browser:
+        yield browser
+
+
+@pytest_asyncio.fixture(loop_scope="module")
+async def show(browser, tmp_path):
+    """Opens a report. A script error, a breach of the security policy or a request fails the test."""
+    file, faults = tmp_path / "report.html", []
+    async with await browser.new_context(viewport={"width": 1400, "height": 900}, offline=True) as context:
+        page = await context.new_page()
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: request.url == file.as_uri() or faults.append(request.url))
+
+        async def open_report(report):
+            file.write_text(render_html(report), "utf-8")
+            await page.goto(file.as_uri())
+            return page
+
+        open_report.faults = faults
+        yield open_report
+    assert faults == []
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """A clock that moves only when told to."""
+    now = [time.time()]
+    monkeypatch.setattr(time, "time", lambda: now[0])
+
+    def wait(seconds, reply=None):
+        now[0] += seconds
+        return reply
+
+    return wait
+
+
+def label(page, name):
+    return page.locator(".label").filter(has=page.get_by_text(name, exact=True))
+
+
+async def boxes(page, selector):
+    return [await found.bounding_box() for found in await page.locator(selector).all()]
+
+
+async def open_everything(page):
+    while await (closed := page.locator("details:not([open]) > summary")).count():
+        await closed.first.click(position={"x": 3, "y": 8})
+
+
+async def test_calls_made_at_once_overlap_and_later_ones_follow(show, clock):
+    together = asyncio.Barrier(3)
+
+    async def meet(_=None):
+        clock(await together.wait() + 1)
+        return "Met"
+
+    @tool
+    async def visit() -> str:
+        """Meet the others."""
+        return await meet()
+
+    visitor = agent([tool_calls(("visit", {}), ("visit", {})), "Done"], tools=[visit])
+    first, second = task("a", visitor, async_execution=True), task("b", agent(meet), async_execution=True)
+    page = await show(await report_of(crew(first, second, task("c", agent(lambda _: clock(2, "End"))))))
+    one, other = await boxes(page, ".bar.tool")
+    *_, beside, after = await boxes(page, ".bar.model")
+    assert one["x"] == other["x"] == beside["x"]
+    assert abs(one["y"] - other["y"]) >= one["height"]
+    assert after["x"] >= max(box["x"] + box["width"] for box in (one, other, beside)) - 1
+    await page.get_by_label("Zoom in").click()
+    assert (await boxes(page, ".bar.model"))[-1]["width"] == pytest.approx(2 * after["width"], rel=0.1)
+
+
+async def test_a_pause_of_days_is_shown_without_flattening_the_work(show, clock):
+    slow = agent(lambda _: clock(4, "Draft"))
+    made = crew(task("a", slow, human_input=True), task("b", slow))
+    paused = await report_of(made, raises=RunPaused)
+    page = await show(paused)
+    await page.get_by_role("button", name="approve the output of task 'a'?").click()
+    await expect(page.locator(".found")).to_contain_text(paused.questions[0].id)
+    clock(3 * DAY)
+    page = await show(await report_of(made, answers={paused.questions[0].id: True}))
+    (track,), (wait,) = await boxes(page, ".ruler .track"), await boxes(page, ".bar.wait")
+    before, after = await boxes(page, ".bar.model")
+    assert min(before["width"], after["width"]) > 0.4 * track["width"]
+    assert before["x"] < wait["x"] < wait["x"] + wait["width"] <= after["x"] + 1
+    await expect(page.locator(".ruler .fold")).to_have_text("3 d")
+
+
+async def test_choosing_a_task_shows_what_fed_it_and_what_it_fed(show):
+    first, second = task("a"), task("b", context=[])
+    page = await show(await report_of(crew(first, second, task("c", context=[first]), task("d"))))
+    await expect(page.locator(".names small")).to_have_text(
+        ["Writer", "Writer", "from 1 · Writer", "from 1–3 · Writer"]
+    )
+    await label(page, "c").click()
+    await expect(page.locator(".source b")).to_have_text(["a"])
+    await expect(page.locator(".reader b")).to_have_text(["d"])
+    await open_everything(page)
+    await expect(page.locator(".panel details .text")).to_have_text(["Output of a"])
+
+
+async def test_each_attempt_has_its_reply_and_verdict_and_costs_are_tabled(show):
+    writer = agent(["Too long", "Short"], model="gpt-4o")
+    checked = task("a", writer, guardrail=lambda out: (True, out) if out.raw == "Short" else (False, "Cut it"))
+    report = await report_of(crew(checked, task("b", agent(role="Editor")), planning=True, planning_llm=ScriptedLLM()))
+    page = await show(report)
+    await page.locator(".bar.rejected").click()
+    await expect(page.locator(".found .text")).to_have_text("Too long")
+    await expect(page.locator(".attempt .pill")).to_have_text(["rejected by <lambda>", "accepted"])
+    await expect(page.locator(".attempt .text")).to_have_text(["Too long", "Cut it", "Short"])
+    await expect(page.locator(".message .text").nth(1)).to_have_text(writer.llm.requests[0].messages[1]["content"])
+    spend = report.tasks[0].spend
+    cells = ["a", "2", f"{spend.usage.prompt_tokens}", f"{spend.usage.completion_tokens}", f"${spend.cost:.4f}"]
+    await expect(page.locator("tr", has=page.get_by_text("a", exact=True)).locator("td")).to_have_text(cells)
+    await expect(page.locator("tr", has_text="Editor").locator("td").last).to_have_text("–")
+
+
+async def test_markup_and_control_codes_stay_text_everywhere(show):
+    text = '</script><!--<script><u id="made">\x1b[2J\u202e&amp;'
+
+    @tool
+    async def echo(said: str) -> str:
+        """Repeat."""
+        return said
+
+    ask = tool_call("ask_question_to_coworker", question=text, coworker=text)
+    asks = [tool_calls(("echo", {"said": text}), (text, text), text=text), ask, text]
+    lead = agent(asks, model=text, tools=[echo], allow_delegation=True)
+    failing = task(text, lead, description=text, guardrail=lambda _: (False, text), guardrail_max_retries=1)
+    made = crew(failing, agents=[lead, agent(text, role=text)], metadata={"$": text, "__proto__": {"$": 0}})
+    made.name = text
+    page = await show(await report_of(made, {text: text}, raises=GuardrailError))
+    shown = text.replace("\x1b", "\\x1b").replace("\u202e", "\\u202e")
+    await open_everything(page)
+    for place in ("h1", ".notice", ".label b", "table", ".step.tool", ".step.bad b", ".delegation .message", ".reason"):
+        await expect(page.locator(place).first).to_contain_text(shown)
+    assert await page.locator("u").count() == 0
+    await page.get_by_role("button", name="Result and inputs").click()
+    await expect(page.locator(".message small")).to_have_text([shown, "$", "__proto__"])
+    assert await page.locator("u").count() == 0
+
+
+async def test_the_policy_refuses_scripts_that_are_not_the_pages_own(show):
+    page = await show(await report_of(crew(task("a"))))
+    await page.evaluate("document.body.append(Object.assign(document.createElement('script'), {id: 'added'}))")
+    await page.evaluate("document.getElementById('added').append('document.title = 1')")
+    assert await page.title() == "test · run r"
+    assert show.faults
+    show.faults.clear()
+
+
+async def test_runs_with_no_calls_or_reused_tasks_have_a_page(show):
+    made = crew(task("a", description="{topic}"), task("b"))
+    page = await show(await report_of(made, {"year": 1}, raises=InputError))
+    await expect(page.locator(".notice")).to_contain_text("uses {topic}")
+    await report_of(made, {"topic": "tides"})
+    page = await show(await read_run(None, (await made.areplay("b", run_id="r")).run_id))
+    await label(page, "a").click()
+    await expect(page.locator(".panel")).to_contain_text("Copied from the run that was replayed")
+
+
+async def test_a_large_run_holds_each_long_text_once_and_shows_it_whole(show):
+    output, given = "A line of a long answer 🙂\n" * 200_000 + "The end", "Background. " * 10_000
+    tasks = [task(f"t{number}", description=f"Part {number} of {{paper}}.") for number in range(199)]
+    report = await report_of(crew(*tasks, task("last", agent(output))), {"paper": given})
+    assert len(render_html(report)) < len(output) + 1_000_000
+    page = await show(report)
+    await label(page, "t198").click()
+    await page.locator(".message .more").click()
+    assert await page.locator(".whole").text_content() == report.tasks[198].prompt[1]["content"]
+    await label(page, "last").click()
+    await page.locator(".attempt .more").click()
+    assert await page.locator(".whole").text_content() == output
+    assert await page.locator(".source").count() == 199
+
+
+async def test_it_follows_the_colour_scheme_and_fits_a_phone(show):
+    page = await show(await report_of(crew(task("a" * 300))))
+    await label(page, "a" * 300).click()
+    await page.set_viewport_size({"width": 380, "height": 700})
+    assert await page.evaluate("document.documentElement.scrollWidth") <= 380
+    light = await page.evaluate("getComputedStyle(document.body).color")
+    await page.emulate_media(color_scheme="dark")
+    assert await page.evaluate("getComputedStyle(document.body).color") != light
