@@ -71,6 +71,7 @@ class OpenTelemetryListener:
         self._current: ContextVar[_Step | None] = ContextVar("step", default=None)
 
     async def __call__(self, source: object, event: events.BaseEvent) -> None:
+        about: Attributes
         match event:
             case events.CrewKickoffStartedEvent():
                 self._start_run(event, event.crew_name, {"crewrt.run.resumed": event.resumed})
