@@ -11,18 +11,19 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 from pydantic_core import from_json
 
 from crewrt.memory import ranking, words
-from crewrt.memory.records import Entry, Hit, Kind, MemoryRecord, Owner, Selection, Shelf, storable
+from crewrt.memory.records import Entry, Hit, Kind, MemoryRecord, Owner, Selection, Shelf, Span, storable
+from crewrt.memory.shortlist import Shortlister
 from crewrt.store.database import Connection, Database
 
 SHELF_BITS = 32
-CANDIDATES = 25
+CANDIDATES = 15
 CANDIDATES_EACH = 3  # for each result wanted, if that is more
-POSTINGS = 12_000  # read for one query, shared among its terms
 SAME_MODEL = 0.1  # the distance by which one model's unit vectors for one text may differ
 
 Vector = Sequence[float]
@@ -30,19 +31,13 @@ Test = Callable[[str, dict[str, Any], float], bool]
 """Whether to take an entry, given its id, details and time."""
 
 
-class Span(NamedTuple):
-    """Passages of one shelf. `stamp` changes whenever something is erased from that shelf."""
-
-    first: int
-    last: int
-    stamp: str
-
-
 class Index(ABC):
     """Every method may be called from any event loop, and calls take effect in the order made."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self._opened = False
+        self._shortlister = Shortlister()
         self._embedded: dict[tuple[int, int, str], int] = {}
 
     @abstractmethod
@@ -68,6 +63,11 @@ class Index(ABC):
     @abstractmethod
     async def scrub(self) -> None:
         """Remove every trace of erased entries from storage."""
+
+    async def check(self) -> None:
+        """Raise a StoreError if the database cannot be opened. It is tried until it has worked once."""
+        if not self._opened:
+            self._opened = await self.database.submit(lambda db: True, writes=False)
 
     async def exists(self) -> bool:
         """Whether anything may be stored, so that erasing from nothing creates nothing."""
@@ -168,7 +168,8 @@ class Index(ABC):
         spans, hidden = _select(db, selection)
         if not spans:
             return []
-        ids, weights = self._by_words(db, spans, hidden, words.query_terms(query), most)
+        terms = words.query_terms(query)
+        ids, weights = self._shortlister.choose(partial(self._postings, db), spans, hidden, terms, most)
         cosines: dict[int, float] = {}
         for span in spans if near else ():
             assert near
@@ -178,51 +179,14 @@ class Index(ABC):
             return []
         rows = db.execute(
             "SELECT terms, passages.id, text, entry, about, importance, created FROM passages JOIN entries "
-            f"ON head = entry WHERE passages.id IN ({','.join(map(str, ids))}) ORDER BY passages.id"
+            f"ON head = entry WHERE passages.id IN ({','.join('?' * len(ids))}) ORDER BY passages.id",
+            [*ids],
         ).fetchall()
         scores = ranking.bm25([row[0] for row in rows], weights) if rows else []
         return [
             Hit(id, text, entry, about, importance, created, score, cosines.get(id))
             for (_, id, text, entry, about, importance, created), score in zip(rows, scores, strict=True)
         ]
-
-    def _by_words(
-        self, db: Connection, spans: list[Span], hidden: set[int], terms: list[str], most: int
-    ) -> tuple[set[int], dict[str, float]]:
-        """The passages with the most of the rarest terms, and each term's weight.
-
-        A database's own ranking reads every passage that holds any term, which is nearly all of them
-        for a task's description. Here a common term is read only for its newest passages.
-        """
-        if not terms:
-            return set(), {}
-        cap = max(POSTINGS // len(terms), most) + len(hidden)
-        total = sum(span.last - span.first + 1 for span in spans)
-        by_span = [self._postings(db, span, [[term] for term in terms], cap) for span in spans]
-        weights: dict[str, float] = {}
-        sums: dict[int, float] = {}
-        common = []
-        for term, *lists in zip(terms, *by_span, strict=True):
-            found = sum(
-                len(ids) if len(ids) < cap else cap * (span.last - span.first + 1) / (span.last - ids[-1] + 1)
-                for span, ids in zip(spans, lists, strict=True)
-            )
-            weight = weights[term] = ranking.rarity(found, total)
-            for ids in lists:
-                for id in ids:
-                    sums[id] = sums.get(id, 0) + weight
-            if found > cap:
-                common.append(term)
-        for id in hidden:
-            sums.pop(id, None)
-        best = set(sorted(sums, key=sums.__getitem__, reverse=True)[:most])
-        if len(common) > 1:  # an older passage may be the one in which common terms come together
-            common.sort(key=weights.__getitem__, reverse=True)
-            groups = [common[:size] for size in (2, 3, 5) if size <= len(common)]
-            for span in spans:
-                for ids in self._postings(db, span, groups, most // 3 + len(hidden)):
-                    best.update([id for id in ids if id not in hidden][: most // 3])
-        return best, weights
 
     def records(self, entries: Sequence[int]) -> Awaitable[dict[int, MemoryRecord]]:
         """These entries in full, by the id of their first passage."""

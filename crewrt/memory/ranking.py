@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -32,7 +31,9 @@ def bm25(passages: Sequence[str], weights: Mapping[str, float]) -> list[float]:
     scores = []
     for terms in passages:
         damping = K1 * (1 - B + B * len(terms) / usual)
-        counts = Counter(filter(weights.__contains__, terms.split()))
+        counts: dict[str, int] = {}
+        for term in filter(weights.__contains__, terms.split()):
+            counts[term] = counts.get(term, 0) + 1
         scores.append(sum([weights[term] * count / (count + damping) for term, count in counts.items()]))
     return scores
 

@@ -70,6 +70,14 @@ class Selection(NamedTuple):
     """An origin to leave out."""
 
 
+class Span(NamedTuple):
+    """Passages of one shelf. `stamp` changes whenever something is erased from that shelf."""
+
+    first: int
+    last: int
+    stamp: str
+
+
 class Passage(NamedTuple):
     repeated: int
     text: str

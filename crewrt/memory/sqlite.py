@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from pydantic_core import from_json, to_json
 
 from crewrt.errors import StoreError
-from crewrt.memory.index import Index, Span, Vector
-from crewrt.memory.records import Entry, Shelf
+from crewrt.memory.index import Index, Vector
+from crewrt.memory.records import Entry, Shelf, Span
 from crewrt.store.database import Connection, Database, Job, Outcome
 from crewrt.store.sqlite_file import SqliteFile
 
@@ -35,6 +35,8 @@ MIGRATIONS = [
             id INTEGER PRIMARY KEY, entry INTEGER NOT NULL, repeated INTEGER NOT NULL, text TEXT NOT NULL,
             terms TEXT NOT NULL)""",
         "CREATE VIRTUAL TABLE words USING fts5(terms, content='', tokenize='ascii', detail=none, columnsize=0)",
+        # Every save makes a segment, and every term is looked up in each one. By default, 16 pile up at each level.
+        "INSERT INTO words (words, rank) VALUES ('crisismerge', 4)",
         "CREATE TABLE spaces (id INTEGER PRIMARY KEY, name TEXT NOT NULL, probe TEXT NOT NULL)",
         """CREATE TABLE vectors (
             serial INTEGER PRIMARY KEY AUTOINCREMENT, passage INTEGER NOT NULL, space INTEGER NOT NULL,

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from crewrt.memory.index import SHELF_BITS, Span, Vector
+from crewrt.memory.index import SHELF_BITS, Vector
+from crewrt.memory.records import Span
 from crewrt.store.database import Connection
 
 MOST_BYTES = 256 << 20  # besides the shelf in use

@@ -7,6 +7,7 @@ without spaces can be searched, and nothing in a query is ever read as an operat
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain, filterfalse
 from operator import add
 from unicodedata import normalize
 
@@ -47,8 +48,9 @@ def _split(text: str) -> tuple[list[str], list[str]]:
 
 
 def terms(text: str) -> list[str]:
+    """The terms to index, as often as they occur. A filler word is given once, since it seldom counts."""
     words, pieces = _split(text)
-    return [*map(_stem, words), *pieces]
+    return [*map(_stem, chain(filterfalse(_FILLER.__contains__, words), _FILLER.intersection(words))), *pieces]
 
 
 def clip(query: str) -> str:

@@ -121,11 +121,13 @@ async def test_one_long_memory_does_not_crowd_out_the_rest(memory):
 
 
 async def test_an_old_memory_is_found_among_many_that_share_its_common_words(memory, monkeypatch):
-    monkeypatch.setattr("crewrt.memory.index.POSTINGS", 100)
+    monkeypatch.setattr("crewrt.memory.shortlist.POSTINGS", 100)
     await fill(memory, "red apple", "green okapi", *(f"red car {n}" for n in range(150)))
     await fill(memory, *(f"green apple {n}" for n in range(150)))
-    assert (await found(memory, "red apple"))[0] == "red apple"
-    assert (await found(memory, "green okapi"))[0] == "green okapi"
+    for _ in range(2):  # the second time, the common words are known to be common
+        assert (await found(memory, "red apple"))[0] == "red apple"
+        assert (await found(memory, "green okapi"))[0] == "green okapi"
+        assert len(await found(memory, "car")) == 10
 
 
 async def test_a_scope_is_matched_exactly(memory):
