@@ -1,6 +1,7 @@
 """How a command ends: its exit code, what is said about an error, and the command to type next."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -12,6 +13,9 @@ from pathlib import Path
 
 from crewrt.cli.streams import say
 from crewrt.errors import CrewError, DefinitionError, InputError, RunBusyError, RunPaused
+
+_PASSWORD = re.compile(r"(?<=://)([^:/@]*):[^/@]*(?=@)|&password=[^&]*|(?<=\?)password=[^&]*&?")
+_CALLED = os.path.abspath(sys.argv[0])  # before a resumed run changes the working folder
 
 
 class Exit(IntEnum):
@@ -70,13 +74,17 @@ def _frames(error: BaseException) -> str:
     return "".join(traceback.format_list(frames[first:])).rstrip()
 
 
-def command(*words: str) -> str:
-    """A crewrt command that works when pasted, even where this crewrt is not the one on the PATH."""
-    called = os.path.abspath(sys.argv[0])
-    if Path(called).stem != "crewrt":
+def command(*words: str, folder: str | None = None) -> str:
+    """A crewrt command that works when pasted, even where this crewrt is not the one on the PATH.
+
+    A store's password is left out, since stderr ends up in logs. PGPASSWORD or ~/.pgpass can give it.
+    """
+    if Path(_CALLED).stem != "crewrt":
         program = [sys.executable, "-m", "crewrt"]
-    elif shutil.which("crewrt") == called and "UV_RUN_RECURSION_DEPTH" not in os.environ:  # `uv run` lends its PATH
+    elif shutil.which("crewrt") == _CALLED and "UV_RUN_RECURSION_DEPTH" not in os.environ:  # `uv run` lends its PATH
         program = ["crewrt"]
     else:
-        program = [called]
-    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([*program, *words])
+        program = [_CALLED]
+    words = tuple(_PASSWORD.sub(r"\1", word) if "postgres" in word[:20] else word for word in words)
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return " && ".join(map(join, [*([["cd", folder]] if folder else []), [*program, *words]]))

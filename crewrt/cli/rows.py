@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from crewrt.cli.figures import counted
 from crewrt.cli.streams import say
 from crewrt.cli.target import Wanted
 from crewrt.errors import InputError
@@ -20,6 +21,7 @@ MAX_BYTES = 256 * 2**20
 _NO_DELIMITER = "\x1f"  # in a file of one column, commas and semicolons are part of the values
 _DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
 _HEADER_WITHIN = 50
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 _GAP = re.compile(r"[\s,\ufeff]*")
 
 
@@ -44,7 +46,23 @@ def read_rows(path: Path, wanted: Wanted) -> list[Row]:
     rows = list((_json_rows if is_json else _table_rows)(path, text, wanted)) if text.strip() else []
     if not rows:
         raise InputError(f"{path} has no rows. It needs a header and a line for each run, or a JSON object for each.")
+    _check_blanks(path, rows, wanted)
     return rows
+
+
+def _check_blanks(path: Path, rows: list[Row], wanted: Wanted) -> None:
+    """An empty value may be meant. But a row of nothing else, or of a spreadsheet's totals, is not a run to pay for."""
+    lines = []
+    for row in rows:
+        blank = [not str(value).strip() for name, value in row.values.items() if name in wanted.names]
+        if any(blank):
+            if all(blank) and not wanted.open:
+                raise InputError(f"Line {row.line} of {path} has no value for any input. Fill it in, or remove it.")
+            if row is rows[-1] and _TOTAL.fullmatch(str(next(iter(row.values.values())))):
+                raise InputError(f"Line {row.line} of {path} looks like a row of totals. Fill it in, or remove it.")
+            lines.append(str(row.line))
+    if lines:
+        say(f"Note: {path} has an empty input in {counted(len(lines), 'row')}, first on line {lines[0]}.")
 
 
 def _named(where: str, typed: list[str], wanted: Wanted) -> list[str]:
@@ -74,7 +92,7 @@ class _Number(float):
 
 def _json_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
     """Objects one after another, however they are laid out, or in one array."""
-    decoder, at, counted, line = json.JSONDecoder(parse_float=_Number), 0, 0, 1
+    decoder, at, counted, line = json.JSONDecoder(parse_float=_Number, parse_constant=_Number), 0, 0, 1
     if array := re.fullmatch(r"(\s*)\[(.*)\]\s*", text, re.DOTALL):
         text = f"{array[1]} {array[2]}"
     spelt: dict[tuple[str, ...], list[str]] = {}
@@ -83,12 +101,14 @@ def _json_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
         try:
             value, at = decoder.raw_decode(text, at)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"Line {line} of {path} is not valid JSON: {error}.") from None
+            raise InputError(f"Line {line} of {path} is not valid JSON: {getattr(error, 'msg', error)}.") from None
         if not isinstance(value, dict):
             raise InputError(f'Line {line} of {path} is not an object. Write each row as {{"name": "value"}}.')
         if (keys := tuple(value)) not in spelt:
             spelt[keys] = _named(f"line {line} of {path}", list(keys), wanted)
-        yield Row(line, dict(zip(spelt[keys], value.values(), strict=True)))
+        pairs = zip(spelt[keys], value.values(), strict=True)
+        # A null is an empty cell, and not the word None.
+        yield Row(line, {name: "" if item is None and name in wanted.names else item for name, item in pairs})
 
 
 def _records(text: str, delimiter: str, **dialect: Any) -> Iterator[tuple[int, list[str]]]:
@@ -118,17 +138,17 @@ def _find_header(text: str, wanted: Wanted) -> tuple[str, int]:
             filled = sum(1 for cell in cells if cell.strip())
             fit = (len(cells), min(filled, 2)) if known else (usual * len(cells), usual and filled > 1)
             candidates.append(((known, *fit, -line), delimiter, line))
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
+    return max(candidates, key=lambda candidate: candidate[0], default=((), ",", 1))[1:]
 
 
 def _table_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
     delimiter, first = _find_header(text, wanted)
     *above, text = text.split("\n", first - 1)
     # Spaces around the header's cells are layout, and then so are those around the values.
-    spaced = any(cell != cell.lstrip(" ") for cell in next(_records(text, delimiter))[1][1:])
+    spaced = any(cell != cell.lstrip(" ") for cell in next(_records(text, delimiter), (0, []))[1][1:])
     records = _records("\n" * len(above) + text, delimiter, skipinitialspace=spaced, strict=True)
     try:
-        header = next(records)[1]
+        header = next(records, (0, []))[1]
         names = _named(f"the header of {path} (line {first})", header, wanted)
         if any(line.strip(" \t,;") for line in above):
             say(f"Note: the header of {path} is on line {first}. What is above it is left out.")

@@ -15,6 +15,7 @@ from crewrt.errors import InputError
 from crewrt.guardrails import HallucinationGuardrail, LLMGuardrail
 from crewrt.hooks import InterceptionPoint, process_hooks
 from crewrt.project import Loaded, load
+from crewrt.store import Store
 
 LAUNCH = "cli"
 """The key in a run's metadata under which the target, the model and the working folder are recorded."""
@@ -26,12 +27,15 @@ def load_target(target: str, model: str | None = None, store: str | None = None)
         if not model.strip():
             raise InputError("--model is empty. Name a model as provider/name, or leave the option out.")
         os.environ["MODEL"] = model  # for projects that read it themselves, and for crews that tools start
-    loaded = load(target)
+    return adapt(load(target), model, None if store is None else find_store(store))
+
+
+def adapt(loaded: Loaded, model: str | None, store: Store | None) -> Loaded:
     crew = loaded.crew
     if model:
         _use_model(crew, model)
-    if store is not None:
-        crew.store, crew.checkpoint = find_store(store).location, None
+    if store:
+        crew.store, crew.checkpoint = store, None
     crew.stream = False
     crew.metadata = {**crew.metadata, LAUNCH: {"target": loaded.target, "model": model, "folder": os.getcwd()}}
     return loaded

@@ -1,0 +1,109 @@
+"""Seeing one run through: its progress, then its result, or else how to take it up again."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, TextIO
+
+from crewrt.cli.exits import Exit, command, describe, report
+from crewrt.cli.figures import counted, dollars, duration
+from crewrt.cli.progress import Progress
+from crewrt.cli.streams import is_live, say, write_json, write_text
+from crewrt.cli.target import agents_of
+from crewrt.crew import Crew
+from crewrt.errors import RunPaused
+from crewrt.outputs import CrewOutput
+from crewrt.project import Loaded
+
+if TYPE_CHECKING:
+    from crewrt.cli.footer import Footer
+
+
+def attend(
+    loaded: Loaded, start: Callable[..., Any], out: TextIO, *, as_json: bool, quiet: bool, keep: Sequence[str] = ()
+) -> Exit:
+    """Call `start`, a blocking kickoff or replay. `keep` are options that the command that resumes must repeat."""
+    crew, began, live = loaded.crew, time.monotonic(), is_live() and not quiet
+    if live or quiet:
+        silence(crew)
+    progress = Progress(quiet or crew.verbose)
+    try:
+        if live:
+            from crewrt.cli.board import Board
+
+            progress = board = Board()
+            # The stream, unlike the chunk events, holds nothing that a guardrail or a hook has yet to pass.
+            crew.stream = True
+            ask_under(board.footer, crew)
+            with board, start(listeners=[board.bus]) as stream:
+                for chunk in stream:
+                    board.add(chunk)
+            result = stream.result
+        else:
+            result = start(listeners=[progress.bus])
+    except (Exception, KeyboardInterrupt, SystemExit) as error:
+        return _stopped(loaded, error, progress.run_id, out if as_json else None, keep)
+    if as_json:
+        write_json({"status": "completed", **result_data(result)}, out)
+    else:
+        write_text(result.raw, out)
+    for failure in result.memory_errors:
+        say(f"Note: a memory was not saved: {failure}")
+    if not quiet:
+        facts = [duration(time.monotonic() - began), counted(result.token_usage.total_tokens, "token")]
+        facts += [dollars(result.cost)] if live else []  # loading the price list would slow every scripted run
+        say("\n" * live + f"Done in {', '.join(facts)}. The run is {result.run_id}.")
+    return Exit.OK
+
+
+def result_data(result: CrewOutput, *without: str) -> dict[str, Any]:
+    return {"run_id": result.run_id, **result.model_dump(mode="json", exclude=set(without)), "cost": result.cost}
+
+
+def silence(crew: Crew) -> None:
+    """Switch `verbose` off, where its lines would repeat the live view or spoil --quiet."""
+    for speaker in (crew, *agents_of(crew)):
+        speaker.verbose = False
+
+
+def ask_under(footer: Footer, crew: Crew) -> None:
+    """Have the live view make way for the crew's questions."""
+    if crew.human_handler is None and sys.stdin and sys.stdin.isatty():
+        from crewrt.runtime.people import ask_at_terminal
+
+        crew.human_handler = footer.making_room(ask_at_terminal)
+
+
+def resume_command(loaded: Loaded, run_id: str, keep: Sequence[str] = ()) -> str | None:
+    """None if the run will be gone when this process ends."""
+    store = loaded.crew.run_store
+    if store.location == "memory":
+        return None
+    # A URL may hold a password, so it is left to the project, or to the environment, to give it again.
+    where = ["--store", store.location] if os.path.isfile(store.location) else []
+    where = where or ([] if "--target" in keep else ["--target", loaded.target])
+    named = f"--run={run_id}" if run_id.startswith("-") else run_id
+    return command("resume", named, *keep, *where)
+
+
+def _stopped(loaded: Loaded, error: BaseException, run_id: str | None, out: TextIO | None, keep: Sequence[str]) -> Exit:
+    code = report(error)
+    questions = error.questions if isinstance(error, RunPaused) else []
+    resume = run_id and resume_command(loaded, run_id, [*keep, *["--json"] * bool(out)])
+    if resume:
+        if questions:
+            say(f"The run is paused. At a terminal, this asks; elsewhere, add --answer {questions[0].id}=yes:")
+        else:
+            say("Finished work is kept. To go on:")
+        say(f"  {resume}")
+    elif run_id:
+        say("This run cannot be resumed, because its store is 'memory'.")
+    if out:
+        status = "paused" if questions else "cancelled" if isinstance(error, KeyboardInterrupt) else "failed"
+        details = {"error": None if questions else describe(error), "questions": [*map(asdict, questions)]}
+        write_json({"status": status, "run_id": run_id, **details, "resume": resume}, out)
+    return code

@@ -1,0 +1,136 @@
+"""`run --batch`: one run for each row of a file that its results file lacks."""
+
+import os
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+from crewrt.cli.attending import ask_under, result_data, resume_command, silence
+from crewrt.cli.exits import Exit, code_of, command, describe, report
+from crewrt.cli.figures import brief, counted, dollars, duration
+from crewrt.cli.results import Results
+from crewrt.cli.rows import Row, read_rows
+from crewrt.cli.streams import is_live, say, write_json
+from crewrt.cli.target import Wanted
+from crewrt.errors import BatchError, CrewChangedError, DefinitionError, InputError, RunPaused
+from crewrt.outputs import CrewOutput
+from crewrt.project import Loaded
+from crewrt.runtime.batch import row_ids
+
+_LISTED = 20  # unfinished rows that get a line of their own
+_REPORT_SECONDS = 5
+
+
+def run_batch(
+    loaded: Loaded, shared: Mapping[str, Any], source: Path, out: Path, width: int, summary: TextIO | None, quiet: bool
+) -> Exit:
+    """`shared` are inputs for every row, under its own. `summary`, if given, gets the counts as JSON."""
+    crew = loaded.crew
+    if width < 1:
+        raise InputError(f"--concurrency must be 1 or more, not {width}.")
+    rows = [Row(line, {**shared, **values}) for line, values in read_rows(source, Wanted.of(crew, shared))]
+    if quiet or is_live():
+        silence(crew)
+    with Results(out, crew.identity) as results:
+        tally = _Tally(loaded, rows, results, quiet)
+        try:
+            with tally.shown(), suppress(BatchError):
+                inputs = [row.values for _, row in tally.work]
+                crew.kickoff_for_each(inputs, batch_id=results.batch_id, max_concurrency=width, on_result=tally.note)
+            code = min(tally.unfinished, default=Exit.OK)
+        except (Exception, KeyboardInterrupt, SystemExit) as error:
+            code = report(error)
+    counts = {"paused": tally.unfinished[Exit.PAUSED]}
+    counts["failed"] = tally.unfinished.total() - counts["paused"]
+    if code or not quiet:
+        others = "".join(f", {number:,} {state}" for state, number in counts.items() if number)
+        earlier = f" ({tally.earlier:,} from before)" if tally.earlier else ""
+        say(f"{tally.done:,} of {counted(len(rows), 'row')} done in {out}{earlier}{others}. This took {tally.spent()}.")
+    if code:
+        say(f"To do only the missing rows:\n  {command(*sys.argv[1:], folder=os.getcwd())}")
+    if summary:
+        totals = {"total_tokens": tally.tokens, "cost": tally.cost}
+        write_json({"rows": len(rows), "completed": tally.done, **counts, **totals}, summary)
+    return code
+
+
+class _Tally:
+    def __init__(self, loaded: Loaded, rows: list[Row], results: Results, quiet: bool) -> None:
+        self.loaded, self.results, self.quiet, self.total = loaded, results, quiet, len(rows)
+        ids = row_ids(results.batch_id, [row.values for row in rows])
+        self.missing = set(ids) - results.done
+        # Identical rows are numbered as they come, so they go in together. The store answers for the finished ones.
+        twins = {_first_twin(run_id) for run_id in self.missing}
+        self.work = [(run_id, row) for run_id, row in zip(ids, rows, strict=True) if _first_twin(run_id) in twins]
+        self.done = self.earlier = len(rows) - len(self.missing)
+        self.unfinished: Counter[Exit] = Counter()
+        self.tokens = 0
+        self.cost: float | None = 0.0
+        self._began = self._reported = time.monotonic()
+        self._lock = threading.Lock()
+
+    def note(self, index: int, outcome: CrewOutput | Exception) -> None:
+        run_id, row = self.work[index]
+        if run_id not in self.missing:
+            return
+        if isinstance(outcome, DefinitionError) and not (self.done or isinstance(outcome, CrewChangedError)):
+            raise outcome  # such as a missing key, over which every other row would fail too
+        with self._lock:
+            if isinstance(outcome, Exception):
+                return self._note_unfinished(row, run_id, outcome)
+            result = result_data(outcome, "tasks_output")
+            self.results.add(row.line, run_id, {"inputs": row.values, **result})
+            self.done += 1
+            self.tokens += outcome.token_usage.total_tokens
+            self.cost = None if None in (self.cost, result["cost"]) else self.cost + result["cost"]
+            if not (self.quiet or is_live()) and time.monotonic() > self._reported + _REPORT_SECONDS:
+                self._reported = time.monotonic()
+                say(f"{self.done:,}/{self.total:,} rows, {self.spent()}")
+
+    def _note_unfinished(self, row: Row, run_id: str, error: Exception) -> None:
+        self.unfinished[Exit.PAUSED if code_of(error) is Exit.PAUSED else Exit.FAILED] += 1
+        if self.unfinished.total() > _LISTED:
+            if self.unfinished.total() == _LISTED + 1:
+                say("More rows did not finish. `crewrt runs` lists them all.")
+        elif isinstance(error, RunPaused):
+            resume = resume_command(self.loaded, run_id) or "its store is 'memory', so it cannot be answered later"
+            say(f"The row on line {row.line} is waiting for an answer: {resume}")
+        else:
+            say(f"The row on line {row.line} failed, as run {run_id}: {brief(describe(error), 400)}")
+
+    def spent(self) -> str:
+        return f"{duration(time.monotonic() - self._began)}, {counted(self.tokens, 'token')}, {dollars(self.cost)}"
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        """A progress bar, on a terminal."""
+        if self.quiet or not is_live():
+            yield
+            return
+        from rich.console import Group
+        from rich.progress_bar import ProgressBar
+
+        from crewrt.cli.footer import Footer, plain
+
+        def draw(_: object) -> Group:
+            over = self.done + self.unfinished.total()
+            facts = f"{self.done:,}/{self.total:,} rows"
+            facts += f", {self.unfinished.total():,} unfinished" if self.unfinished else ""
+            if over > self.earlier:
+                pace = (time.monotonic() - self._began) / (over - self.earlier)
+                facts += f", about {duration(pace * (self.total - over))} to go"
+            return Group(ProgressBar(self.total, over), plain(f"\n{facts} · {self.spent()}", "dim"))
+
+        with Footer(draw) as footer:
+            ask_under(footer, self.loaded.crew)
+            yield
+
+
+def _first_twin(run_id: str) -> str:
+    """`batch-row` for `batch-row-2`."""
+    return "-".join(run_id.split("-")[:2])

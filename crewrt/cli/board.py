@@ -1,0 +1,144 @@
+"""The live view: a panel for each task at work, side by side, over a line of totals."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from rich.console import Console, Group, RenderableType
+from rich.panel import Panel
+from rich.spinner import Spinner
+from rich.table import Table
+from rich.text import Text
+
+from crewrt import events
+from crewrt.cli.figures import brief, counted, dollars, duration
+from crewrt.cli.footer import Footer, plain
+from crewrt.cli.progress import Progress
+from crewrt.llm.pricing import price
+from crewrt.outputs import StreamChunk, StreamChunkType
+
+_NARROWEST = 38
+_LINES = range(3, 13)  # of text in a panel
+_TAIL = 4000  # characters: more than a panel can show
+_SCROLLBACK_LINES = 30
+
+
+@dataclass(slots=True)
+class _Card:
+    title: str
+    began: float = field(default_factory=time.monotonic)
+    activity: str = ""
+    call_id: str = ""
+    text: str = ""
+    tokens: int = 0
+
+
+class Board(Progress):
+    """Events arrive on the run's thread and chunks on the caller's. They only note things for the footer to draw."""
+
+    _HEARD = (
+        *Progress._HEARD,
+        events.LLMCallStartedEvent,
+        events.LLMCallCompletedEvent,
+        events.LLMGuardrailStartedEvent,
+    )
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.footer = Footer(self._draw)
+        self._cards: dict[str | None, _Card] = {}
+        self._pricing = ThreadPoolExecutor(1)  # the price list is slow to load, and neither run nor view should wait
+        self._cost: float | None = 0.0
+        self._done = self._tokens = 0
+        self._opened = time.monotonic()
+        self._spinner = Spinner("dots", style="green")
+
+    def __enter__(self) -> Self:
+        self.footer.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.footer.__exit__()
+        self._pricing.shutdown(cancel_futures=True)
+
+    async def hear(self, crew: Any, event: events.BaseEvent) -> None:
+        for line in self.lines(crew, event):
+            if not isinstance(event, events.TaskStartedEvent):  # its panel says so
+                self.footer.print(plain(*line))
+        card = self._cards.get(event.task_id) or _Card("")
+        match event:
+            case events.TaskStartedEvent():
+                self._cards[event.task_id] = _Card(f"{brief(event.task_id, 60)} · {brief(event.agent_role, 60)}")
+            case events.LLMCallStartedEvent():
+                card.activity = f"asking {event.model.rpartition('/')[2]}"
+            case events.LLMCallCompletedEvent():
+                tokens = event.usage.total_tokens if event.usage else 0
+                card.tokens += tokens
+                card.activity, self._tokens = "", self._tokens + tokens
+                self._pricing.submit(self._price, event)
+            case events.ToolUsageStartedEvent():
+                card.activity = f"calling {event.tool_name}"
+            case events.LLMGuardrailStartedEvent():
+                card.activity = f"checking with {event.guardrail_name}"
+            case events.TaskCompletedEvent() | events.TaskSkippedEvent() | events.TaskFailedEvent():
+                self._cards.pop(event.task_id, None)
+                self._done += not isinstance(event, events.TaskFailedEvent)
+        # The last task's output is about to be written as the result.
+        if isinstance(event, events.TaskCompletedEvent) and not event.restored and event.task_index != self.total - 1:
+            self.footer.print(_excerpt(event.output.raw))
+
+    def add(self, chunk: StreamChunk) -> None:
+        if card := self._cards.get(chunk.task_id):
+            if chunk.chunk_type is StreamChunkType.RESET or chunk.call_id != card.call_id:
+                card.call_id, card.text = chunk.call_id, ""
+            card.text = (card.text + chunk.content)[-_TAIL:]
+
+    def _draw(self, console: Console) -> RenderableType:
+        cards, (width, height) = list(self._cards.values()), console.size
+        across = max(1, min(len(cards), width // _NARROWEST))
+        down = min(-(-len(cards) // across), (height - 2) // (_LINES[0] + 2))
+        shown = cards[: across * max(down, 0)]
+        grid = Table.grid()
+        for start in range(0, len(shown), across):
+            lines = min(_LINES[-1], (height - 2) // down - 2)
+            row = shown[start : start + across]
+            texts = [_tail(console, card, width // across - 4, lines) for card in row]
+            tallest = max(_LINES[0], *map(len, texts))
+            grid.add_row(*(_panel(c, text, width // across, tallest) for c, text in zip(row, texts, strict=True)))
+        facts = [f"{self._done}/{self.total} tasks" if self.total else "starting"]
+        facts += [f"{len(cards) - len(shown)} more at work"] * (len(cards) > len(shown))
+        facts += [counted(self._tokens, "token"), dollars(self._cost), duration(time.monotonic() - self._opened)]
+        status = Text.assemble(self._spinner.render(time.monotonic()), " ", (" · ".join(facts), "dim"))  # type: ignore[arg-type]
+        status.truncate(width, overflow="ellipsis")
+        return Group(grid, status)
+
+    def _price(self, call: events.LLMCallCompletedEvent) -> None:
+        cost = price(call.provider, call.model, call.usage) if call.usage else None
+        self._cost = None if cost is None or self._cost is None else self._cost + cost
+
+
+def _tail(console: Console, card: _Card, width: int, lines: int) -> list[Text]:
+    return list(plain(card.text.strip()).wrap(console, max(width, 1)))[-lines:]
+
+
+def _panel(card: _Card, lines: list[Text], width: int, height: int) -> Panel:
+    facts = [duration(time.monotonic() - card.began), card.tokens and counted(card.tokens, "token"), card.activity]
+    return Panel(
+        Group(*lines),
+        title=Text(card.title, "bold not dim"),
+        subtitle=Text(brief(" · ".join(fact for fact in facts if fact))),
+        title_align="left",
+        subtitle_align="left",
+        border_style="dim",
+        width=width,
+        height=height + 2,
+    )
+
+
+def _excerpt(output: str) -> Text:
+    start = "\n".join(output[:_TAIL].strip().split("\n")[:_SCROLLBACK_LINES])
+    text = plain(f"{start}\n")
+    if (more := len(output.strip()) - len(start)) > 0:
+        text.append(f"... and {counted(more, 'more character')}\n", "dim")
+    return text

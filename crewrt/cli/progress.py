@@ -1,0 +1,77 @@
+"""A run's progress as lines, which is all that a pipe gets, and the live view's scrollback."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from crewrt import events
+from crewrt.cli.figures import brief, counted, duration
+from crewrt.cli.streams import say
+from crewrt.errors import RunPaused, ToolError
+
+Line = tuple[str, str]
+"""Text, and its style on a terminal."""
+
+
+class Progress:
+    """Follows one run. `run_id` is set once there is a run that could be resumed."""
+
+    def __init__(self, quiet: bool = False) -> None:
+        self.run_id: str | None = None
+        self.total = 0
+        self.began: dict[str, float] = {}
+        self.bus = events.EventBus()
+        self.bus.on(events.CrewKickoffStartedEvent)(self._begin)
+        for kind in () if quiet else self._HEARD:
+            self.bus.on(kind)(self.hear)
+
+    _HEARD: tuple[type[events.BaseEvent], ...] = (
+        events.CrewKickoffStartedEvent,
+        events.TaskStartedEvent,
+        events.TaskCompletedEvent,
+        events.TaskSkippedEvent,
+        events.TaskFailedEvent,
+        events.ToolUsageStartedEvent,
+        events.ToolUsageErrorEvent,
+        events.LLMGuardrailCompletedEvent,
+    )
+
+    async def _begin(self, _: object, event: events.CrewKickoffStartedEvent) -> None:
+        self.run_id, self.total = event.run_id, len(event.task_ids)
+
+    def hear(self, crew: Any, event: events.BaseEvent) -> Any:
+        for text, _ in self.lines(crew, event):
+            say(text)
+
+    def lines(self, crew: Any, event: events.BaseEvent) -> Iterator[Line]:
+        task = f"[{(event.task_index or 0) + 1}/{self.total}] {brief(event.task_id, 60)}"
+        match event:
+            case events.CrewKickoffStartedEvent():
+                yield f"{'Resuming run' if event.resumed else 'Run'} {event.run_id} of {brief(event.crew_name)}", "bold"
+                if isinstance(description := crew.metadata.get("description"), str):
+                    yield description.strip(), "yellow"
+            case events.TaskStartedEvent():
+                self.began[task] = time.monotonic()
+                yield f"{task}: started by {brief(event.agent_role, 60)}", ""
+            case events.TaskCompletedEvent(restored=True):
+                yield f"{task}: done earlier", "dim"
+            case events.TaskCompletedEvent():
+                took = duration(time.monotonic() - self.began.pop(task))
+                cut = ", cut off at max_tokens" if event.output.truncated else ""
+                yield f"{task}: done in {took}, {counted(event.output.token_usage.total_tokens, 'token')}{cut}", "green"
+            case events.TaskSkippedEvent():
+                yield f"{task}: skipped", "dim"
+            case events.TaskFailedEvent(exception=RunPaused()):
+                yield f"{task}: waiting for an answer", "yellow"
+            case events.TaskFailedEvent():
+                yield (
+                    (f"{task}: failed", "red")
+                    if isinstance(event.exception, Exception)
+                    else (f"{task}: stopped", "dim")
+                )
+            case events.ToolUsageStartedEvent():
+                yield f"{task}: calls {brief(event.tool_name, 60)} {brief(event.tool_args, 80)}", "cyan"
+            case events.ToolUsageErrorEvent() if isinstance(event.exception, ToolError):
+                yield f"{task}: {brief(event.tool_name, 60)} failed: {brief(event.error)}", "yellow"
+            case events.LLMGuardrailCompletedEvent(success=False):
+                yield f"{task}: draft rejected by {brief(event.guardrail_name, 60)}: {brief(event.error)}", "yellow"

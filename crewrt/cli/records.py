@@ -1,0 +1,114 @@
+"""The commands on a store as a whole: runs and prune."""
+
+import asyncio
+import re
+import sys
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from crewrt.cli.figures import brief, counted
+from crewrt.cli.options import AsJson, StoreAt, find_store
+from crewrt.cli.streams import say, write_json
+from crewrt.errors import InputError
+from crewrt.store import Status, Store
+
+UNFINISHED = "An unfinished run is in progress, or its process died. `crewrt resume` takes up only one that died."
+
+_UNITS = {"h": 3600, "d": 86400, "w": 7 * 86400}
+_EVERY = 2**62
+
+OfCrew = Annotated[str | None, Parameter(help="Only this crew's runs.")]
+
+
+def runs(
+    *,
+    crew: OfCrew = None,
+    status: Annotated[Status | None, Parameter(help="Only runs in this state.")] = None,
+    limit: Annotated[int, Parameter(name=["--limit", "-n"], help="How many, from the newest.")] = 20,
+    store: StoreAt = None,
+    as_json: AsJson = False,
+) -> None:
+    if not 0 < limit < _EVERY:
+        raise InputError(f"--limit must be 1 or more, not {limit}.")
+    found = asyncio.run(find_store(store).runs(crew=crew, status=status, limit=limit + 1))
+    if as_json:
+        return write_json([record._asdict() for record in found[:limit]], sys.stdout)
+    if not found:
+        return say(f"There are no {'such ' if crew or status else ''}runs in {_name(find_store(store))}.")
+    rows = [(r.id, state(r.status), when(r.created), brief(r.crew, 60)) for r in found[:limit]]
+    say(table([("RUN", "STATUS", "STARTED", "CREW"), *rows]), sys.stdout)
+    if any(record.status == "running" for record in found[:limit]):
+        say(UNFINISHED)
+    if len(found) > limit:
+        say(f"These are the newest {limit}. --limit shows more.")
+
+
+def prune(
+    *run: Annotated[str, Parameter(help="Runs to delete, by id.")],
+    older_than: Annotated[str | None, Parameter(help="Only runs untouched for so long: 12h, 30d or 8w.")] = None,
+    crew: OfCrew = None,
+    status: Annotated[Status | None, Parameter(help="Runs in this state, in place of completed ones.")] = None,
+    every: Annotated[
+        bool, Parameter(name="--all", help="Runs in any state, even those that could be resumed.")
+    ] = False,
+    dry_run: Annotated[bool, Parameter(help="List them, and delete nothing.")] = False,
+    store: StoreAt = None,
+) -> None:
+    filtered = every or any(value is not None for value in (older_than, crew, status))
+    if bool(run) == filtered or (every and status):
+        raise InputError(
+            "Say which runs to delete: give their ids, or else choose by --older-than, --crew, and --status or --all."
+        )
+    opened = find_store(store)
+    filters: dict[str, Any] = {"crew": crew, "status": None if every else status or "completed"}
+    before = None if older_than is None else time.time() - _seconds(older_than)
+    asyncio.run(_prune(opened, list(dict.fromkeys(run)), filters, before, dry_run))
+
+
+async def _prune(store: Store, ids: list[str], filters: dict[str, Any], before: float | None, dry_run: bool) -> None:
+    if ids:  # all are looked up first, so that a slip in one deletes none
+        chosen = [(await store.read(run_id))[0] for run_id in ids]
+    else:
+        chosen = [r for r in await store.runs(**filters, limit=_EVERY) if before is None or r.updated < before]
+    kind = "run" if ids or not filters["status"] else f"{state(filters['status'])} run"
+    if dry_run:
+        for record in chosen:
+            say(record.id, sys.stdout)
+        return say(f"{counted(len(chosen), kind)} would be deleted, less any in progress.")
+    deleted = 0
+    for run_id in ids:
+        deleted += await store.delete(run_id=run_id)
+    if chosen and not ids:
+        deleted = await store.delete(**filters, before=before)
+    kept = f" {len(chosen) - deleted:,} in progress stayed." if len(chosen) > deleted else ""
+    say(f"Deleted {counted(deleted, kind)} from {_name(store)}.{kept}", sys.stdout)
+
+
+def _seconds(age: str) -> float:
+    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(?:(h)(?:ours?)?|(d)(?:ays?)?|(w)(?:eeks?)?)", age.strip().lower())
+    if not found:
+        raise InputError(f"--older-than takes hours, days or weeks, such as 12h, 30d or 8w, not {age!r}.")
+    return float(found[1]) * _UNITS[found[2] or found[3] or found[4]]
+
+
+def _name(store: Store) -> str:
+    return "the database" if "://" in store.location else store.location  # a URL may hold a password
+
+
+def state(status: str) -> str:
+    """A store says "running" of a run whose process died, too."""
+    return "unfinished" if status == "running" else status
+
+
+def when(moment: float) -> str:
+    return f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M:%S}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """Columns that are never cut or wrapped, so that an id can be copied and the lines can be searched."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,124 @@
+"""The commands that run a crew here: run, resume and replay."""
+
+import asyncio
+import os
+import re
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from crewrt.cli.attending import attend
+from crewrt.cli.exits import Exit
+from crewrt.cli.options import AsJson, Inputs, Model, Pairs, Quiet, StoreAt, find_store, parse_pairs
+from crewrt.cli.streams import reserved_stdout, say
+from crewrt.cli.target import LAUNCH, adapt, load_target, merge_inputs
+from crewrt.errors import InputError
+from crewrt.project import Loaded
+from crewrt.runtime.journal import decode
+from crewrt.store import Store
+
+RunId = Annotated[str, Parameter(help="The run's id.")]
+Target = Annotated[str | None, Parameter(help="The crew, if it has moved, or if `crewrt run` did not start this run.")]
+
+
+def run(
+    target: Annotated[str, Parameter(help="A YAML file, a project's folder, file.py or module:name.")] = ".",
+    /,
+    *,
+    inputs: Inputs = None,
+    files: Annotated[Pairs, Parameter(name="--file", metavar="NAME=PATH", help="A file for the agents.")] = None,
+    model: Model = None,
+    run_id: Annotated[str | None, Parameter(help="A name for the run. Running it again continues it.")] = None,
+    batch: Annotated[
+        Path | None, Parameter(help="A CSV or JSON Lines file with the inputs of a run in each row.")
+    ] = None,
+    out: Annotated[Path | None, Parameter(help="The JSON Lines file for a batch's results.")] = None,
+    concurrency: Annotated[int, Parameter(help="How many of a batch's rows run at once.")] = 8,
+    store: StoreAt = None,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+) -> Exit:
+    typed, attached = parse_pairs(inputs), parse_pairs(files, "--file")
+    if (batch is None) != (out is None):
+        raise InputError("--batch and --out go together. To save one run's result, redirect stdout: > result.txt")
+    if batch and (attached or run_id is not None):
+        raise InputError("--file and --run-id are for one run. Leave them out of a batch.")
+    with reserved_stdout() as stdout:
+        loaded = load_target(target, model, store)
+        given = merge_inputs(loaded.crew, {**loaded.inputs, **attached}, typed, whole=batch is None)
+        if batch and out:
+            from crewrt.cli.batch import run_batch
+
+            return run_batch(loaded, given, batch, out, concurrency, stdout if as_json else None, quiet)
+        for name in attached.keys() - typed.keys():  # the runtime fills these placeholders itself
+            del given[name]
+        start = partial(loaded.crew.kickoff, given, attached or None, run_id=run_id)
+        return attend(loaded, start, stdout, as_json=as_json, quiet=quiet, keep=_kept(loaded, store, run_id and model))
+
+
+def resume(
+    run: RunId,
+    *,
+    answers: Annotated[
+        Pairs, Parameter(name="--answer", metavar="QUESTION=ANSWER", help="yes, no, or what should change.")
+    ] = None,
+    model: Model = None,
+    target: Target = None,
+    store: StoreAt = None,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+) -> Exit:
+    replies = parse_pairs(answers, "--answer")
+    with reserved_stdout() as stdout:
+        loaded, _ = _load_again(run, target, model, store)
+        start = partial(loaded.crew.kickoff, from_checkpoint=run, answers=replies)
+        return attend(loaded, start, stdout, as_json=as_json, quiet=quiet, keep=_kept(loaded, store, model, target))
+
+
+def replay(
+    run: RunId,
+    *,
+    task: Annotated[str, Parameter(name="--from", help="The first task to run again.")],
+    inputs: Inputs = None,
+    model: Model = None,
+    target: Target = None,
+    store: StoreAt = None,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+) -> Exit:
+    typed = parse_pairs(inputs)
+    with reserved_stdout() as stdout:
+        loaded, recorded = _load_again(run, target, model, store)
+        given = merge_inputs(loaded.crew, {**loaded.inputs, **recorded}, typed, whole=False)
+        changed = {name: value for name, value in given.items() if name not in recorded or value != recorded[name]}
+        start = partial(loaded.crew.replay, task, changed or None, run_id=run)
+        return attend(loaded, start, stdout, as_json=as_json, quiet=quiet, keep=_kept(loaded, store))
+
+
+def _load_again(run_id: str, target: str | None, model: str | None, setting: str | None) -> tuple[Loaded, Any]:
+    """The crew of a recorded run, in the run's own working folder and with its model, and the run's inputs."""
+    named = load_target(target, model, setting) if target else None
+    store: Store = named.crew.run_store if named else find_store(setting)
+    entries = dict(asyncio.run(store.read(run_id))[1])
+    recorded = decode([("/run", entries["/run"])])["/run"]
+    launch = recorded.get("metadata", {}).get(LAUNCH, {})
+    if not (named or launch):
+        raise InputError(f"Run {run_id!r} was not started by `crewrt run`. Name its crew with --target.")
+    # Output files, memory and tools' paths are relative to it.
+    folder = launch.get("folder", ".")
+    if os.path.isdir(folder):
+        os.chdir(folder)
+    else:
+        say(f"Note: the run's working folder, {folder}, is gone. Relative paths now start from this one.")
+    if not named and not os.path.exists(re.sub(r"(?<=\.py):[\w.]+$", "", launch["target"])):
+        raise InputError(f"The crew of run {run_id!r} is no longer at {launch['target']}. Name it with --target.")
+    model = launch.get("model") if model is None else model
+    return adapt(named or load_target(launch["target"], model), model, store), recorded["inputs"] or {}
+
+
+def _kept(loaded: Loaded, store: str | None, model: str | None = None, target: str | None = None) -> list[str]:
+    """The options that the run's record does not hold, so that the command that resumes must."""
+    options = {"--model": model, "--target": target and loaded.target, "--store": "://" in (store or "") and store}
+    return [word for option, value in options.items() if value for word in (option, value)]
