@@ -9,7 +9,7 @@ import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
 from crewrt import RunPaused
-from crewrt.errors import GuardrailError, InputError
+from crewrt.errors import GuardrailError, InputError, ModelError
 from crewrt.report import read_run, render_html
 from crewrt.testing import ScriptedLLM, tool_call, tool_calls
 from crewrt.tools import tool
@@ -199,6 +199,13 @@ async def test_a_large_run_holds_each_long_text_once_and_shows_it_whole(show):
     await page.locator(".attempt .more").click()
     assert await page.locator(".whole").text_content() == output
     assert await page.locator(".source").count() == 199
+
+
+async def test_a_long_run_opens_at_the_task_that_failed(show):
+    made = crew(*(task(f"t{number}") for number in range(60)), task("last", agent(ModelError("Down"))))
+    page = await show(await report_of(made, raises=ModelError))
+    await expect(page.locator(".panel h2")).to_have_text("last")
+    await expect(label(page, "last")).to_be_in_viewport()
 
 
 async def test_it_follows_the_colour_scheme_and_fits_a_phone(show):

@@ -1,7 +1,10 @@
 import asyncio
+import os
 import subprocess
 import sys
+from pathlib import Path
 
+import anyio
 import pytest
 
 from crewrt import ConditionalTask, LLMGuardrail, RunPaused, TextFile
@@ -131,6 +134,44 @@ async def test_a_run_in_progress_and_then_cancelled():
     await asyncio.wait([running])
     report = await read_run(None, "r")
     assert (report.status, statuses(report)) == ("cancelled", ["stopped"])
+
+
+async def test_a_tool_cut_off_by_a_crash_has_no_outcome_even_after_resuming():
+    code = """
+import os
+from crewrt.testing import tool_call
+from crewrt.tools import tool
+from tests.report.runs import agent, crew, task
+
+@tool
+def die() -> str:
+    "End the process."
+    os._exit(9)
+
+crew(task("a", agent(tool_call("die"), tools=[die]))).kickoff(run_id="r")
+"""
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
+    assert (await anyio.run_process([sys.executable, "-c", code], env=environment, check=False)).returncode == 9
+    report = await read_run(None, "r")
+    assert (report.status, statuses(report), report.error) == ("running", ["running"], None)
+    report = await report_of(crew(task("a")))
+    use = report.calls[0].tools[0]
+    assert (report.status, use.status, use.end) == ("completed", "unknown", None)
+
+
+async def test_no_task_is_blamed_for_a_failure_among_several_at_work():
+    began = asyncio.Event()
+
+    async def hang(request):
+        began.set()
+        await asyncio.Future()
+
+    async def fail(request):
+        await began.wait()
+        raise ModelError("Down")
+
+    made = crew(task("a", agent(hang), async_execution=True), task("b", agent(fail), async_execution=True))
+    assert statuses(await report_of(made, raises=ModelError)) == ["stopped", "stopped"]
 
 
 async def test_open_questions_are_those_that_the_run_raised():

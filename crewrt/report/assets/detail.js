@@ -112,10 +112,11 @@ function runView() {
 }
 
 /** Shows a task, or the run if it is null, and scrolls to `item`: one of its calls or waits. */
-function select(task, item) {
+function select(task, item, asked = true) {
   panel.replaceChildren(el(".inside", task ? taskView(task) : runView()));
   panel.scrollTop = 0;
   wire(task);
   item?.node.classList.add("found");
-  if (panel.isConnected) (item?.node ?? panel.querySelector("header")).scrollIntoView({ block: "nearest" });
+  if (task) reveal(task);
+  if (asked) (item?.node ?? panel.querySelector("header")).scrollIntoView({ block: "nearest" });
 }

@@ -56,9 +56,9 @@ const { crew, id, status } = run.record;
 const origin = dotted(`Run ${id}`, moment(began), run.replay_of && `a replay of ${run.replay_of}`);
 const overview = el(".overview", lines.length > 0 && timeline(), run.agents.length > 0 && spending());
 document.title = `${crew} · run ${id}`;
-select(run.tasks.find((task) => ["failed", "paused", "stopped", "running"].includes(task.status)) ?? null);
 document.body.append(
   el("header.top", el(".title", el("h1", crew, pill(status)), el("p.facts", origin)), figures()),
   el(".notices", notices()),
   el("main", overview.hasChildNodes() && overview, panel),
 );
+select(run.tasks.find((task) => ["failed", "paused", "stopped", "running"].includes(task.status)) ?? null, null, false);

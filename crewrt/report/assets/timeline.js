@@ -2,6 +2,7 @@
 
 const PURPOSES = { work: "Model", judge: "Judge", plan: "Plan", summary: "Summary" };
 const MAX_ZOOM = 256;
+const ROOMY_ROWS = 14;
 
 function callBars(calls) {
   return calls.flatMap((call) => [
@@ -73,7 +74,7 @@ function timelineRow({ task, bars }) {
   for (const { item, kind, label } of bars.toSorted((a, b) => a.item.start - b.item.start)) {
     const free = lanes.findIndex((end) => end <= item.start);
     const lane = free < 0 ? lanes.length : free;
-    lanes[lane] = item.end ?? until;
+    lanes[lane] = item.end ?? (item.result ? item.start : until); // a result with no end was cut off by a crash
     const bar = button(`bar.${kind}`, () => select(task, item));
     bar.title = bar.ariaLabel = dotted(label, kind === "rejected" && kind, lasted(item) || "no end recorded");
     bar.tabIndex = -1; // the task's own button leads to the same calls
@@ -114,11 +115,19 @@ function wire(chosen) {
   }
 }
 
+/** Scrolls the timeline, and not the page, to a task that is out of sight. */
+function reveal({ row }) {
+  const view = row.closest(".timeline");
+  const top = row.offsetTop - view.scrollTop;
+  if (top < 0 || top > view.clientHeight - row.offsetHeight) view.scrollTop = row.offsetTop - view.clientHeight / 2;
+}
+
 function timeline() {
   const ruler = el(".track");
   const grid = el(".grid");
   const chart = el(".chart", grid, el(".row.ruler", el(".label", "Task"), ruler), lines.map(timelineRow));
   const view = el(".timeline", chart);
+  view.classList.toggle("dense", lines.length > ROOMY_ROWS);
   let zoom = 1;
 
   function zoomBy(factor) {
