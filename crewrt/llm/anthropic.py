@@ -104,8 +104,8 @@ def _assistant(message: Message, owner: str) -> list[dict[str, Any]]:
 
 
 class Reader(ReplyReader):
-    def __init__(self, owner: str = "") -> None:
-        super().__init__(owner)
+    def __init__(self, owner: str, limit: int | None) -> None:
+        super().__init__(owner, limit)
         self._counts: dict[str, Any] = {}
         self._calls: dict[int, OpenCall] = {}
         self._kept: dict[int, tuple[dict[str, Any], dict[str, list[str]]]] = {}

@@ -20,11 +20,13 @@ from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
 from crewrt.llm.request import Request
 from crewrt.llm.turn import take_turn
-from crewrt.messages import Delta, Message, Reply, UsageMetrics
+from crewrt.messages import CHARS_PER_TOKEN, Delta, Message, Reply, UsageMetrics, text_size
 from crewrt.text import as_text
 
+CUT_OFF = "(cut off by the token limit)"
+"""Stands for the arguments of a tool call that was cut off. It is not JSON, so no tool can run with it."""
+
 _GUESSED_REPLY_TOKENS = 500
-_GUESSED_FILE_TOKENS = 1500
 
 
 def _reveal(value: Any) -> Any:
@@ -241,6 +243,10 @@ class BaseLLM(Definition):
         taken: set[str] = set()
         for call in reply.tool_calls:
             call.id, call.raw = unique_id(call.id, taken), as_text(call.raw)
+        if reply.finish_reason == "length" and reply.tool_calls:
+            last = reply.tool_calls[-1]
+            if not (last.raw.strip() and isinstance(last.arguments, dict)):
+                last.raw = CUT_OFF
         if not reply.model:
             reply.provider, reply.model = self._identity()
         reply.capped = capped
@@ -276,10 +282,4 @@ async def _discard(deltas: list[Delta]) -> None:
 
 
 def _guess_tokens(request: Request) -> int:
-    characters = len(str(request.tools))
-    for message in request.messages:
-        content = message.get("content") or ""
-        parts = [{"text": content}] if isinstance(content, str) else content
-        characters += sum(len(part["text"]) if "text" in part else 4 * _GUESSED_FILE_TOKENS for part in parts)
-        characters += len(str(message.get("tool_calls", "")))
-    return characters // 4
+    return (text_size(request.messages) + len(str(request.tools))) // CHARS_PER_TOKEN

@@ -145,8 +145,8 @@ def _assistant(message: Message, owner: str, habits: _Habits) -> Message:
 
 
 class Reader(ReplyReader):
-    def __init__(self, owner: str = "") -> None:
-        super().__init__(owner)
+    def __init__(self, owner: str, limit: int | None) -> None:
+        super().__init__(owner, limit)
         self._open: dict[object, tuple[OpenCall, object]] = {}
         self._place: object = None
         self._reasoning: dict[str, list[str]] = {}

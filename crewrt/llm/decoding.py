@@ -1,24 +1,15 @@
-"""Reading a reply's bytes, whether they are one JSON document or a stream of server-sent events.
-
-The body says which it is, since content types are often wrong. Each codec subclasses `ReplyReader`.
-"""
+"""Building a `Reply` and its deltas from what a codec reads. Each codec subclasses `ReplyReader`."""
 
 import json
 import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from crewrt.errors import ModelError
-from crewrt.llm.failures import excerpt, failure
+from crewrt.llm.framing import Reader
 from crewrt.messages import Delta, FinishReason, Reply, ToolCall, ToolCallChunk, UsageMetrics
-
-CUT_OFF = "(cut off by the token limit)"
-"""Stands for the arguments of a tool call that was cut off. It is not JSON, so no tool can run with it."""
-
-_WRONG_SHAPE = (ValueError, TypeError, LookupError, AttributeError)
-_BOM = b"\xef\xbb\xbf"
 
 
 def unique_id(given: object, taken: set[str]) -> str:
@@ -47,140 +38,6 @@ def _mend(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-class Reader:
-    """Is fed a body in pieces split at any byte, and hands its JSON to `event` or `document`."""
-
-    def __init__(self) -> None:
-        self.ended = False
-        """The stream has said that it is over."""
-        self.suspect = False
-        """Its strings may hold halves of surrogate pairs."""
-        self._is_stream: bool | None = None
-        self._held: list[bytes] = []
-        self._data: list[bytes] = []
-        self._after_return = False
-        self._is_error = False
-        self._start = b""
-
-    def event(self, event: Any) -> None:
-        raise NotImplementedError
-
-    def document(self, document: Any) -> None:
-        raise NotImplementedError
-
-    def result(self) -> Any:
-        raise NotImplementedError
-
-    def drain(self) -> list[Delta]:
-        """What has been streamed since the last call."""
-        return []
-
-    def feed(self, chunk: bytes) -> None:
-        if self._is_stream is None:
-            self._start = chunk = (self._start + chunk).lstrip().removeprefix(_BOM).lstrip()
-            if _BOM.startswith(chunk):
-                return
-            self._is_stream = chunk[:1] not in b"{[<"
-        if not self._is_stream:
-            self._held.append(chunk)
-            return
-        if self._after_return and chunk.startswith(b"\n"):
-            chunk = chunk[1:]
-        self._after_return = chunk.endswith(b"\r")
-        end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
-        self._held.append(chunk[:end] if end else chunk)
-        if end:
-            lines, self._held = b"".join(self._held).splitlines(), [chunk[end:]]
-            self._read_lines(lines)
-
-    def finish(self) -> Any:
-        """What the whole body came to."""
-        rest = b"".join(self._held)
-        try:
-            if self._is_stream:
-                self._read_lines([rest, b""])
-            else:
-                self.document(self._parse(rest))
-            return self.result()
-        except _WRONG_SHAPE:
-            raise self.unreadable(rest or self._start) from None
-
-    def unreadable(self, data: bytes) -> ModelError:
-        return ModelError(
-            f"its reply could not be read: {excerpt(data) or 'it was empty.'}", status=200, retryable=True
-        )
-
-    def _read_lines(self, lines: list[bytes]) -> None:
-        data = b""
-        try:
-            for line in lines:
-                if line.startswith(b"data:"):
-                    data = line[5:]
-                    if self._data or self._is_error:
-                        self._data.append(data)
-                        continue
-                    try:
-                        event = from_json(data)
-                    except ValueError:
-                        if data.strip() == b"[DONE]":
-                            self.ended = True
-                        elif data.strip():
-                            self._data.append(data)  # it may go on in the next line
-                    else:
-                        if event and not self.ended:
-                            self.event(event)
-                elif not line:
-                    if self._data:
-                        data, self._data = b"\n".join(self._data), []
-                        self._read_event(data)
-                elif line.startswith(b"event:"):
-                    self._is_error = line[6:].strip() == b"error"
-                elif line.startswith((b"{", b"error:")):  # an error that its server did not frame as an event
-                    self._is_error = True
-                    self._data.append(line.removeprefix(b"error:"))
-        except _WRONG_SHAPE:
-            raise self.unreadable(data) from None
-
-    def _read_event(self, data: bytes) -> None:
-        if self.ended:
-            return
-        if self._is_error:
-            raise failure(from_json(data) if data.lstrip().startswith(b"{") else excerpt(data), 200)
-        self.event(self._parse(data))
-
-    def _parse(self, data: bytes) -> Any:
-        try:
-            return from_json(data)
-        except ValueError as error:
-            if "escape" not in str(error) and "unicode" not in str(error):
-                raise
-        # Some servers cut text between the halves of a character, which only Python's own parser lets through.
-        self.suspect = True
-        try:
-            return json.loads(data.decode(errors="replace"))
-        except RecursionError:
-            raise ValueError from None
-
-
-class Document(Reader):
-    """Reads one JSON document as it is."""
-
-    _value: Any = None
-
-    def event(self, event: Any) -> None:
-        raise ValueError
-
-    def document(self, document: Any) -> None:
-        if isinstance(document, dict) and document.get("error"):
-            raise failure(document, 200)
-        self._value = document
-
-    def result(self) -> Any:
-        if self._value is None:
-            raise ValueError
-        return self._value
-
-
 @dataclass(slots=True)
 class OpenCall:
     """A tool call that is still arriving."""
@@ -200,9 +57,9 @@ class ReplyReader(Reader):
     {"keep": part}, {"text": offset, "with": fields} or {"call": index, "with": fields}.
     """
 
-    def __init__(self, owner: str = "") -> None:
+    def __init__(self, owner: str = "", limit: int | None = None) -> None:
         super().__init__()
-        self.owner = owner
+        self.owner, self.limit = owner, limit
         self.deltas: list[Delta] = []
         self.finish_reason: FinishReason | None = None
         self.refusal: list[str] = []
@@ -269,11 +126,11 @@ class ReplyReader(Reader):
 
     def _close(self, call: OpenCall) -> ToolCall:
         raw = _mend("".join(call.pieces)).strip() if self.suspect else "".join(call.pieces).strip()
-        closed = ToolCall(call.id, call.name or "unnamed", "{}" if raw in ("", "null") else raw)
-        at_limit = self.finish_reason == "length" and call is self.calls[-1]
-        if at_limit and (call.doubtful or not raw or not isinstance(closed.arguments, dict)):
-            closed.raw = CUT_OFF
-        return closed
+        if self.finish_reason == "length" and call is self.calls[-1]:
+            raw = "" if call.doubtful else raw
+        elif raw in ("", "null"):
+            raw = "{}"
+        return ToolCall(call.id, call.name or "unnamed", raw)
 
     def _state(self) -> dict[str, Any] | None:
         if any("keep" in part or part["with"] for part in self.layout):

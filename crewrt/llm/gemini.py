@@ -16,7 +16,7 @@ from crewrt.llm.failures import failure
 from crewrt.llm.history import arguments_of, attachment, parts_of, replay, system_prompt, text_of
 from crewrt.llm.providers import Route
 from crewrt.llm.request import Request
-from crewrt.messages import Message
+from crewrt.messages import Message, Reply
 
 if TYPE_CHECKING:
     from crewrt.llm.llm import LLM
@@ -113,6 +113,8 @@ def _model_parts(message: Message, owner: str, older: bool, called: dict[str, di
 
 
 class Reader(ReplyReader):
+    _counts: dict[str, Any] | None = None  # every event has them, and the last one's are right
+
     def document(self, document: Any) -> None:
         for event in document if isinstance(document, list) else [document]:
             self.event(event)
@@ -129,10 +131,15 @@ class Reader(ReplyReader):
                 if reason := candidate.get("finishReason"):
                     self._stop(reason, candidate.get("finishMessage") or "")
         if (usage := event.get("usageMetadata")) and "promptTokenCount" in usage:
+            self._counts = usage
+
+    def result(self) -> Reply:
+        if usage := self._counts:
             thoughts = usage.get("thoughtsTokenCount") or 0
             prompt = usage["promptTokenCount"] + (usage.get("toolUsePromptTokenCount") or 0)
             completion = (usage.get("candidatesTokenCount") or 0) + thoughts
             self.usage = count_usage(prompt, completion, usage.get("cachedContentTokenCount"), 0, thoughts)
+        return super().result()
 
     def _read(self, part: dict[str, Any]) -> None:
         signature = {"thoughtSignature": part["thoughtSignature"]} if "thoughtSignature" in part else {}

@@ -21,16 +21,15 @@ from pydantic_core import PydanticSerializationError, to_json
 from crewrt.concurrency import in_thread
 from crewrt.errors import DefinitionError, ModelError, ModelTimeoutError
 from crewrt.llm.failures import http_failure, retry_wait
+from crewrt.llm.framing import Document, Reader
 from crewrt.text import as_text, printable
 
 if TYPE_CHECKING:
     import httpx
 
-    from crewrt.llm.decoding import Reader
     from crewrt.messages import Delta
 
 TIMEOUT = 600.0
-MAX_REPLY_BYTES = 128 * 2**20
 
 _MAX_ERROR_BYTES = 2**16
 _LINGER = 1.0  # how long to wait for a finished stream to close, so that its connection can be used again
@@ -65,8 +64,9 @@ class Endpoint:
         for secret in self.secrets:
             said = said.replace(secret, "***")
         status = f" with status {error.status}" if (error.status or 0) >= 300 else ""
-        advice = f" {self.advice}" if error.status in (401, 403) else ""
-        error.args = (printable(as_text(f"{self.name} failed{status}: {said}{advice}")),)
+        if error.status in (401, 403):
+            said = f"{said.rstrip('.')}. {self.advice}"
+        error.args = (printable(as_text(f"{self.name} failed{status}: {said}")),)
         return error
 
 
@@ -96,8 +96,6 @@ async def post_json(
     client: httpx.AsyncClient | None = None,
 ) -> Any:
     """POST `body` and return the parsed reply, retrying as a model call does. Failures are `ModelError`s."""
-    from crewrt.llm.decoding import Document
-
     retries = 0
     while True:
         try:
@@ -172,11 +170,7 @@ async def _read(
                 if len(start) > _MAX_ERROR_BYTES:
                     break
             raise http_failure(bytes(start), response.status_code, response.headers)
-        size = 0
         async for chunk in chunks:
-            size += len(chunk)
-            if size > MAX_REPLY_BYTES:
-                raise ModelError(f"its reply passed the limit of {MAX_REPLY_BYTES >> 20} MiB. Set max_tokens.")
             reader.feed(chunk)
             deltas = reader.drain()
             if on_delta and deltas:

@@ -19,7 +19,7 @@ from crewrt.llm.request import Request
 from crewrt.messages import Reply
 
 # Real parameters that look like slips for fields.
-_LOOKALIKES = {"top_k", "top_a", "min_p", "models", "speed", "min_tokens", "reasoning_format", "response_format_type"}
+_LOOKALIKES = {"top_k", "top_a", "min_p", "models", "speed", "min_tokens", "reasoning_format"}
 _CREDENTIAL = r"secret|password|credential|api_?key|access_key|_token$"
 _IMAGES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 _SEES = r"vision|vl\b|llava|omni|ocr|\dv\b"
@@ -28,11 +28,12 @@ _TEXT_ONLY = (
     r"|qwen-?(2|3(?!\.))|qwq|mi[sx]tral[-:]\d+(x\d+)?b|mistral(:|$|-nemo)|codestral|gemma-?2|phi-?[34]|glm-|kimi-k2(?!\.)"
 )
 
-# Options that crewrt sends unasked, each with the words by which a provider's 400 points to it.
+# Choices that crewrt makes unasked, each with the words by which a provider's rejection points to it.
 _OPTIONS = {
     "schema": r"schema|response_?format|response_?mime|output_config|text\.format|grammar|json mode|structured output",
     "stream_options": r"stream_options|include_usage",
     "include": r"encrypted.content|\binclude\b",
+    "chat": r"v1/responses|responses api",  # OpenAI's newer models take tools, or any request, only there
 }
 _rejected: dict[tuple[str, str, str], frozenset[str]] = {}
 
@@ -102,23 +103,28 @@ class LLM(BaseLLM):
 
     async def generate(self, request: Request) -> Reply:
         provider, model = split_name(self.model, self.provider)
-        if provider == "local":
-            reply: Reply = await _codec("local").generate(self, model, request)
-            return reply
-        route = self._route()
-        codec = _codec(route.api)
         schema = self._schema(request)
+        if provider == "local":
+            reply: Reply = await _codec("local").generate(self, model, request, schema)
+            return reply
+        route = self._route(self.api)
         subject = (route.base.netloc, route.owner, schema.__qualname__ if schema else "")
         rejected = _rejected.get(subject, frozenset())
+        may_switch = route.api == "chat" and not (self.api or self.stop)
+        if may_switch and "chat" in rejected:
+            route, may_switch = self._route("responses"), False
+        codec = _codec(route.api)
         path, body, options = codec.encode(self, route, request, None if "schema" in rejected else schema, rejected)
         try:
-            reader = codec.Reader(route.owner)
+            reader = codec.Reader(route.owner, request.max_tokens or self.max_tokens)
             reply = await post(route.endpoint(path), body, reader, self.timeout, self.client, request.on_delta)
         except RefusalError as error:
             reply = Reply(str(error), finish_reason="refusal")
         except ModelError as error:
-            blamed = {name for name in options if re.search(_OPTIONS[name], str(error), re.IGNORECASE)}
-            if blamed and type(error) is ModelError and error.status in (400, 422) and not error.retryable:
+            options += ["chat"] if may_switch else []
+            said = str(error).removeprefix(route.endpoint(path).name)
+            blamed = {name for name in options if re.search(_OPTIONS[name], said, re.IGNORECASE)}
+            if blamed and type(error) is ModelError and error.status in (400, 404, 422) and not error.retryable:
                 _rejected[subject] = _rejected.get(subject, rejected) | blamed
                 raise Resend(str(error)) from None
             raise
@@ -137,13 +143,13 @@ class LLM(BaseLLM):
             return bool(row and row.pdfs and (provider != "openai" or re.match(OPENAI_MODEL, model)))
         return media_type in _IMAGES and not (row and row.api == "gemini" and media_type == "image/gif")
 
-    def _route(self) -> Route:
+    def _route(self, api: Api | None) -> Route:
         return find_route(
             self.model,
             self.base_url,
             self.api_key,
             provider=self.provider,
-            api=self.api,
+            api=api,
             api_version=self.api_version,
             headers=tuple(self.headers.items()),
         )
@@ -162,13 +168,13 @@ class LLM(BaseLLM):
             )
         if split_name(self.model, self.provider)[0] == "local":
             _check_local_extra()
-        elif self._route().api == "responses" and self.stop:
+        elif self._route(self.api).api == "responses" and self.stop:
             raise DefinitionError('The Responses API has no stop sequences. Leave out stop or api="responses".')
 
     def _identity(self) -> tuple[str, str]:
         provider, model = split_name(self.model, self.provider)
         try:
-            return provider if provider == "local" else self._route().provider, model
+            return provider if provider == "local" else self._route(self.api).provider, model
         except DefinitionError:  # a price can be known without a key
             return provider or "openai", model
 

@@ -19,12 +19,13 @@ def to_messages(messages: str | Sequence[Message]) -> list[Message]:
     """A new list of messages, from a prompt or a conversation."""
     if isinstance(messages, str):
         return [{"role": "user", "content": messages}]
-    if not (isinstance(messages, Sequence) and messages) or not all(
+    conversation = list(messages) if isinstance(messages, list | tuple) else []
+    if not conversation or not all(
         isinstance(it, dict) and it.get("role") in _ROLES and isinstance(it.get("content"), str | list | None)
-        for it in messages
+        for it in conversation
     ):
         raise InputError('messages must be a string, or a list of dicts such as {"role": "user", "content": "Hello"}.')
-    return list(messages)
+    return conversation
 
 
 def to_specs(tools: Sequence[Any] | None) -> list[ToolSpec]:

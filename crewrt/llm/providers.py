@@ -156,9 +156,9 @@ def find_route(
     url = base_url or _from_environment(row.urls)
     if not api_key:
         # The environment's key goes only to the provider that it is for, or to the address set beside it.
-        owner = base_url and _host_provider(base_url)
-        paired = not base_url or (named and not owner) or any(os.environ.get(n) == url for n in row.urls.split())
-        api_key = _from_environment(row.keys if paired else PROVIDERS[owner].keys if owner else "")
+        host = url and _host_provider(url)
+        paired = not base_url or (named and not host) or any(os.environ.get(it) == url for it in row.urls.split())
+        api_key = _from_environment(f"{PROVIDERS[host].keys if host else ''} {row.keys if paired else ''}")
     if named == "azure":
         api_version = api_version or _from_environment("AZURE_API_VERSION")
     return _route(named, model, url, api_key, api, api_version, headers)
@@ -187,7 +187,7 @@ def _route(named: str, model: str, url: str, key: str, api: Api | None, version:
     row = PROVIDERS[named or "openai"]
     if not (url or (named and row.url)):
         raise DefinitionError(_no_address(named, model))
-    if named == "ollama" and re.fullmatch(r"[\w.-]+", url):
+    if named == "ollama" and re.fullmatch(r"[\w.-]+", url) and not _host_provider(url):
         url += ":11434"
     base = _parse(url or row.url)
     hosted = _host_provider(url or row.url)

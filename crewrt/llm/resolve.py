@@ -9,7 +9,7 @@ from crewrt.llm.base import BaseLLM
 from crewrt.llm.llm import LLM
 from crewrt.llm.providers import NO_KEY_NEEDED, PROVIDERS, split_name
 
-DEFAULT_MODEL = "gpt-4.1-mini"
+DEFAULT_MODEL = "gpt-6-luna"
 
 # A word in the name of a LangChain class, and its provider. ChatOpenAI comes last: others derive from it.
 _CLASSES = {
@@ -23,8 +23,8 @@ _CLASSES = {
 }
 _ATTRIBUTES = {
     "model": "deployment_name model_name model model_id",
-    "api_key": "api_key {0}_api_key google_api_key openai_api_key",
-    "base_url": "azure_endpoint base_url api_base {0}_api_base {0}_api_url endpoint openai_api_base",
+    "api_key": "api_key {0}_api_key",
+    "base_url": "azure_endpoint base_url api_base {0}_api_base {0}_api_url endpoint",
     "api_version": "openai_api_version api_version",
     "temperature": "temperature",
     "max_tokens": "max_tokens max_output_tokens",
@@ -43,7 +43,8 @@ def resolve_llm(value: Any) -> BaseLLM:
     if isinstance(value, BaseLLM):
         return value
     arguments = value if isinstance(value, dict) else _by_shape(value)
-    return _from_arguments(_Arguments(arguments))
+    # The cache's key must not change when the user edits a list or a dict in place.
+    return _from_arguments(_Arguments({k: v.copy() if isinstance(v, list | dict) else v for k, v in arguments.items()}))
 
 
 class _Arguments(dict[str, Any]):
@@ -53,7 +54,7 @@ class _Arguments(dict[str, Any]):
 
 @lru_cache(maxsize=256)
 def _shared(model: str) -> LLM:
-    return LLM(model)
+    return LLM(model=model)
 
 
 @lru_cache(maxsize=256)
@@ -81,9 +82,11 @@ def _by_shape(value: Any) -> dict[str, Any]:
     """The `LLM` arguments that another library's model object holds."""
     classes = [kind.__name__.lower() for kind in type(value).__mro__]
     provider = next((_CLASSES[word] for name in classes for word in _CLASSES if word in name), "")
+    # Other providers' classes derive from OpenAI's, and may hold its key as well as their own.
+    prefix = {"": "openai", "azure": "openai", "gemini": "google"}.get(provider, provider.partition("_")[0])
     arguments: dict[str, Any] = {}
     for argument, names in _ATTRIBUTES.items():
-        for name in names.format(provider).split():
+        for name in names.format(prefix).split():
             found = getattr(value, name, None)
             found = found.get_secret_value() if hasattr(found, "get_secret_value") else found  # type: ignore[union-attr]
             if isinstance(found, str | int | float) and found != "":

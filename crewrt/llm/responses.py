@@ -86,8 +86,8 @@ def _part(part: dict[str, Any]) -> dict[str, Any]:
 class Reader(ReplyReader):
     """Deltas are passed on as they come, but the reply is built from the finished items."""
 
-    def __init__(self, owner: str = "") -> None:
-        super().__init__(owner)
+    def __init__(self, owner: str, limit: int | None) -> None:
+        super().__init__(owner, limit)
         self._calls: dict[object, OpenCall] = {}
         self._items: list[dict[str, Any]] = []
 
@@ -128,6 +128,8 @@ class Reader(ReplyReader):
             self.usage = count_usage(
                 usage.get("input_tokens"), usage.get("output_tokens"), cached, written, outputs.get("reasoning_tokens")
             )
+            if self.finish_reason == "stop" and self.usage.completion_tokens == self.limit:
+                self.finish_reason = "length"  # llama-server calls every response completed
         self.ended = True
 
     def _read(self, items: list[dict[str, Any]]) -> None:

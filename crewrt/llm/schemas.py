@@ -105,3 +105,14 @@ def for_anthropic(model: type[BaseModel]) -> Schema | None:
 @lru_cache(maxsize=256)
 def for_gemini(model: type[BaseModel]) -> Schema:
     return _rewrite(plain(model), _SHAPE | _NOTES | _BOUNDS | {"prefixItems"}, lambda node: None)
+
+
+@lru_cache(maxsize=256)
+def for_local(model: type[BaseModel]) -> Schema:
+    """The engine refuses keywords that it lacks. Extra keys are forbidden: small models never stop adding them."""
+
+    def close(node: Schema) -> None:
+        if "properties" in node:
+            node.setdefault("additionalProperties", False)
+
+    return _rewrite(plain(model), _SHAPE | _NOTES | _BOUNDS | {"prefixItems", "minLength", "maxLength"}, close)

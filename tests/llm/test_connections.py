@@ -1,0 +1,126 @@
+"""The shared client: reuse, proxies, certificates, redirects, and its end."""
+
+import asyncio
+import os
+import shutil
+import ssl
+import subprocess
+import sys
+import threading
+
+import httpx
+import pytest
+from blockbuster import blockbuster_ctx
+
+from crewrt.errors import DefinitionError, ModelError
+from crewrt.llm.http import post_json, shared_client
+from crewrt.llm.providers import find_route
+from tests.llm.provider import Provider, chat, chat_stream, error
+
+
+async def test_one_connection_serves_request_after_request_and_keeps_no_cookie(server):
+    cookie = {"set-cookie": "user=1"}
+    llm = server.llm((200, chat(), cookie), chat_stream("Hi"), error(500), (200, chat(), cookie))
+    with blockbuster_ctx():
+        for stream in (False, True, False):
+            await llm.acomplete("?", stream=stream)
+    for _ in range(2):
+        await (await shared_client()).post(server.url, json={})
+    assert len({it.port for it in server.requests}) == 1
+    assert [it.headers["cookie"] for it in server.requests] == [None] * 6
+
+
+async def test_connections_are_not_capped(server):
+    everyone = threading.Barrier(150, timeout=30)
+    llm = server.llm(lambda _: chat(str(everyone.wait())), max_retries=0)
+    assert len(set(await asyncio.gather(*(llm.acall("?") for _ in range(150))))) == 150
+
+
+@pytest.mark.parametrize("own_client", [False, True])
+async def test_a_redirect_is_not_followed(server, own_client):
+    async with httpx.AsyncClient(follow_redirects=True, headers={"x-team": "blue"}) as client:
+        with Provider() as other, pytest.raises(ModelError, match="redirect"):
+            await server.llm((307, b"", {"location": other.url}), client=client if own_client else None).acall("?")
+    assert other.requests == []
+    assert server.requests[0].headers["x-team"] == ("blue" if own_client else None)
+
+
+@pytest.mark.parametrize(("no_proxy", "proxied"), [("", True), ("example.org, 127.0.0.1", False)])
+async def test_the_environments_proxy_is_used(server, monkeypatch, no_proxy, proxied):
+    with Provider() as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.url.replace("http://", "me:pw@"))
+        monkeypatch.setenv("NO_PROXY", no_proxy)
+        await server.llm().acall("?")
+    seen = [(it.path, it.headers["proxy-authorization"]) for it in proxy.requests]
+    assert seen == [(f"{server.url}/chat/completions", "Basic bWU6cHc=")] * proxied
+    assert len(server.requests) == (not proxied)
+
+
+async def test_a_socks_proxy_is_not_silently_bypassed(server, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", server.url.replace("http", "socks5"))
+    with pytest.raises(DefinitionError, match="socks"):
+        await server.llm().acall("?")
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is needed to make a certificate")
+def test_certificates_are_verified_against_the_environments_bundle(server, tmp_path, monkeypatch):
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
+    names = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(f"{make} {names}".split(), check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("cert.pem", "key.pem")
+    with Provider(tls) as secure:
+        with pytest.raises(ModelError, match="SSL_CERT_FILE") as raised:
+            asyncio.run(secure.llm().acall("?"))
+        assert not raised.value.retryable
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+        with pytest.raises(DefinitionError, match=r"missing\.pem"):
+            asyncio.run(secure.llm().acall("?"))
+        assert asyncio.run(server.llm().acall("?")) == "Hi"  # plain HTTP loads no certificates
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+        assert asyncio.run(secure.llm().acall("?")) == "Hi"
+
+
+async def test_post_json_retries_and_maps_errors(server):
+    server.script = [error(503), {"data": [1]}, error(401, "Bad key")]
+    endpoint = find_route("openai/embed", server.url).endpoint("embeddings")
+    assert await post_json(endpoint, {"input": "a"}) == {"data": [1]}
+    with pytest.raises(ModelError, match=r"Bad key\. No key was sent"):
+        await post_json(endpoint, {})
+
+
+ENDINGS = {
+    "asyncio.run": "for _ in range(2): asyncio.run(llm.acall('?'))",
+    "blocking": "llm.call('?')",
+    "loop left open": "loop = asyncio.new_event_loop(); loop.run_until_complete(llm.acall('?'))",
+    "loop closed by hand": """
+for _ in range(2):
+    loop = asyncio.new_event_loop(); loop.run_until_complete(llm.acall('?')); loop.close()
+""",
+    "fork": """
+llm.call('?')
+if os.fork() == 0:
+    sys.exit(llm.call('?') != 'Hi')
+assert os.wait()[1] == 0 and llm.call('?') == 'Hi'
+""",
+}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_process_ends_in_silence(server, ending):
+    if ending == "fork" and not hasattr(os, "fork"):
+        pytest.skip("this system cannot fork")
+    script = f"""
+import asyncio, os, sys
+from crewrt.llm import LLM
+llm = LLM('openai/x', base_url={server.url!r}, timeout=20, max_retries=0)
+llm.check()
+assert not sys.modules.keys() & {{'httpx', 'aiohttp', 'genai_prices', 'crewrt.llm.chat'}}
+{ENDINGS[ending]}"""
+    # A loop that is mishandled warns about itself, and Python warns of any fork once there are threads.
+    warnings = ["-Wdefault"] if ending in ("asyncio.run", "blocking") else ["-Wignore"]
+    done = subprocess.run([sys.executable, *warnings, "-c", script], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    if ending == "fork":
+        parent, child, again = (it.port for it in server.requests)
+        assert parent == again != child
