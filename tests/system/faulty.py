@@ -40,8 +40,8 @@ def completion(request, say):
 
 
 class Faulty:
-    def __init__(self, share):
-        self.share, self.random = share, random.Random(0)
+    def __init__(self, share, say):
+        self.share, self.say, self.random = share, say, random.Random(0)
         self.served, self.waiting = Counter(), 0
 
     async def attend(self, reader, writer):
@@ -56,7 +56,7 @@ class Faulty:
         """Answer, and say whether the connection can be used again."""
         fault = self.random.choice(FAULTS) if self.random.random() < self.share else None
         self.served[fault] += 1
-        body = completion(request, "" if fault == "empty" else None)
+        body = completion(request, "" if fault == "empty" else self.say)
         kind = "text/event-stream" if request.get("stream") else "application/json"
         if fault == "reset":
             writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -87,8 +87,8 @@ class Faulty:
 
 
 @contextmanager
-def serve(share=0.0):
-    faulty, ready = Faulty(share), threading.Event()
+def serve(share=0.0, say=None):
+    faulty, ready = Faulty(share, say), threading.Event()
 
     async def main():
         faulty.loop, faulty.stop = asyncio.get_running_loop(), asyncio.Event()
