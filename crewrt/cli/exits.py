@@ -57,7 +57,8 @@ def report(error: BaseException) -> Exit:
     else:
         if not isinstance(error, CrewError):
             say(_frames(error))
-        say("\n".join([f"Error: {describe(error)}", *getattr(error, "__notes__", ())]))
+        notes = (note for note in getattr(error, "__notes__", ()) if not note.endswith(f": {error}"))
+        say("\n".join([f"Error: {describe(error)}", *dict.fromkeys(notes)]))
     return code_of(error)
 
 

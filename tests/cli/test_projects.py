@@ -1,0 +1,62 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks.server import serve
+from tests.kit import ROOT
+
+DEMO = ROOT / "examples" / "demo.yaml"
+
+
+def test_a_new_project_passes_its_test_with_no_key(crewrt):
+    assert crewrt("new", "my crew: #1").code == 0
+    environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    tested = subprocess.run([sys.executable, "-m", "pytest"], cwd="my crew: #1", env=environment, capture_output=True)
+    assert b"1 passed" in tested.stdout
+    assert ".env" in Path("my crew: #1/.gitignore").read_text().split()
+
+
+def test_new_overwrites_nothing(crewrt):
+    Path("mine").mkdir()
+    Path("mine/crew.yaml").write_text("mine")
+    assert crewrt("new", "mine").code == 2
+    assert [file.read_text() for file in Path("mine").iterdir()] == ["mine"]
+
+
+def test_the_demo_takes_another_model(crewrt, monkeypatch):
+    with serve() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url())
+        assert crewrt("run", DEMO, "--model", "openai/other").code == 0
+        requests = server.stats().latest
+    assert [(request["model"], "stop" in request) for request in requests] == [("other", False)] * 3
+
+
+@pytest.mark.parametrize("target", [DEMO, "fresh"], ids=["demo", "new"])
+def test_the_tiny_model_writes_whole_sentences_on_the_topic(crewrt, target):
+    pytest.importorskip("mistralrs")
+    hub = pytest.importorskip("huggingface_hub")
+    if not hub.try_to_load_from_cache("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors"):
+        pytest.skip("the model is not downloaded: run examples/demo.yaml once")
+    crewrt("new", "fresh")
+    for output in crewrt("run", target, "--json").json["tasks_output"]:
+        assert not output["truncated"]
+        assert "honey" in output["raw"].lower()
+        assert output["raw"].endswith(".")
+
+
+def test_migrate_previews_then_rewrites_and_lists_what_is_left(crewrt):
+    Path("old").mkdir()
+    script = Path("old/main.py")
+    script.write_text(before := "from crewai import Agent\nfrom crewai.flow.flow import Flow\n")
+    preview = crewrt("migrate", "old", "--diff")
+    assert "+from crewrt import Agent" in preview.out
+    assert "main.py:2" in preview.err
+    assert script.read_text() == before
+    done = crewrt("migrate", "old")
+    assert done.code == 0
+    assert "main.py:2" in done.out
+    assert script.read_text().startswith("from crewrt import Agent")
+    assert crewrt("migrate", "missing").code == 2
