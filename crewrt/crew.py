@@ -285,5 +285,5 @@ def _calling_module() -> str:
         frame = frame.f_back
     names = frame.f_globals
     if names.get("__name__") not in ("__main__", "__mp_main__"):
-        return str(names.get("__name__"))
+        return str(names.get("__name__", "main"))
     return str(names["__spec__"].name if names.get("__spec__") else Path(names.get("__file__", "main")).stem)

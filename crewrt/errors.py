@@ -13,6 +13,7 @@ CrewError
     RefusalError
     IncompleteReplyError           empty, or cut off time after time
   ToolError                        a tool's own account of why it failed
+    UnknownToolError
   GuardrailError                   no attempt was accepted
     OutputFormatError              the last one did not fit the output model
   JudgeError                       a judging model failed or could not be understood
@@ -106,6 +107,10 @@ class IncompleteReplyError(ModelError):
 
 class ToolError(CrewError):
     """A tool failed. The model is shown the message as that call's result."""
+
+
+class UnknownToolError(ToolError):
+    """The model called a tool that it does not have."""
 
 
 class GuardrailError(CrewError):

@@ -26,6 +26,7 @@ class BaseEvent:
     type: ClassVar[str]
     run_id: str
     timestamp: datetime
+    exception: BaseException | None = None
     task_id: str | None = None
     task_index: int | None = None
     task_name: str | None = None

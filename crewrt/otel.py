@@ -8,14 +8,14 @@ from typing import Any
 from pydantic_core import to_json
 
 from crewrt import __version__, events
-from crewrt.errors import RunPaused
+from crewrt.errors import RunPaused, UnknownToolError
 from crewrt.llm.providers import split_name
 from crewrt.messages import Message, Reply, ToolCall
 
 try:
     from opentelemetry import context, trace
 except ImportError as missing:
-    raise ImportError("crewrt.otel needs OpenTelemetry. Install it with: pip install 'crewrt[otel]'") from missing
+    raise ImportError("crewrt.otel needs crewrt's `otel` extra: pip install opentelemetry-api.") from missing
 
 __all__ = ["OpenTelemetryListener"]
 
@@ -108,7 +108,7 @@ class OpenTelemetryListener:
                 result = event.output if self._capture else None
                 about = {"crewrt.tool.cached": event.from_cache, "gen_ai.tool.call.result": result}
                 self._end(event, event.call_id, about)
-            case events.ToolUsageErrorEvent() if event.error.startswith("There is no tool"):
+            case events.ToolUsageErrorEvent() if isinstance(event.exception, UnknownToolError):
                 # The name is whatever the model wrote, and so is content.
                 self._end(event, event.call_id, {"gen_ai.tool.name": "unknown"}, name="execute_tool unknown")
             case events.LLMCallFailedEvent() | events.ToolUsageErrorEvent():
@@ -195,9 +195,9 @@ class OpenTelemetryListener:
             self._close(child, event)
         status = _status(event)
         step.span.set_attribute("crewrt.status", status)
-        if isinstance(event, events.FailureEvent) and status == "failed":
+        if status == "failed":
             step.span.set_attribute("error.type", type(event.exception).__name__)
-            step.span.set_status(trace.StatusCode.ERROR, event.error if self._capture else None)
+            step.span.set_status(trace.StatusCode.ERROR, vars(event)["error"] if self._capture else None)
         step.span.end(_nanoseconds(event))
         step.ended = True
         if step.parent:
@@ -210,7 +210,7 @@ def _run_key(event: events.BaseEvent) -> object:
 
 
 def _status(event: events.BaseEvent) -> str:
-    if not isinstance(event, events.FailureEvent):
+    if event.exception is None:
         return "completed"
     if isinstance(event.exception, RunPaused):
         return "paused"

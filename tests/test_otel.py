@@ -146,7 +146,7 @@ def broken(_):
 
 
 @pytest.mark.parametrize(("part", "name"), [("guardrail", "guardrail broken"), ("callback", "task a")])
-async def test_a_span_whose_end_is_never_announced_fails_with_the_run(spans, part, name):
+async def test_user_code_that_raises_fails_its_span(spans, part, name):
     with pytest.raises(RuntimeError):
         await crew(task("a", **{part: broken})).akickoff(listeners=[spans.listener])
     assert spans.named(name)[0].status.status_code is trace.StatusCode.ERROR

@@ -27,10 +27,11 @@ def _report(record: RunRecord, stored: list[Entry]) -> RunReport:
     entries = decode(stored)
     reader, run = _TaskReader(entries, _UNFINISHED.get(record.status, "stopped")), entries["/run"]
     tasks = [reader.read(place) for place in reader.ids]
-    if record.status == "failed":
-        _blame(tasks)
     # An error outlives the kickoff that it ended: it is history once the run has been taken up again.
     error = None if record.status in ("completed", "running") else entries.get("/error")
+    for task in tasks:
+        if error and task.id == error["task"] and task.status in ("stopped", "pending"):
+            task.status = "failed"
     return RunReport(
         record=record,
         inputs=run["inputs"],
@@ -52,13 +53,6 @@ def _result(entries: Entries, tasks: list[TaskReport]) -> str | None:
     if "/result" in entries:
         return str(entries["/result"]["text"])
     return next((task.output for task in reversed(tasks) if task.output and not task.output.isspace()), None)
-
-
-def _blame(tasks: list[TaskReport]) -> None:
-    """The journal does not say which task failed, but if only one was at work then it was that one."""
-    stopped = [task for task in tasks if task.status == "stopped"]
-    if len(stopped) == 1 and not any((task.end or 0) > (stopped[0].start or 0) for task in tasks):
-        stopped[0].status = "failed"
 
 
 class _TaskReader:

@@ -4,7 +4,6 @@ import time
 from functools import partial
 from typing import Any
 
-from crewrt.events import TaskCompletedEvent, TaskSkippedEvent
 from crewrt.outputs import TaskOutput
 from crewrt.runtime import chunks
 from crewrt.runtime.agent_loop import Answer
@@ -15,7 +14,7 @@ from crewrt.runtime.run import Job, Run
 from crewrt.runtime.shaping import dump_output, load_output, new_output
 
 
-async def accept(run: Run, job: Job, output: TaskOutput, answer: Answer) -> None:
+async def accept(run: Run, job: Job, output: TaskOutput, answer: Answer) -> TaskOutput:
     entry = {"kind": "output", **dump_output(output), "attempt": answer.attempt, "at": time.time()}
     if output.truncated:
         entry["truncated"] = True
@@ -28,10 +27,11 @@ async def accept(run: Run, job: Job, output: TaskOutput, answer: Answer) -> None
         for call_id in answer.call_ids:
             await chunks.send(run, job, job.worker, answer.attempt, call_id, [None])
         await _stream(run, job, entry)
-    await _follow_up(run, job, output, entry, restored=False)
+    await _follow_up(run, job, output, entry)
+    return output
 
 
-async def restore_accepted(run: Run, job: Job, entry: Data) -> None:
+async def restore_accepted(run: Run, job: Job, entry: Data) -> TaskOutput:
     """Take up an output that was accepted before this kickoff, and finish whatever a crash cut off after it."""
     flags = {"skipped": "skipped" in entry, "truncated": "truncated" in entry}
     output = new_output(run, job, **flags, **load_output(entry, job.task))
@@ -43,16 +43,16 @@ async def restore_accepted(run: Run, job: Job, entry: Data) -> None:
             was["role"],
         )
     _publish(run, job, output)
-    if output.skipped:
-        return await run.emit(TaskSkippedEvent, job, output=output)
-    await _stream(run, job, entry)
-    await _follow_up(run, job, output, entry, restored=True)
+    if not output.skipped:
+        await _stream(run, job, entry)
+        await _follow_up(run, job, output, entry)
+    return output
 
 
-async def skip(run: Run, job: Job) -> None:
+async def skip(run: Run, job: Job) -> TaskOutput:
     run.journal.put(f"{job.place}/start", start_entry(job))
     entry = run.journal.put(f"{job.place}/output", {"kind": "output", "text": "", "skipped": True, "at": time.time()})
-    await restore_accepted(run, job, entry)
+    return await restore_accepted(run, job, entry)
 
 
 def _publish(run: Run, job: Job, output: TaskOutput) -> None:
@@ -64,7 +64,7 @@ async def _stream(run: Run, job: Job, entry: Data) -> None:
     await chunks.send(run, job, job.worker, entry["attempt"], f"{job.place}/output", [job.text] if job.text else [])
 
 
-async def _follow_up(run: Run, job: Job, output: TaskOutput, entry: Data, restored: bool) -> None:
+async def _follow_up(run: Run, job: Job, output: TaskOutput, entry: Data) -> None:
     """Each effect is recorded when it is done, so that a resumed run makes only those that were not."""
     effects: dict[str, Any] = {}
     if not (run.journal.completed or "reused" in entry):
@@ -82,4 +82,3 @@ async def _follow_up(run: Run, job: Job, output: TaskOutput, entry: Data, restor
         if run.journal.get(f"{job.place}/{name}") is None:
             await run.call(effect, output)
             run.journal.put(f"{job.place}/{name}", {"kind": "effect"})
-    await run.emit(TaskCompletedEvent, job, output=output, restored=restored)

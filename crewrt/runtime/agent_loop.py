@@ -12,7 +12,7 @@ from crewrt.runtime.history import tool_message
 from crewrt.runtime.model_call import ask
 from crewrt.runtime.run import Job, Run, Worker
 from crewrt.runtime.talk import Talk
-from crewrt.runtime.tool_call import use_tool
+from crewrt.runtime.tool_call import ToolUse
 from crewrt.runtime.waiting import join_patiently
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ async def _loop(talk: Talk) -> Answer:
             return Answer(text, reply.finish_reason == "length", None, talk.streamed, talk.attempt)
         talk.rounds += 1
         place = f"{talk.place}/{talk.turn - 1}"
-        uses = [partial(use_tool, talk, call, f"{place}/{index}") for index, call in enumerate(reply.tool_calls)]
+        uses = [ToolUse(talk, call, f"{place}/{index}").complete for index, call in enumerate(reply.tool_calls)]
         answer = None
         for call, result in zip(reply.tool_calls, await join_patiently(uses), strict=True):
             talk.messages.append(tool_message(call, result.entry))

@@ -75,7 +75,7 @@ async def _judge(talk: Talk, answer: Answer, verdict: Data | None) -> tuple[Task
     run, job, place = talk.run, talk.task, f"{talk.place}/verdict"
     if verdict is None:
         output, verdict = await review(talk, answer)
-        if "reason" in verdict or check_count(job):
+        if "reason" in verdict or job.task.human_input:
             run.journal.put(place, verdict if "reason" in verdict else {**verdict, **dump_output(output)})
     else:
         # What a person is asked to approve must be what is accepted, so guardrails do not run on it again.

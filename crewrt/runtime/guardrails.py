@@ -3,7 +3,6 @@
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import to_json
 
 from crewrt.errors import DefinitionError
 from crewrt.events import LLMGuardrailCompletedEvent, LLMGuardrailStartedEvent
@@ -12,7 +11,7 @@ from crewrt.outputs import TaskOutput
 from crewrt.runtime.agent_loop import Answer
 from crewrt.runtime.journal import Data
 from crewrt.runtime.run import Job
-from crewrt.runtime.shaping import Misfit, dump_output, new_output, shape
+from crewrt.runtime.shaping import Misfit, new_output, shape
 from crewrt.runtime.talk import Talk
 from crewrt.text import as_text
 
@@ -29,22 +28,30 @@ async def review(talk: Talk, answer: Answer) -> tuple[TaskOutput, Data]:
     try:
         output = new_output(run, job, truncated=answer.truncated, **shape(value, job.task))
         for guardrail in guardrails_of(job):
-            name = getattr(guardrail, "__name__", type(guardrail).__name__)
-            about: Data = {"guardrail_name": name, "retry_count": talk.attempt}
-            await run.emit(LLMGuardrailStartedEvent, job, **about)
-            before = dump_output(output)
-            passed, result = await _apply(talk, guardrail, name, output)
-            await run.emit(LLMGuardrailCompletedEvent, job, success=passed, error=None if passed else result, **about)
+            name, before = getattr(guardrail, "__name__", type(guardrail).__name__), _snapshot(output)
+            passed, value = await _announced(talk, guardrail, name, output)
             if not passed:
-                return output, {"kind": "verdict", "by": "guardrail", "guardrail": name, "reason": result}
-            value = _edited(result, before) if isinstance(result, TaskOutput) else result
-            unchanged = value == before["text"] and dump_output(output) == before
-            if not unchanged:
+                return output, {"kind": "verdict", "by": "guardrail", "guardrail": name, "reason": value}
+            if isinstance(value, TaskOutput):
+                value = _edited(value, before)
+            if value != before[0] or _snapshot(output) != before:
                 output = new_output(run, job, truncated=answer.truncated, **shape(value, job.task))
     except Misfit as misfit:
         output = new_output(run, job, raw=value if isinstance(value, str) else answer.text, truncated=answer.truncated)
         return output, {"kind": "verdict", "by": "format", "reason": as_text(misfit)}
     return output, {"kind": "verdict"}
+
+
+async def _announced(talk: Talk, guardrail: Check, name: str, output: TaskOutput) -> tuple[bool, Any]:
+    about: Data = {"guardrail_name": name, "retry_count": talk.attempt}
+    await talk.run.emit(LLMGuardrailStartedEvent, talk.job, **about)
+    try:
+        passed, result = await _apply(talk, guardrail, name, output)
+    except BaseException as error:
+        await talk.run.emit_failure(LLMGuardrailCompletedEvent, error, talk.job, success=False, **about)
+        raise
+    await talk.run.emit(LLMGuardrailCompletedEvent, talk.job, success=passed, error=None if passed else result, **about)
+    return passed, result
 
 
 async def _apply(talk: Talk, guardrail: Check, name: str, output: TaskOutput) -> tuple[bool, Any]:
@@ -67,10 +74,14 @@ async def _apply(talk: Talk, guardrail: Check, name: str, output: TaskOutput) ->
     )
 
 
-def _edited(output: TaskOutput, before: Data) -> str | BaseModel:
+def _snapshot(output: TaskOutput) -> tuple[str, str | None]:
+    """Its text and its parsed value's JSON, to tell what a guardrail edited in place."""
+    return output.raw, None if output.pydantic is None and output.json_dict is None else output.json
+
+
+def _edited(output: TaskOutput, before: tuple[str, str | None]) -> str | BaseModel:
     """Whichever of its text and its parsed value a guardrail changed, so that the other cannot keep what it removed."""
-    if output.raw != before["text"] or dump_output(output) == before:
-        return output.raw
-    if output.pydantic is not None:
-        return output.pydantic
-    return output.raw if output.json_dict is None else to_json(output.json_dict).decode()
+    raw, parsed = _snapshot(output)
+    if raw != before[0] or parsed is None or parsed == before[1]:
+        return raw
+    return parsed if output.pydantic is None else output.pydantic

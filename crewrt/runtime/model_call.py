@@ -1,6 +1,7 @@
 """One model call of a run: read from the journal if it is there, else made and recorded."""
 
 import time
+from collections.abc import Awaitable, Callable
 from copy import deepcopy
 from functools import partial
 
@@ -24,16 +25,12 @@ async def ask(talk: Talk) -> tuple[Reply, bool]:
     talk.turn += 1
     entry = run.journal.get(place)
     recorded = entry is not None
+    unseen = recorded or hooked(run, InterceptionPoint.POST_MODEL_CALL)
     if entry is None:
         entry = await _call_within_window(talk, place)
+    elif "unhooked" in entry:
+        await _pass_hooks(talk, place, entry)
     talk.last_call = False
-    unseen = recorded or "unhooked" in entry
-    if "unhooked" in entry:  # recorded before the hook, so that a hook's failure loses nothing and skips nothing
-        point, llm = InterceptionPoint.POST_MODEL_CALL, talk.worker.llm
-        text = await intercept(run, point, entry["text"], talk.job, talk.worker, llm=llm, messages=list(talk.messages))
-        del entry["unhooked"]
-        entry["text"] = as_text(text)
-        run.journal.put(place, entry)
     reply = reply_of(entry)
     if is_shown(talk):
         talk.streamed.append(place)
@@ -64,48 +61,25 @@ async def _call(talk: Talk, place: str, messages: list[Message]) -> Data:
     schema = None if messages[-1]["content"] is CONTINUE else talk.schema
     if hooked(run, InterceptionPoint.PRE_MODEL_CALL):
         messages = await intercept(run, InterceptionPoint.PRE_MODEL_CALL, deepcopy(messages), job, worker, llm=llm)
-    unhooked = hooked(run, InterceptionPoint.POST_MODEL_CALL)
-    shown = is_shown(talk) and not unhooked
-    heard = bool(run.hearing(LLMStreamChunkEvent, by_name=run.sink is None))
-
-    async def on_delta(deltas: list[Delta]) -> None:
-        if shown:
-            await show(talk, place, deltas)
-        for delta in deltas if heard else ():
-            text, call = (delta, None) if isinstance(delta, str) else ("", delta)
-            fields = {"call_id": place, "chunk": text, "tool_call": call, "reset": delta is None}
-            await run.emit(LLMStreamChunkEvent, job, worker, **fields)
-
-    max_tokens = worker.agent.max_tokens if talk.brief else None
-    retries, listener = worker.agent.max_retry_limit, on_delta if shown or heard else None
-    request = Request(list(messages), talk.specs, talk.tools_off, schema, max_tokens, retries, worker.limits, listener)
+    max_tokens, retries = worker.agent.max_tokens if talk.brief else None, worker.agent.max_retry_limit
+    relay = _relay(talk, place)
+    request = Request(list(messages), talk.specs, talk.tools_off, schema, max_tokens, retries, worker.limits, relay)
     await run.journal.flush()
     if run.meter:
         run.meter.admit()
+    entry = None
     try:
         await run.emit(LLMCallStartedEvent, job, worker, call_id=place, model=llm.model, messages=request.messages)
         start = time.time()
         reply = await llm.send(request)
+        entry = _record(talk, place, request, reply, start)
+        if "unhooked" in entry:
+            await _pass_hooks(talk, place, entry)
     except BaseException as error:
-        if run.meter:
+        if run.meter and entry is None:
             run.meter.refund()
         await run.emit_failure(LLMCallFailedEvent, error, job, worker, call_id=place, model=llm.model)
         raise
-    entry = reply_entry(reply)
-    entry.update(task=job and job.id, agent=worker.role, start=start, end=time.time())
-    if reply.tool_calls and (talk.tools_off or talk.brief is None):  # it was told that there were none to call
-        del entry["calls"]
-        entry.pop("state", None)
-    if unhooked:
-        entry["unhooked"] = True
-    if talk.last_call:
-        entry["last_call"] = True
-    if run.meter:
-        run.meter.count(entry, messages)
-    run.journal.put(place, entry)
-    run.replies.append(entry)
-    if job:
-        job.replies.append(entry)
     await run.emit(
         LLMCallCompletedEvent,
         job,
@@ -113,9 +87,51 @@ async def _call(talk: Talk, place: str, messages: list[Message]) -> Data:
         call_id=place,
         provider=reply.provider,
         model=reply.model,
-        response=reply.text,
+        response=entry["text"],
         tool_calls=reply.tool_calls,
         usage=reply.usage,
         finish_reason=reply.finish_reason,
     )
     return entry
+
+
+def _relay(talk: Talk, place: str) -> Callable[[list[Delta]], Awaitable[None]] | None:
+    """What passes a reply's pieces to the stream and to listeners, if any of them is to have them."""
+    run = talk.run
+    shown = is_shown(talk) and not hooked(run, InterceptionPoint.POST_MODEL_CALL)
+    heard = bool(run.hearing(LLMStreamChunkEvent, by_name=run.sink is None))
+
+    async def relay(deltas: list[Delta]) -> None:
+        if shown:
+            await show(talk, place, deltas)
+        for delta in deltas if heard else ():
+            text, call = (delta, None) if isinstance(delta, str) else ("", delta)
+            fields = {"call_id": place, "chunk": text, "tool_call": call, "reset": delta is None}
+            await run.emit(LLMStreamChunkEvent, talk.job, talk.worker, **fields)
+
+    return relay if shown or heard else None
+
+
+def _record(talk: Talk, place: str, request: Request, reply: Reply, start: float) -> Data:
+    run, job, entry = talk.run, talk.job, reply_entry(reply)
+    entry.update(task=job and job.id, agent=talk.worker.role, start=start, end=time.time())
+    if reply.tool_calls and (talk.tools_off or talk.brief is None):  # it was told that there were none to call
+        del entry["calls"]
+        entry.pop("state", None)
+    if hooked(run, InterceptionPoint.POST_MODEL_CALL):
+        entry["unhooked"] = True  # recorded before its hooks, so that a hook's failure loses and skips nothing
+    if talk.last_call:
+        entry["last_call"] = True
+    if run.meter:
+        run.meter.count(entry, request.messages)
+    run.replies.append(entry)
+    if job:
+        job.replies.append(entry)
+    return run.journal.put(place, entry)
+
+
+async def _pass_hooks(talk: Talk, place: str, entry: Data) -> None:
+    point, fields = InterceptionPoint.POST_MODEL_CALL, {"llm": talk.worker.llm, "messages": list(talk.messages)}
+    entry["text"] = as_text(await intercept(talk.run, point, entry["text"], talk.job, talk.worker, **fields))
+    del entry["unhooked"]
+    talk.run.journal.put(place, entry)

@@ -14,7 +14,7 @@ import anyio
 from crewrt import log
 from crewrt.concurrency import call
 from crewrt.errors import StoreError
-from crewrt.events import BaseEvent, EventBus, FailureEvent, Listener, event_bus
+from crewrt.events import BaseEvent, EventBus, Listener, event_bus
 from crewrt.latest import View
 from crewrt.runtime.history import Record
 from crewrt.runtime.journal import Data, Journal
@@ -89,6 +89,7 @@ class Run:
     """When the run was first prepared: the date in its prompts, however late it is resumed."""
     resumed = False
     prepared = False
+    failed_task: str | None = None
     keeper: Any = None
     meter: Meter | None = None
     sink: Callable[[list[StreamChunk]], Awaitable[None]] | None = None
@@ -164,7 +165,7 @@ class Run:
 
     async def emit_failure(
         self,
-        kind: type[FailureEvent],
+        kind: type[BaseEvent],
         error: BaseException,
         job: Job | None = None,
         worker: Worker | None = None,

@@ -32,7 +32,7 @@ class CrewStreamingOutput:
 
     def __init__(self, run_id: str, work: Callable[[Sink], Coroutine[Any, Any, Any]]) -> None:
         self.run_id = run_id
-        self.chunks: list[StreamChunk] = []
+        self._texts: dict[tuple[str, str], list[str]] = {}
         self._work = work
         self._context = copy_context()
         self._unread: deque[StreamChunk] = deque()
@@ -69,14 +69,8 @@ class CrewStreamingOutput:
         return self.results[-1]
 
     def get_full_text(self) -> str:
-        """The text read so far, one model call after another, less whatever was reset."""
-        texts: dict[tuple[str, str], list[str]] = {}
-        for chunk in self.chunks[: len(self.chunks) - len(self._unread)]:
-            if chunk.chunk_type is StreamChunkType.RESET:
-                texts.pop((chunk.run_id, chunk.call_id), None)
-            else:
-                texts.setdefault((chunk.run_id, chunk.call_id), []).append(chunk.content)
-        return "".join(map("".join, texts.values()))
+        """The text received so far, one model call after another, less whatever was reset."""
+        return "".join(map("".join, self._texts.values()))
 
     async def __aiter__(self) -> AsyncGenerator[StreamChunk, None]:
         # The run lives in its own task. A `yield` inside its task group would let a `break` cancel the reader.
@@ -159,16 +153,24 @@ class CrewStreamingOutput:
             raise InputError("This stream is being read elsewhere. Read it with either `for` or `async for`.")
         run, receiver = self._started
         try:
-            self._unread += await receiver.receive()
+            self._take(await receiver.receive())
         except (anyio.EndOfStream, anyio.ClosedResourceError):
             if not self._closed:
                 await run.result()
             return False
         with suppress(anyio.WouldBlock, anyio.EndOfStream):
             while True:
-                self._unread += receiver.receive_nowait()
-        self.chunks += self._unread
+                self._take(receiver.receive_nowait())
         return True
+
+    def _take(self, chunks: list[StreamChunk]) -> None:
+        """Queue chunks, which all come from one model call, and keep only their text once they are read."""
+        self._unread += chunks
+        call = chunks[0].run_id, chunks[0].call_id
+        if chunks[-1].chunk_type is StreamChunkType.RESET:  # a reset is always sent by itself
+            self._texts.pop(call, None)
+        else:
+            self._texts.setdefault(call, []).append("".join([chunk.content for chunk in chunks]))
 
 
 def _abandon(loop: asyncio.AbstractEventLoop, run: Owned[Any], receiver: MemoryObjectReceiveStream[Any]) -> None:

@@ -87,7 +87,7 @@ async def _close(run: Run, outcome: Outcome) -> None:
         status = journal.record.status  # a refused attempt to resume leaves the run as it was
     elif isinstance(outcome, BaseException):
         error = {"type": type(outcome).__name__, "message": as_text(describe(outcome))[:_MAX_ERROR]}
-        journal.put("/error", {"kind": "error", **error, "at": time.time()})
+        journal.put("/error", {"kind": "error", **error, "task": run.failed_task, "at": time.time()})
     try:
         with anyio.move_on_after(CLEANUP_SECONDS):
             await journal.close(status)

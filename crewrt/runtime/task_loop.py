@@ -7,7 +7,8 @@ from itertools import groupby
 import anyio
 
 from crewrt import log
-from crewrt.events import TaskFailedEvent, TaskStartedEvent
+from crewrt.errors import RunPaused
+from crewrt.events import TaskCompletedEvent, TaskFailedEvent, TaskSkippedEvent, TaskStartedEvent
 from crewrt.runtime.accept import accept, restore_accepted, skip
 from crewrt.runtime.attempts import work
 from crewrt.runtime.run import Job, Run
@@ -41,16 +42,26 @@ async def _run_group(run: Run, group: Sequence[Job]) -> None:
 
 async def _run_task(run: Run, job: Job) -> None:
     log.bind(task=job.id)
-    if recorded := run.journal.get(f"{job.place}/output"):
-        return await restore_accepted(run, job, recorded)
-    began = f"{job.place}/start" in run.journal.entries
-    if isinstance(job.task, ConditionalTask) and not began:  # noqa: SIM102
-        if not await run.call(job.task.condition, run.jobs[job.index - 1].output):
-            return await skip(run, job)
+    recorded = run.journal.get(f"{job.place}/output")
     try:
-        await run.emit(TaskStartedEvent, job, description=job.description)
-        await accept(run, job, *await work(run, job))
+        if recorded:
+            output = await restore_accepted(run, job, recorded)
+        elif isinstance(job.task, ConditionalTask) and not await _is_wanted(run, job, job.task):
+            output = await skip(run, job)
+        else:
+            await run.emit(TaskStartedEvent, job, description=job.description)
+            output = await accept(run, job, *await work(run, job))
     except BaseException as error:
-        if job.output is None:
-            await run.emit_failure(TaskFailedEvent, error, job)
+        if isinstance(error, Exception) and not isinstance(error, RunPaused):
+            run.failed_task = run.failed_task or job.id
+        await run.emit_failure(TaskFailedEvent, error, job)
         raise
+    if output.skipped:
+        await run.emit(TaskSkippedEvent, job, output=output)
+    else:
+        await run.emit(TaskCompletedEvent, job, output=output, restored=recorded is not None)
+
+
+async def _is_wanted(run: Run, job: Job, task: ConditionalTask) -> bool:
+    began = f"{job.place}/start" in run.journal.entries
+    return began or bool(await run.call(task.condition, run.jobs[job.index - 1].output))

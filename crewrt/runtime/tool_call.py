@@ -3,12 +3,12 @@
 import json
 import time
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from crewrt.errors import Halt, ToolError
+from crewrt.errors import Halt, ToolError, UnknownToolError
 from crewrt.events import ToolUsageErrorEvent, ToolUsageFinishedEvent, ToolUsageStartedEvent
 from crewrt.hooks import InterceptionPoint
 from crewrt.messages import ToolCall
@@ -26,109 +26,154 @@ MAX_RESULT = 100_000
 current_call: ContextVar[tuple[Talk, str]] = ContextVar("current_call")
 
 
-class Result(NamedTuple):
-    """`fresh` is false for a result that was read from the journal. `value` is what the tool returned."""
+class ToolUse:
+    """After `complete`, `entry` holds the result, and `value` is what the tool returned if it ran just now."""
 
-    entry: Data
-    fresh: bool = True
     value: Any = None
+    cache_key: str | None = None
 
+    def __init__(self, talk: Talk, call: ToolCall, place: str) -> None:
+        self.talk, self.run, self.call, self.place = talk, talk.run, call, place
+        self.tool = talk.tools.get(call.name)
+        self.entry: Data = talk.run.journal.get(place) or {}
+        self.fresh = "text" not in self.entry or "unhooked" in self.entry
 
-async def use_tool(talk: Talk, call: ToolCall, place: str) -> Result:
-    run, tool = talk.run, talk.tools.get(call.name)
-    entry = run.journal.get(place) or {}
-    if "text" in entry:
-        result = Result(entry, fresh=False)
-    elif entry.get("ran") and not (tool and tool.idempotent):
-        result = Result(_record(talk, place, {**entry, "failed": "unknown"}, prompts.UNKNOWN_OUTCOME))
-    else:
-        result = await _try_call(talk, tool, call, place, again=bool(entry.get("ran")))
-    if "unhooked" in result.entry:
-        entry = {name: value for name, value in result.entry.items() if name != "unhooked"}
-        fields = {"tool": tool, "tool_name": call.name, "tool_input": call.arguments}
-        text = await intercept(run, InterceptionPoint.POST_TOOL_CALL, entry["text"], talk.job, talk.worker, **fields)
-        result = Result(_record(talk, place, entry, text), True, result.value if text == entry["text"] else None)
-    await run.journal.flush()  # the calls beside this one may take a long time yet
-    return result
+    async def complete(self) -> Self:
+        if "text" in self.entry:
+            await self._pass_hooks()
+        elif self.entry.get("ran") and not (self.tool and self.tool.idempotent):
+            self._record(text=prompts.UNKNOWN_OUTCOME, failed="unknown", end=time.time())
+        else:
+            await self._make()
+        await self.run.journal.flush()  # the calls beside this one may take a long time yet
+        return self
 
-
-async def _try_call(talk: Talk, tool: BaseTool | None, call: ToolCall, place: str, again: bool) -> Result:
-    """Make the call. What the model can mend becomes its result; the runtime's own errors are raised."""
-    run, job, worker = talk.run, talk.job, talk.worker
-    entry: Data = {"kind": "tool", "tool": tool.name if tool else call.name, "start": time.time()}
-    about = {"call_id": place, "tool_name": call.name, "tool_args": call.arguments}
-    try:
-        await run.emit(ToolUsageStartedEvent, job, worker, **about)
-        if tool is None:
-            raise ToolError(f"There is no tool {call.name!r}. The tools are: {', '.join(talk.tools) or 'none'}.")
-        value = await _call(talk, tool, call, place, entry, again)
-    except BaseException as error:
-        if isinstance(error, ToolError):
-            text = f"Error: {describe(error)}"
-            entry = _record(talk, place, {**entry, "failed": True}, text, hook=entry.get("ran", False))
-        await run.emit_failure(ToolUsageErrorEvent, error, job, worker, **about)
-        if isinstance(error, ToolError):
-            return Result(entry)
-        raise
-    if tool.result_as_answer:
-        entry["answer"] = True
-    cached = not entry.get("ran")
-    key = entry.pop("cache_key", None)
-    entry = _record(talk, place, entry, _as_result(value), hook=not cached)
-    if key and (tool.cache_function is None or await run.call(tool.cache_function, about["tool_args"], value)):
-        entry = _record(talk, place, {**entry, "cache_key": key}, entry["text"], hook=True, cut=False)
-    await run.emit(ToolUsageFinishedEvent, job, worker, output=entry["text"], from_cache=cached, **about)
-    return Result(entry, True, value)
-
-
-async def _call(talk: Talk, tool: BaseTool, call: ToolCall, place: str, entry: Data, again: bool) -> Any:
-    run, agent, arguments = talk.run, talk.worker.agent, call.arguments
-    keywords = _parse(tool, arguments)
-    if hooked(run, InterceptionPoint.PRE_TOOL_CALL):
-        point, fields = InterceptionPoint.PRE_TOOL_CALL, {"tool": tool, "tool_name": call.name}
-        arguments = await intercept(run, point, arguments or {}, talk.job, talk.worker, **fields)
-        keywords = _parse(tool, arguments)
-    internal = getattr(tool, "part_of_runtime", False)
-    if (run.crew.cache if agent.cache is None else agent.cache) and not (internal or tool.requires_approval):
-        # Namesakes may be bound to different things, so a tool goes by where the run first called it.
-        label = run.tool_labels.setdefault(id(tool), (tool, f"{talk.task.place}/{talk.worker.role}/{call.name}"))[1]
-        key = digest(label, json.dumps(arguments, sort_keys=True, default=id))
-        if key in run.tool_cache:
-            return run.tool_cache[key]
-        entry["cache_key"] = key
-    if not again:
-        _check_uses(talk, tool)
-    if tool.requires_approval:
-        from crewrt.runtime.people import ask_about_call
-
-        if refusal := await ask_about_call(talk, place, call.name, arguments):
-            raise ToolError(prompts.DENIED.format(refusal))
-    if not again:
-        _check_uses(talk, tool)  # others may have used it up while a person was thinking
-        run.tool_uses[tool.name] = run.tool_uses.get(tool.name, 0) + 1
-    entry.update(ran=True, start=time.time())
-    run.journal.put(place, {name: value for name, value in entry.items() if name != "cache_key"})
-    try:
-        await run.journal.flush()
-    except BaseException:
-        run.journal.put(place, {"kind": "tool", "tool": tool.name, "start": entry["start"], "ran": again})
-        raise
-    tokens = current_key.set(digest(run.id, run.started, place, size=16)), current_call.set((talk, place))
-    try:
-        return await tool.invoke(keywords)
-    except (Halt, ToolError):
-        raise
-    except Exception as error:
-        if internal:
+    async def _make(self) -> None:
+        """What the model can mend becomes the call's result. The runtime's own errors are raised."""
+        run, job, worker, tool = self.run, self.talk.job, self.talk.worker, self.tool
+        about: Data = {"call_id": self.place, "tool_name": self.call.name, "tool_args": self.call.arguments}
+        name = tool.name if tool else self.call.name
+        self.entry = {"kind": "tool", "tool": name, "start": time.time(), "ran": self.entry.get("ran", False)}
+        failure = None
+        try:
+            await run.emit(ToolUsageStartedEvent, job, worker, **about)
+            try:
+                if tool is None:
+                    known = ", ".join(self.talk.tools) or "none"
+                    raise UnknownToolError(f"There is no tool {self.call.name!r}. The tools are: {known}.")
+                self._finish(await self._result(tool), **({"answer": True} if tool.result_as_answer else {}))
+            except ToolError as error:
+                failure = error
+                self._finish(f"Error: {describe(error)}", failed=True)
+            await self._pass_hooks()
+            if tool and self.cache_key and not failure:
+                await self._cache(tool, self.cache_key)
+        except BaseException as error:
+            await run.emit_failure(ToolUsageErrorEvent, error, job, worker, **about)
             raise
-        if isinstance(error, ExceptionGroup) and (halts := error.subgroup(Halt)):
-            while isinstance(halts, ExceptionGroup):
-                halts = halts.exceptions[0]  # type: ignore[assignment]
-            raise halts from error
-        raise ToolError(f"{type(error).__name__}: {error}") from error
-    finally:
-        current_key.reset(tokens[0])
-        current_call.reset(tokens[1])
+        if failure:
+            await run.emit(ToolUsageErrorEvent, job, worker, error=self.entry["text"], exception=failure, **about)
+        else:
+            cached = not self.entry["ran"]
+            await run.emit(ToolUsageFinishedEvent, job, worker, output=self.entry["text"], from_cache=cached, **about)
+
+    async def _result(self, tool: BaseTool) -> str:
+        talk, run, arguments = self.talk, self.run, self.call.arguments
+        keywords = _parse(tool, arguments)
+        if hooked(run, InterceptionPoint.PRE_TOOL_CALL):
+            arguments = await self._intercept(InterceptionPoint.PRE_TOOL_CALL, arguments or {})
+            keywords = _parse(tool, arguments)
+        caching = run.crew.cache if talk.worker.agent.cache is None else talk.worker.agent.cache
+        if caching and not (_is_internal(tool) or tool.requires_approval):
+            # Namesakes may be bound to different things, so a tool goes by where the run first called it.
+            here = f"{talk.task.place}/{talk.worker.role}/{self.call.name}"
+            label = run.tool_labels.setdefault(id(tool), (tool, here))[1]
+            key = digest(label, json.dumps(arguments, sort_keys=True, default=id))
+            if key in run.tool_cache:
+                return run.tool_cache[key]
+            self.cache_key = key
+        if tool.requires_approval:
+            from crewrt.runtime.people import ask_about_call
+
+            self._check_uses(tool)  # so that nobody is asked in vain
+            if refusal := await ask_about_call(talk, self.place, self.call.name, arguments):
+                raise ToolError(prompts.DENIED.format(refusal))
+        await self._start(tool)
+        self.value = await self._invoke(tool, keywords)
+        return _as_result(self.value)
+
+    def _check_uses(self, tool: BaseTool) -> None:
+        limit = tool.max_usage_count
+        if limit is not None and not self.entry["ran"] and self.run.tool_uses.get(tool.name, 0) >= limit:
+            raise ToolError(f"This tool has reached its usage limit of {limit}. Go on without it.")
+
+    async def _start(self, tool: BaseTool) -> None:
+        self._check_uses(tool)
+        again = self.entry["ran"]
+        self.run.tool_uses[tool.name] = self.run.tool_uses.get(tool.name, 0) + (not again)
+        self._record(ran=True, start=time.time())
+        try:
+            await self.run.journal.flush()
+        except BaseException:
+            self._record(ran=again)  # it is known not to have started
+            raise
+
+    async def _invoke(self, tool: BaseTool, keywords: dict[str, Any]) -> Any:
+        key = current_key.set(digest(self.run.id, self.run.started, self.place, size=16))
+        call = current_call.set((self.talk, self.place))
+        try:
+            return await tool.invoke(keywords)
+        except (Halt, ToolError):
+            raise
+        except Exception as error:
+            if _is_internal(tool):
+                raise
+            if isinstance(error, ExceptionGroup) and (halt := error.subgroup(Halt)):
+                while isinstance(halt, ExceptionGroup):
+                    halt = halt.exceptions[0]  # type: ignore[assignment]
+                raise halt from error
+            raise ToolError(f"{type(error).__name__}: {error}") from error
+        finally:
+            current_key.reset(key)
+            current_call.reset(call)
+
+    def _finish(self, text: str, **marks: bool) -> None:
+        """A result is recorded before its hooks, and whole, so that a hook's failure loses and skips nothing."""
+        self.entry = {**self.entry, **marks, "end": time.time()}
+        if self.entry["ran"] and hooked(self.run, InterceptionPoint.POST_TOOL_CALL):
+            self._record(text=as_text(text), unhooked=True)
+        else:
+            self._record(text=self._cut(text) if self.entry["ran"] or "failed" in marks else text)
+
+    async def _pass_hooks(self) -> None:
+        if "unhooked" in self.entry:
+            said = self.entry["text"]
+            text = await self._intercept(InterceptionPoint.POST_TOOL_CALL, said, tool_input=self.call.arguments)
+            self.value = self.value if text == said else None
+            del self.entry["unhooked"]
+            self._record(text=self._cut(text))
+
+    async def _cache(self, tool: BaseTool, key: str) -> None:
+        if tool.cache_function is None or await self.run.call(tool.cache_function, self.call.arguments, self.value):
+            self.run.tool_cache[key] = self.entry["text"]
+            self._record(cache_key=key)
+
+    async def _intercept(self, point: InterceptionPoint, payload: Any, **fields: Any) -> Any:
+        fields.update(tool=self.tool, tool_name=self.call.name)
+        return await intercept(self.run, point, payload, self.talk.job, self.talk.worker, **fields)
+
+    def _cut(self, text: str) -> str:
+        if len(text) > MAX_RESULT and "answer" not in self.entry:
+            text = text[:MAX_RESULT] + prompts.CUT.format(len(text) - MAX_RESULT)
+        return as_text(text)
+
+    def _record(self, **changes: Any) -> None:
+        self.entry = self.run.journal.put(self.place, {**self.entry, **changes})
+
+
+def _is_internal(tool: BaseTool) -> bool:
+    """Whether the tool is a part of the runtime, whose failures are the run's."""
+    return getattr(tool, "part_of_runtime", False)
 
 
 def _parse(tool: BaseTool, arguments: Any) -> dict[str, Any]:
@@ -140,31 +185,10 @@ def _parse(tool: BaseTool, arguments: Any) -> dict[str, Any]:
         raise ToolError(f"The arguments were not accepted: {type(error).__name__}: {error}") from error
 
 
-def _check_uses(talk: Talk, tool: BaseTool) -> None:
-    if tool.max_usage_count is not None and talk.run.tool_uses.get(tool.name, 0) >= tool.max_usage_count:
-        raise ToolError(f"This tool has reached its usage limit of {tool.max_usage_count}. Go on without it.")
-
-
 def _as_result(value: Any) -> str:
     if isinstance(value, BaseModel | dict | list):
         try:
             return to_json(value, by_alias=True, fallback=str).decode()
         except ValueError:  # such as bytes that are not text. The tool did its work, so this must not fail
             pass
-    return as_text(value)
-
-
-def _record(talk: Talk, place: str, entry: Data, text: str, *, hook: bool = False, cut: bool = True) -> Data:
-    """Record a result. With `hook`, it is marked as still to pass any POST_TOOL_CALL hook, and kept whole for it."""
-    run, text = talk.run, as_text(text)
-    entry = {"end": time.time(), **entry, "text": text}
-    if "failed" in entry:
-        entry.pop("cache_key", None)
-    if hook and hooked(run, InterceptionPoint.POST_TOOL_CALL):
-        entry["unhooked"] = True
-        return run.journal.put(place, entry)
-    if cut and len(text) > MAX_RESULT and "answer" not in entry:
-        entry["text"] = text[:MAX_RESULT] + prompts.CUT.format(len(text) - MAX_RESULT)
-    if "cache_key" in entry:
-        run.tool_cache[entry["cache_key"]] = entry["text"]
-    return run.journal.put(place, entry)
+    return str(value)

@@ -158,5 +158,5 @@ def _connection_class() -> Any:
     try:
         from crewrt.tools.mcp_connection import Connection
     except ImportError as error:
-        raise DefinitionError(f"MCP servers need the mcp extra: pip install 'crewrt[mcp]' ({error}).") from None
+        raise DefinitionError(f"MCP servers need crewrt's `mcp` extra: pip install mcp ({error}).") from None
     return Connection

@@ -52,7 +52,7 @@ class ScrapeWebsiteTool(BaseTool):
 
     def __init__(self, website_url: str | None = None, **given: Any) -> None:
         if find_spec("lxml") is None:
-            raise DefinitionError("ScrapeWebsiteTool needs the scrape extra: pip install 'crewrt[scrape]'.")
+            raise DefinitionError("ScrapeWebsiteTool needs crewrt's `scrape` extra: pip install lxml.")
         if website_url is not None:
             given["website_url"] = website_url
         super().__init__(**given)

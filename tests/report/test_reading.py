@@ -159,7 +159,7 @@ crew(task("a", agent(tool_call("die"), tools=[die]))).kickoff(run_id="r")
     assert (report.status, use.status, use.end) == ("completed", "unknown", None)
 
 
-async def test_no_task_is_blamed_for_a_failure_among_several_at_work():
+async def test_the_task_that_failed_is_told_from_those_it_stopped():
     began = asyncio.Event()
 
     async def hang(request):
@@ -171,7 +171,7 @@ async def test_no_task_is_blamed_for_a_failure_among_several_at_work():
         raise ModelError("Down")
 
     made = crew(task("a", agent(hang), async_execution=True), task("b", agent(fail), async_execution=True))
-    assert statuses(await report_of(made, raises=ModelError)) == ["stopped", "stopped"]
+    assert statuses(await report_of(made, raises=ModelError)) == ["stopped", "failed"]
 
 
 async def test_open_questions_are_those_that_the_run_raised():

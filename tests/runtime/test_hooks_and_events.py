@@ -125,6 +125,23 @@ def test_events_come_in_order_with_their_run_and_time(crew):
     assert [event.timestamp for event in events] == sorted(event.timestamp for event in events)
 
 
+@pytest.mark.parametrize("broken", ["callback", "guardrail"])
+def test_whatever_starts_also_ends(stage, broken):
+    events, listen = recorder()
+    with pytest.raises(ZeroDivisionError):
+        stage.crew(stage.task("A", **{broken: lambda _: 1 / 0})).kickoff(listeners=[listen])
+    assert 2 * sum(event.type.endswith("_started") for event in events) == len(events)
+
+
+def test_listeners_hear_replies_and_results_as_the_hooks_left_them(crew):
+    events, listen = recorder()
+    for point in (InterceptionPoint.POST_MODEL_CALL, InterceptionPoint.POST_TOOL_CALL):
+        crew.on(point)(lambda context: context.payload.replace("secret", "***"))
+    crew.kickoff(listeners=[listen])
+    assert [event.output for event in events if event.type == "tool_usage_finished"] == ["echo ***"]
+    assert [event.response for event in events if event.type == "llm_call_completed"] == ["", "the ***"]
+
+
 def test_listeners_attach_to_a_run_a_crew_or_the_process(stage):
     heard = []
 
