@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
@@ -18,9 +19,12 @@ from crewrt.crew import Crew
 from crewrt.errors import RunPaused
 from crewrt.outputs import CrewOutput
 from crewrt.project import Loaded
+from crewrt.text import printable
 
 if TYPE_CHECKING:
     from crewrt.cli.footer import Footer
+
+_MOST_WRAPPED = 100_000
 
 
 def attend(
@@ -50,7 +54,7 @@ def attend(
     if as_json:
         write_json({"status": "completed", **result_data(result)}, out)
     else:
-        write_text(result.raw, out)
+        write_text(_wrapped(result, out) if out.isatty() else result.raw, out)
     for failure in result.memory_errors:
         say(f"Note: a memory was not saved: {failure}")
     if not quiet:
@@ -62,6 +66,15 @@ def attend(
 
 def result_data(result: CrewOutput, *without: str) -> dict[str, Any]:
     return {"run_id": result.run_id, **result.model_dump(mode="json", exclude=set(without)), "cost": result.cost}
+
+
+def _wrapped(result: CrewOutput, out: TextIO) -> str:
+    """Prose broken between words. Code and data keep their lines, so that they can be copied."""
+    if "```" in result.raw or result.raw.lstrip().startswith(("{", "[")) or len(result.raw) > _MOST_WRAPPED:
+        return result.raw
+    width = os.get_terminal_size(out.fileno()).columns or 80
+    lines = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(lines.fill, printable(result.raw).split("\n")))
 
 
 def silence(crew: Crew) -> None:

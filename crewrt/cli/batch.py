@@ -78,7 +78,8 @@ class _Tally:
         run_id, row = self.work[index]
         if run_id not in self.missing:
             return
-        if isinstance(outcome, DefinitionError) and not (self.done or isinstance(outcome, CrewChangedError)):
+        none_yet = self.done == self.earlier
+        if isinstance(outcome, DefinitionError) and not isinstance(outcome, CrewChangedError) and none_yet:
             raise outcome  # such as a missing key, over which every other row would fail too
         with self._lock:
             if isinstance(outcome, Exception):

@@ -14,9 +14,7 @@ from crewrt.cli.figures import brief, counted
 from crewrt.cli.options import AsJson, StoreAt, find_store
 from crewrt.cli.streams import say, write_json
 from crewrt.errors import InputError
-from crewrt.store import Status, Store
-
-UNFINISHED = "An unfinished run is in progress, or its process died. `crewrt resume` takes up only one that died."
+from crewrt.store import RunRecord, Status, Store
 
 _UNITS = {"h": 3600, "d": 86400, "w": 7 * 86400}
 _EVERY = 2**62
@@ -27,22 +25,26 @@ OfCrew = Annotated[str | None, Parameter(help="Only this crew's runs.")]
 def runs(
     *,
     crew: OfCrew = None,
-    status: Annotated[Status | None, Parameter(help="Only runs in this state.")] = None,
+    status: Annotated[Status | None, Parameter(help="Only runs in this state. Running includes died.")] = None,
     limit: Annotated[int, Parameter(name=["--limit", "-n"], help="How many, from the newest.")] = 20,
     store: StoreAt = None,
     as_json: AsJson = False,
 ) -> None:
     if not 0 < limit < _EVERY:
         raise InputError(f"--limit must be 1 or more, not {limit}.")
-    found = asyncio.run(find_store(store).runs(crew=crew, status=status, limit=limit + 1))
+    opened = find_store(store)
+
+    async def listed() -> list[dict[str, Any]]:
+        records = await opened.runs(crew=crew, status=status, limit=limit + 1)
+        return [{**record._asdict(), "status": await state_of(opened, record)} for record in records]
+
+    found = asyncio.run(listed())
     if as_json:
-        return write_json([record._asdict() for record in found[:limit]], sys.stdout)
+        return write_json(found[:limit], sys.stdout)
     if not found:
-        return say(f"There are no {'such ' if crew or status else ''}runs in {_name(find_store(store))}.")
-    rows = [(r.id, state(r.status), when(r.created), brief(r.crew, 60)) for r in found[:limit]]
+        return say(f"There are no {'such ' if crew or status else ''}runs in {opened.location}.")
+    rows = [(run["id"], run["status"], when(run["created"]), brief(run["crew"], 60)) for run in found[:limit]]
     say(table([("RUN", "STATUS", "STARTED", "CREW"), *rows]), sys.stdout)
-    if any(record.status == "running" for record in found[:limit]):
-        say(UNFINISHED)
     if len(found) > limit:
         say(f"These are the newest {limit}. --limit shows more.")
 
@@ -74,7 +76,7 @@ async def _prune(store: Store, ids: list[str], filters: dict[str, Any], before: 
         chosen = [(await store.read(run_id))[0] for run_id in ids]
     else:
         chosen = [r for r in await store.runs(**filters, limit=_EVERY) if before is None or r.updated < before]
-    kind = "run" if ids or not filters["status"] else f"{state(filters['status'])} run"
+    kind = "run" if ids or not filters["status"] else f"{filters['status']} run"
     if dry_run:
         for record in chosen:
             say(record.id, sys.stdout)
@@ -85,7 +87,7 @@ async def _prune(store: Store, ids: list[str], filters: dict[str, Any], before: 
     if chosen and not ids:
         deleted = await store.delete(**filters, before=before)
     kept = f" {len(chosen) - deleted:,} in progress stayed." if len(chosen) > deleted else ""
-    say(f"Deleted {counted(deleted, kind)} from {_name(store)}.{kept}", sys.stdout)
+    say(f"Deleted {counted(deleted, kind)} from {store.location}.{kept}", sys.stdout)
 
 
 def _seconds(age: str) -> float:
@@ -95,13 +97,12 @@ def _seconds(age: str) -> float:
     return float(found[1]) * _UNITS[found[2] or found[3] or found[4]]
 
 
-def _name(store: Store) -> str:
-    return "the database" if "://" in store.location else store.location  # a URL may hold a password
-
-
-def state(status: str) -> str:
-    """A store says "running" of a run whose process died, too."""
-    return "unfinished" if status == "running" else status
+async def state_of(store: Store, record: RunRecord) -> str:
+    """The run's status, or "died" if it is recorded as running and no live process holds it."""
+    if record.status != "running" or await store.in_progress(record.id):
+        return record.status
+    status = (await store.read(record.id))[0].status  # it may simply have ended meanwhile
+    return "died" if status == "running" else status
 
 
 def when(moment: float) -> str:

@@ -12,7 +12,7 @@ from cyclopts import Parameter
 import crewrt.report
 from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.options import AsJson, StoreAt, find_store
-from crewrt.cli.records import UNFINISHED, state, table, when
+from crewrt.cli.records import state_of, table, when
 from crewrt.cli.streams import say, write_json
 from crewrt.errors import InputError, OutputFileError, RunNotFoundError
 from crewrt.report import ModelCall, RunReport, TaskReport
@@ -27,7 +27,7 @@ def show(
     store: StoreAt = None,
     as_json: AsJson = False,
 ) -> None:
-    report = asyncio.run(_read(find_store(store), run))
+    report, state = asyncio.run(_read(find_store(store), run))
     tasks = {one.id: one for one in report.tasks}
     if task is not None and task not in tasks:
         from crewrt.project.mistakes import unknown
@@ -37,17 +37,21 @@ def show(
         _save(html, crewrt.report.render_html(report))
         say(f"Wrote {html}. It holds the run's inputs, prompts and replies.")
     if as_json:
-        write_json(_run_data(report) if task is None else _task_data(tasks[task], in_full=True), sys.stdout)
+        write_json(_run_data(report, state) if task is None else _task_data(tasks[task], in_full=True), sys.stdout)
     elif not html:
-        say("\n".join(_run_text(report) if task is None else _task_text(tasks[task], report)), sys.stdout)
+        say("\n".join(_run_text(report, state) if task is None else _task_text(tasks[task], report)), sys.stdout)
 
 
-async def _read(store: Store, run_id: str | None) -> RunReport:
+async def _read(store: Store, run_id: str | None) -> tuple[RunReport, str]:
     if run_id is None:
         if not (newest := await store.runs(limit=1)):
             raise RunNotFoundError("No run is recorded here. Name the store with --store.")
         run_id = newest[0].id
-    return await crewrt.report.read_run(store, run_id)
+    report = await crewrt.report.read_run(store, run_id)
+    state = await state_of(store, report.record)
+    for task in report.tasks if state == "died" else ():
+        task.status = "stopped" if task.status == "running" else task.status
+    return report, state
 
 
 def _save(path: Path, page: str) -> None:
@@ -60,8 +64,8 @@ def _save(path: Path, page: str) -> None:
         raise OutputFileError(f"{path} cannot be written: {error.strerror}.") from None
 
 
-def _run_data(report: RunReport) -> dict[str, Any]:
-    about = report.record._asdict()
+def _run_data(report: RunReport, state: str) -> dict[str, Any]:
+    about = {**report.record._asdict(), "status": state}
     fields = ("inputs", "files", "metadata", "replay_of", "result", "error", "questions")
     tasks = [_task_data(task) for task in report.tasks]
     given = {name: getattr(report, name) for name in fields}
@@ -79,13 +83,13 @@ def _spent(work: RunReport | TaskReport) -> dict[str, Any]:
     return {"token_usage": spend.usage, "cost": spend.cost}
 
 
-def _run_text(report: RunReport) -> Iterator[str]:
+def _run_text(report: RunReport, state: str) -> Iterator[str]:
     record, spend = report.record, report.spend
     calls = counted(spend.usage.successful_requests, "model call")
     facts = [
         ("Run", record.id + (f", a replay of {report.replay_of}" if report.replay_of else "")),
         ("Crew", brief(record.crew)),
-        ("Status", state(record.status)),
+        ("Status", state),
         ("Started", f"{when(record.created)}, last active {duration(max(record.updated - record.created, 0))} later"),
         ("Used", f"{calls}, {counted(spend.usage.total_tokens, 'token')}, {dollars(spend.cost)}"),
         *(("Input", f"{brief(name)}={brief(value)}") for name, value in (report.inputs or {}).items()),
@@ -102,18 +106,18 @@ def _run_text(report: RunReport) -> Iterator[str]:
         yield f"\n{report.error.type}: {report.error.message}"
     if report.result is not None:
         yield f"\nResult:\n{report.result}"
-    if record.status == "running":
-        yield f"\n{UNFINISHED}"
+    if state == "died":
+        yield "\nIts process ended without a word. `crewrt resume` continues it."
 
 
 def _row(task: TaskReport) -> tuple[str, ...]:
     spend, took = task.spend, duration(task.end - task.start) if task.start and task.end else ""
     used = (str(len(task.attempts)), f"{spend.usage.total_tokens:,}", dollars(spend.cost).removeprefix("cost "))
-    return brief(task.id, 200), state(task.status), brief(task.agent, 30), took, *(used if task.calls else [""] * 3)
+    return brief(task.id, 200), task.status, brief(task.agent, 30), took, *(used if task.calls else [""] * 3)
 
 
 def _task_text(task: TaskReport, report: RunReport) -> Iterator[str]:
-    yield f"Task {brief(task.id)}: {state(task.status)}"
+    yield f"Task {brief(task.id)}: {task.status}"
     for message in task.prompt:
         yield _section(f"Prompt ({message['role']})", message["content"])
     if sources := [report.tasks[s].id if isinstance(s, int) else "another crew's task" for s in task.sources]:

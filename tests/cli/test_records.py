@@ -54,7 +54,8 @@ def test_show_gives_one_tasks_attempts(crewrt, project):
             "Looks."
             return "seen"
         long = lambda output: (True, output) if len(output.raw) > 2 else (False, "too short")
-        crew = Crew(tasks=[task("a", script=[tool_call("look", word="x"), "no", "better"], tools=[look], guardrail=long)])
+        script = [tool_call("look", word="x"), "no", "better"]
+        crew = Crew(tasks=[task("a", script=script, tools=[look], guardrail=long)])
     """)
     crewrt("run", project.file)
     text = crewrt("show", "--task", "a").out

@@ -129,6 +129,22 @@ def test_ctrl_c_at_a_question_prints_the_command_that_asks_again(project):
         assert screen.finish() == 0
 
 
+def test_ctrl_c_does_not_wait_for_a_blocked_tool(project):
+    project.write("""
+        import threading
+        @tool
+        def stuck() -> str:
+            "Never returns."
+            print("inside")
+            threading.Event().wait()
+        crew = Crew(tasks=[task("a", script=tool_call("stuck"), tools=[stuck])])
+    """)
+    with terminal("run", project.file) as screen:
+        screen.expect("inside")
+        screen.process.send_signal(signal.SIGINT)
+        assert screen.finish() == 130
+
+
 def test_a_batch_has_a_progress_bar_and_stops_cleanly(project):
     project.write(f'{HELD}\n    crew = Crew(tasks=[held("{{topic}}", "hi")])')
     Path("rows.csv").write_text("topic\na\nb\n")
@@ -141,14 +157,16 @@ def test_a_batch_has_a_progress_bar_and_stops_cleanly(project):
     assert Path("out.jsonl").read_text().count("\n") == 2
 
 
-@pytest.mark.parametrize(("ending", "code"), [("SIGTERM", 143), ("SIGKILL", -9)])
-def test_a_run_is_busy_while_its_process_lives_and_resumes_after(crewrt, project, ending, code):
+@pytest.mark.parametrize(("ending", "code", "state"), [("SIGTERM", 143, "cancelled"), ("SIGKILL", -9, "died")])
+def test_a_run_is_busy_while_its_process_lives_and_resumes_after(crewrt, project, ending, code, state):
     project.write(f'{HELD}\n    crew = Crew(tasks=[task("a"), held("b", "late")])')
     with terminal("run", project.file, "--run-id", "r") as screen:
         screen.expect("│ late")
-        assert crewrt("resume", "r").code == 4
+        assert (crewrt("resume", "r").code, crewrt("runs", "--json").json[0]["status"]) == (4, "running")
         screen.process.send_signal(getattr(signal, ending))
         assert screen.finish() == code
-    assert "running" not in crewrt("runs").out
+    assert state in crewrt("runs").out
+    run = crewrt("show", "--json").json
+    assert (run["status"], run["tasks"][1]["status"]) == (state, "stopped")
     Path("go").touch()
     assert (crewrt("resume", "r").out, project.asked) == ("late\n", ["a"])
