@@ -1,6 +1,7 @@
 """Where runs are recorded."""
 
 import os
+import re
 from pathlib import Path
 
 from crewrt.errors import DefinitionError
@@ -18,14 +19,21 @@ def is_postgres(location: str) -> bool:
 
 
 def locate(setting: str | Path | Store | None = None) -> str:
-    """Where `setting`, else CREWRT_STORE, points: "memory", an absolute path or a Postgres URL."""
+    """Where `setting`, else CREWRT_STORE, points: "memory", an absolute path or a Postgres URL.
+
+    A URL comes back as a `PostgresUrl`, which shows no password but can still be opened.
+    """
     if isinstance(setting, Store):
         return setting.location
     text = os.fspath(setting or os.environ.get("CREWRT_STORE") or DEFAULT)
     if text in ("memory", ":memory:"):
         return "memory"
-    if is_postgres(text):
-        return text
+    if is_postgres(text.lstrip()):
+        from crewrt.store.postgres_url import PostgresUrl
+
+        return text if isinstance(text, PostgresUrl) else PostgresUrl(text.strip())
+    if re.search(r"^postgres(ql)?:|(^|\s)(password|dbname)\s*=", text):  # it must not become the name of a file
+        raise DefinitionError("Give a Postgres store as text in this form: postgresql://user:password@host/database.")
     if "://" in text:
         scheme = text.partition("://")[0]
         raise DefinitionError(f"A store is a file path, 'memory' or a postgresql:// URL, not a {scheme}:// URL.")
@@ -45,6 +53,10 @@ def _build(location: str) -> Store:
         from crewrt.store.in_memory import MemoryStore
 
         return MemoryStore()
+    if is_postgres(location):
+        from crewrt.store.postgres import PostgresStore
+
+        return PostgresStore(location)
     from crewrt.store.sqlite import SqliteStore
 
     return SqliteStore(Path(location))

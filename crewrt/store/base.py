@@ -1,13 +1,13 @@
 """The contract that every store meets."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from crewrt.errors import RunBusyError
 
-Status = Literal["running", "completed", "failed", "cancelled", "paused"]
+Status = Literal["queued", "running", "completed", "failed", "cancelled", "paused"]
 
 Entry = tuple[str, bytes]
 """A place in the run, and the JSON recorded there."""
@@ -26,12 +26,14 @@ class RunRecord(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Claim:
-    """The right to advance one run, with the run as it was found. `number` and `fence` are the store's own."""
+    """The right to advance one run, with the run as it was found. The other fields are the store's own."""
 
     record: RunRecord
     entries: list[Entry]
     number: int = 0
     fence: int = 0
+    written: float = 0
+    confirmed: tuple[float, float] = (0, 0)
 
 
 class Store(ABC):
@@ -41,6 +43,7 @@ class Store(ABC):
     """
 
     location: str
+    """Where the store is. This is safe to show: it holds no password."""
 
     @abstractmethod
     async def claim(self, run: RunRecord, first: Sequence[Entry] | None) -> Claim:
@@ -48,15 +51,28 @@ class Store(ABC):
 
         Raises RunBusyError if someone alive holds it, and RunNotFoundError if it is new and `first` is None.
         The claim on a new run has no entries. A completed run is only read: nobody holds it or writes to it.
+        If `run.status` is "queued", nothing is held either: the run is created, or only read.
         """
 
     @abstractmethod
     async def write(self, claim: Claim, entries: Sequence[Entry], status: Status = "running") -> None:
-        """Record `entries`, all or none, replacing those at the same places. Any status but "running" lets go."""
+        """Record `entries`, all or none, replacing those at the same places. Any status but "running" lets go.
+
+        Raises RunBusyError if the claim no longer holds. Otherwise it still does when a "running" write returns.
+        """
 
     @abstractmethod
     async def read(self, run_id: str) -> tuple[RunRecord, list[Entry]]:
         """A run and its entries, without taking hold of it. Raises RunNotFoundError."""
+
+    async def changes(self, run_id: str, sizes: Mapping[str, int]) -> tuple[RunRecord, list[Entry]]:
+        """`read`, less the entries that still have these sizes in bytes. This is for following a run."""
+        record, entries = await self.read(run_id)
+        return record, [(place, data) for place, data in entries if sizes.get(place) != len(data)]
+
+    async def in_progress(self, run_id: str) -> bool:
+        """Whether someone alive holds the run. Raises RunNotFoundError."""
+        return (await self.read(run_id))[0].status == "running"
 
     @abstractmethod
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
@@ -79,5 +95,7 @@ class Store(ABC):
         """
 
 
-def busy(run_id: str) -> RunBusyError:
-    return RunBusyError(f"Run {run_id!r} is in progress, in this or another process. Wait for it, or stop it first.")
+def busy(run_id: str, advice: str = "") -> RunBusyError:
+    return RunBusyError(
+        f"Run {run_id!r} is in progress, in this or another process. Wait for it, or stop it first.{advice}"
+    )

@@ -10,6 +10,8 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+from crewrt.errors import RunBusyError, RunNotFoundError
+
 T = TypeVar("T")
 
 IDLE_SECONDS = 30
@@ -28,10 +30,10 @@ class Job(NamedTuple):
     work: Callable[..., Any]
     args: tuple[Any, ...]
     writes: bool
-    future: asyncio.Future[Any]
+    future: asyncio.Future[Any] | None
 
 
-Outcome = tuple[asyncio.Future[Any], Any, Exception | None]
+Outcome = tuple[asyncio.Future[Any] | None, Any, Exception | None]
 
 
 class Database(ABC):
@@ -61,21 +63,38 @@ class Database(ABC):
     def explain(self, error: Exception) -> Exception:
         """A StoreError for the driver's errors; any other error as it is."""
 
+    def is_one_jobs_fault(self, error: Exception) -> bool:
+        """Whether the jobs that shared a failed transaction may succeed apart."""
+        return self.explain(error) is error
+
     def begin(self, connection: Connection, writes: bool) -> None:
         connection.execute("BEGIN")
+
+    def finish(self, connection: Connection, outcomes: list[Outcome]) -> None:
+        connection.execute("COMMIT")
 
     def erased(self) -> None:  # noqa: B027
         """Called by a job that deleted something of which no copy may stay in the database's log."""
 
     def submit(self, work: Callable[..., T], *args: Any, writes: bool = True) -> asyncio.Future[T]:
-        """Queue `work(connection, *args)`. It may run twice, if a job that shared its transaction fails."""
+        """Queue `work(connection, *args)`. It may run twice, if its first transaction is rolled back.
+
+        It may raise RunBusyError or RunNotFoundError only before it has changed anything.
+        """
         future = asyncio.get_running_loop().create_future()
+        self._queue(Job(work, args, writes, future))
+        return future
+
+    def post(self, work: Callable[..., Any], *args: Any, writes: bool = True) -> None:
+        """Queue work that nobody waits for, from any thread."""
+        self._queue(Job(work, args, writes, None))
+
+    def _queue(self, job: Job) -> None:
         with self._starting:
-            self._jobs.put(Job(work, args, writes, future))
+            self._jobs.put(job)
             if not self._serving:
                 threading.Thread(target=self._serve, name="crewrt-store", daemon=True).start()
                 self._serving = True
-        return future
 
     def disconnect(self) -> None:
         """Close the connection. The next job opens another."""
@@ -105,8 +124,7 @@ class Database(ABC):
         try:
             return self.transact(batch)
         except Exception as error:
-            explained = self.explain(error)
-            if explained is error and len(batch) > 1:  # one job's own objection must not fail the others
+            if len(batch) > 1 and self.is_one_jobs_fault(error):
                 return [outcome for job in batch for outcome in self._commit([job])]
             return [(job.future, None, self.explain(error)) for job in batch]
 
@@ -115,8 +133,8 @@ class Database(ABC):
         connection = self._connection = self._connection or self.connect(writes)
         try:
             self.begin(connection, writes)
-            outcomes: list[Outcome] = [(job.future, job.work(connection, *job.args), None) for job in batch]
-            connection.execute("COMMIT")
+            outcomes = [_attempt(job, connection) for job in batch]
+            self.finish(connection, outcomes)
         except Exception:
             try:
                 connection.execute("ROLLBACK")
@@ -129,11 +147,19 @@ class Database(ABC):
         self._reset()
 
 
+def _attempt(job: Job, connection: Connection) -> Outcome:
+    try:
+        return job.future, job.work(connection, *job.args), None
+    except (RunBusyError, RunNotFoundError) as refusal:
+        return job.future, None, refusal
+
+
 def _report(outcomes: list[Outcome]) -> None:
     """Wake each waiting loop once."""
     by_loop: dict[asyncio.AbstractEventLoop, list[Outcome]] = {}
     for outcome in outcomes:
-        by_loop.setdefault(outcome[0].get_loop(), []).append(outcome)
+        if outcome[0] is not None:
+            by_loop.setdefault(outcome[0].get_loop(), []).append(outcome)
     for loop, own in by_loop.items():
         with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
             loop.call_soon_threadsafe(_settle, own)
@@ -141,7 +167,7 @@ def _report(outcomes: list[Outcome]) -> None:
 
 def _settle(outcomes: list[Outcome]) -> None:
     for future, value, error in outcomes:
-        if future.done():
+        if future is None or future.done():
             continue
         if error is None:
             future.set_result(value)

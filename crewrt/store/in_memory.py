@@ -35,12 +35,14 @@ class MemoryStore(Store):
         with self._lock:
             if run.id not in self._runs and first is not None:
                 self._runs[run.id] = _Kept(run, dict(first))
+                if run.status == "queued":
+                    self._unfinished[run.id] = 0
                 return Claim(run, [])
             kept = self._find(run.id)
             found = kept.record
-            if found.status == "running":
-                raise busy(run.id)
-            if found.status != "completed":
+            if found.status != "completed" and run.status != "queued":
+                if found.status == "running":
+                    raise busy(run.id)
                 self._unlist(run.id)
                 kept.record = found._replace(status="running", updated=run.updated)
             return Claim(found, list(kept.entries.items()))

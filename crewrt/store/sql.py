@@ -3,7 +3,7 @@
 import asyncio
 import time
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from crewrt.errors import RunBusyError, RunNotFoundError
@@ -11,13 +11,20 @@ from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, busy
 from crewrt.store.database import Connection, Database
 
 _RECORD = "id, crew, scope, status, created, updated"
+_CREATE = f"INSERT INTO runs ({_RECORD}, owner, fence) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+_PLACES_AT_ONCE = 500
 
 
 class SqlStore(Store):
     """A held run's row names its `owner`, a process, and every claim raises its `fence`.
 
     A write with an old fence is refused. Subclasses say what an owner is, and whether one is alive.
+
+    A database can go back in time, as when a replica that lagged takes over. So fences come from the clock, and
+    are never given twice; and a write is also refused if the one before it is gone, which would leave a hole.
     """
+
+    busy_advice = ""
 
     def __init__(self, location: str, database: Database) -> None:
         self.location = location
@@ -33,28 +40,30 @@ class SqlStore(Store):
         """Whether another process still holds its runs."""
 
     @abstractmethod
-    def retire(self) -> None:
-        """A run could not be marked as let go, so stop being its owner as soon as nothing else is held."""
+    def abandon(self, claim: Claim) -> None:
+        """The run could not be marked as let go. See that other processes can take it all the same."""
 
     async def claim(self, run: RunRecord, first: Sequence[Entry] | None) -> Claim:
         claim = Claim(run, [])
         try:
-            await self.database.submit(self._claim, claim, first)
+            await self.database.submit(self._claim, claim, run, first)
         except asyncio.CancelledError:
-            self.database.submit(self._give_back, claim).cancel()
+            self.database.post(self._give_back, claim)
             raise
         except Exception:
-            self._let_go(claim)
+            if self.held.get(run.id) is claim:
+                self._let_go(claim)
+                self.abandon(claim)
             raise
         return claim
 
     async def write(self, claim: Claim, entries: Sequence[Entry], status: Status = "running") -> None:
         try:
-            await self.database.submit(self._write, claim, entries, status)
+            claim.written = await self.database.submit(self._write, claim, entries, status)
         except Exception:
             if status != "running":
                 self._let_go(claim)
-                self.retire()
+                self.abandon(claim)
             raise
         finally:
             if status != "running":
@@ -66,6 +75,19 @@ class SqlStore(Store):
             return record, self._entries(connection, number)
 
         return await self.database.submit(read, writes=False)
+
+    async def changes(self, run_id: str, sizes: Mapping[str, int]) -> tuple[RunRecord, list[Entry]]:
+        def read(connection: Connection) -> tuple[RunRecord, list[Entry]]:
+            number, _, _, record = self._row(connection, run_id)
+            listed = connection.execute("SELECT place, length(data) FROM entries WHERE run = ?", (number,)).fetchall()
+            changed = [place for place, size in listed if sizes.get(place) != size]
+            return record, self._entries(connection, number, changed) if changed else []
+
+        return await self.database.submit(read, writes=False)
+
+    async def in_progress(self, run_id: str) -> bool:
+        # As a write, because asking after an owner takes a lock.
+        return await self.database.submit(lambda c: self._in_progress(c, run_id, self._row(c, run_id)[1]))
 
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
         where, values = _where({"crew = ?": crew, "status = ?": status})
@@ -92,7 +114,7 @@ class SqlStore(Store):
                 if not self._in_progress(connection, found, owner):
                     doomed.append((number, fence))
                 elif run_id or scope:
-                    raise busy(found)
+                    raise busy(found, self.busy_advice)
             connection.executemany("DELETE FROM runs WHERE number = ? AND fence = ?", doomed)
             connection.executemany(
                 "DELETE FROM entries WHERE run = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE number = run)",
@@ -103,19 +125,22 @@ class SqlStore(Store):
 
         return await self.database.submit(delete)
 
-    def _claim(self, connection: Connection, claim: Claim, first: Sequence[Entry] | None) -> None:
-        run, me = claim.record, self.owner(connection)
-        if first is not None:
-            sql = f"INSERT INTO runs ({_RECORD}, owner, fence) VALUES (?, ?, ?, ?, ?, ?, ?, 0)"
-            if made := connection.execute(f"{sql} ON CONFLICT DO NOTHING RETURNING number", (*run, me)).fetchall():
-                claim.number = made[0][0]
+    def _claim(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> None:
+        me = None if run.status == "queued" else self.owner(connection)
+        self._let_go(claim)  # this job may have run before, and been rolled back
+        claim.record, claim.entries, claim.fence = run, [], time.time_ns()
+        if first is not None and (
+            made := connection.execute(f"{_CREATE} RETURNING number", (*run, me, claim.fence)).fetchall()
+        ):
+            claim.number = made[0][0]
+            if me:
                 self.held[run.id] = claim
-                return self._put(connection, claim, first)
+            return self._put(connection, claim, first)
         claim.number, owner, fence, claim.record = self._row(connection, run.id)
-        if claim.record.status != "completed":
-            if self.held.get(run.id) is not claim and self._in_progress(connection, run.id, owner):
-                raise busy(run.id)
-            claim.fence = fence + 1
+        if me and claim.record.status != "completed":
+            if self._in_progress(connection, run.id, owner):
+                raise busy(run.id, self.busy_advice)
+            claim.fence = max(claim.fence, fence + 1)
             sql = "UPDATE runs SET status = 'running', owner = ?, fence = ?, updated = ? WHERE number = ? AND fence = ?"
             sql += " AND status <> 'completed'"
             if not connection.execute(sql, (me, claim.fence, time.time(), claim.number, fence)).rowcount:
@@ -124,17 +149,22 @@ class SqlStore(Store):
         claim.entries = self._entries(connection, claim.number)
 
     def _give_back(self, connection: Connection, claim: Claim) -> None:
-        """Undo a claim whose caller was cancelled before hearing of it."""
-        if self.held.get(claim.record.id) is claim:
-            self._let_go(claim)
-            self._write(connection, claim, (), "cancelled" if claim.record.status == "running" else claim.record.status)
+        """Undo a claim whose caller was cancelled before hearing of it. The fence refuses one that held nothing."""
+        self._let_go(claim)
+        self._write(connection, claim, (), "cancelled" if claim.record.status == "running" else claim.record.status)
 
-    def _write(self, connection: Connection, claim: Claim, entries: Sequence[Entry], status: Status) -> None:
-        owner = "owner" if status == "running" else "NULL"
-        sql = f"UPDATE runs SET status = ?, updated = ?, owner = {owner} WHERE number = ? AND id = ? AND fence = ?"
-        if not connection.execute(sql, (status, time.time(), claim.number, claim.record.id, claim.fence)).rowcount:
-            raise RunBusyError(f"Run {claim.record.id!r} was taken over or erased by another process.")
+    def _write(self, connection: Connection, claim: Claim, entries: Sequence[Entry], status: Status) -> float:
+        owner, now = "owner" if status == "running" else "NULL", max(time.time(), claim.written)
+        sql = (
+            f"UPDATE runs SET status = ?, updated = ?, owner = {owner} WHERE number = ? AND fence = ? AND updated >= ?"
+        )
+        if not connection.execute(sql, (status, now, claim.number, claim.fence, claim.written)).rowcount:
+            raise RunBusyError(
+                f"Run {claim.record.id!r} was taken over or erased by another process, or the database has lost its "
+                "latest writes. This process has stopped working on it."
+            )
         self._put(connection, claim, entries)
+        return now
 
     def _put(self, connection: Connection, claim: Claim, entries: Sequence[Entry]) -> None:
         connection.executemany(
@@ -148,8 +178,12 @@ class SqlStore(Store):
             raise RunNotFoundError(f"There is no run {run_id!r} in {self.database.name}. `crewrt runs` lists them.")
         return row[0], row[1], row[2], RunRecord(*row[3:])
 
-    def _entries(self, connection: Connection, number: int) -> list[Entry]:
-        return list(connection.execute("SELECT place, data FROM entries WHERE run = ?", (number,)).fetchall())
+    def _entries(self, connection: Connection, number: int, places: Sequence[str] = ()) -> list[Entry]:
+        sql = "SELECT place, data FROM entries WHERE run = ?"
+        if 0 < len(places) <= _PLACES_AT_ONCE:
+            return list(connection.execute(f"{sql} AND place IN ({','.join('?' * len(places))})", (number, *places)))
+        wanted = set(places)
+        return [row for row in connection.execute(sql, (number,)).fetchall() if not wanted or row[0] in wanted]
 
     def _in_progress(self, connection: Connection, run_id: str, owner: str | None) -> bool:
         if owner is None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from crewrt.store.base import Claim, Entry
+from crewrt.store.base import Claim, Entry, RunRecord
 from crewrt.store.database import Connection
 from crewrt.store.sql import SqlStore
 from crewrt.store.sqlite_file import SqliteFile
@@ -61,13 +61,14 @@ class SqliteStore(SqlStore):
         except sqlite3.OperationalError as error:
             return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
 
-    def retire(self) -> None:
+    def abandon(self, claim: Claim) -> None:
+        # The disk may stay full, so stop being this owner as soon as nothing else is held.
         self._retiring = True
-        self.database.submit(self._retire_if_idle, writes=False).cancel()
+        self.database.post(self._retire_if_idle, writes=False)
 
-    def _claim(self, connection: Connection, claim: Claim, first: Sequence[Entry] | None) -> None:
+    def _claim(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> None:
         self._retire_if_idle(connection)
-        super()._claim(connection, claim, first)
+        super()._claim(connection, claim, run, first)
 
     def _retire_if_idle(self, _: Connection) -> None:
         if self._retiring and not self.held:
