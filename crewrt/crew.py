@@ -1,7 +1,7 @@
 """A crew, and the ways to run it."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypedDict, TypeVar, Unpack
@@ -269,9 +269,9 @@ class Crew(Tracked):
             raise
 
 
-async def _go(work: Run | Batch, sink: Sink | None = None) -> CrewOutput | list[CrewOutput]:
+def _go(work: Run | Batch, sink: Sink | None = None) -> Coroutine[Any, Any, Any]:
     work.sink = sink
-    return await (kickoff(work) if isinstance(work, Run) else work.run())
+    return kickoff(work) if isinstance(work, Run) else work.run()
 
 
 def _stream(work: Run | Batch) -> CrewStreamingOutput:

@@ -99,7 +99,7 @@ async def post_json(
     retries = 0
     while True:
         try:
-            return await post(endpoint, body, Document(), timeout, client)
+            return await post(endpoint, encode(body), Document(), timeout, client)
         except ModelError as error:
             if (wait := retry_wait(error, retries, max_retries)) is None:
                 raise
@@ -109,7 +109,7 @@ async def post_json(
 
 async def post(
     endpoint: Endpoint,
-    body: Any,
+    body: bytes,
     reader: Reader,
     timeout: float | None,
     client: httpx.AsyncClient | None = None,
@@ -118,7 +118,7 @@ async def post(
     """Make one request, feed its reply to `reader` as it arrives, and return what that made of it."""
     if _pool is None:
         await _load()
-    request = endpoint.prepared(_encode(body))
+    request = endpoint.prepared(body)
     timeout = timeout or TIMEOUT
     problem = None
     try:
@@ -181,7 +181,7 @@ async def _read(
                 scope.deadline = min(scope.deadline, anyio.current_time() + _LINGER)
 
 
-def _encode(body: Any) -> bytes:
+def encode(body: Any) -> bytes:
     try:
         return to_json(body)
     except PydanticSerializationError:

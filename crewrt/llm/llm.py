@@ -13,7 +13,7 @@ from crewrt.definition import nearest
 from crewrt.errors import DefinitionError, ModelError, RefusalError
 from crewrt.llm.base import BaseLLM
 from crewrt.llm.failures import Resend
-from crewrt.llm.http import post
+from crewrt.llm.http import encode, post
 from crewrt.llm.providers import OPENAI_MODEL, PROVIDERS, Api, Route, find_route, split_name
 from crewrt.llm.request import Request
 from crewrt.messages import Reply
@@ -36,6 +36,7 @@ _OPTIONS = {
     "chat": r"v1/responses|responses api",  # OpenAI's newer models take tools, or any request, only there
 }
 _rejected: dict[tuple[str, str, str], frozenset[str]] = {}
+_NOTHING: frozenset[str] = frozenset()
 
 
 class LLM(BaseLLM):
@@ -109,12 +110,13 @@ class LLM(BaseLLM):
             return reply
         route = self._route(self.api)
         subject = (route.base.netloc, route.owner, schema.__qualname__ if schema else "")
-        rejected = _rejected.get(subject, frozenset())
+        rejected = _rejected.get(subject, _NOTHING)
         may_switch = route.api == "chat" and not (self.api or self.stop)
         if may_switch and "chat" in rejected:
             route, may_switch = self._route("responses"), False
         codec = _codec(route.api)
         path, body, options = codec.encode(self, route, request, None if "schema" in rejected else schema, rejected)
+        body = encode(body)  # so that only the bytes stay in memory while the reply is awaited
         try:
             reader = codec.Reader(route.owner, request.max_tokens or self.max_tokens)
             reply = await post(route.endpoint(path), body, reader, self.timeout, self.client, request.on_delta)

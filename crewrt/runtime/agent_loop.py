@@ -10,7 +10,7 @@ from crewrt.outputs import AgentAction, AgentFinish
 from crewrt.runtime import prompts
 from crewrt.runtime.history import tool_message
 from crewrt.runtime.model_call import ask
-from crewrt.runtime.run import Job, Run, Worker
+from crewrt.runtime.run import Run, Worker
 from crewrt.runtime.talk import Talk
 from crewrt.runtime.tool_call import ToolUse
 from crewrt.runtime.waiting import join_patiently
@@ -28,12 +28,16 @@ class Answer(NamedTuple):
     attempt: int = 0
 
 
-async def with_tools(
-    run: Run, job: Job, worker: Worker, tools: Sequence[Any], work: Callable[[Sequence[Any]], Awaitable[T]]
-) -> T:
+def with_tools(
+    run: Run, worker: Worker, tools: Sequence[Any], work: Callable[[Sequence[Any]], Awaitable[T]]
+) -> Awaitable[T]:
     """Do `work` with `tools` and those of the agent's MCP servers, which stay connected for that long."""
-    if not worker.agent.mcps:
-        return await work(tools)
+    return _with_servers(run, worker, tools, work) if worker.agent.mcps else work(tools)
+
+
+async def _with_servers(
+    run: Run, worker: Worker, tools: Sequence[Any], work: Callable[[Sequence[Any]], Awaitable[T]]
+) -> T:
     from crewrt.tools.mcp import connect
 
     await run.journal.flush()

@@ -32,9 +32,9 @@ async def work(run: Run, job: Job) -> tuple[TaskOutput, Answer]:
     if job.coworkers:
         from crewrt.runtime.delegation import delegation_tools
 
-        tools += delegation_tools(run, job)
+        tools += delegation_tools(job)
     with time_limit(job, job.worker):
-        return await with_tools(run, job, job.worker, tools, partial(_attempt_until_accepted, run, job))
+        return await with_tools(run, job.worker, tools, partial(_attempt_until_accepted, run, job))
 
 
 async def _attempt_until_accepted(run: Run, job: Job, tools: Sequence[Any]) -> tuple[TaskOutput, Answer]:

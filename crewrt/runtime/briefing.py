@@ -30,10 +30,11 @@ async def brief_task(run: Run, job: Job, tools: Sequence[Any]) -> Data:
     start = journal.get(place)
     if start is None or difference(job, start):
         notes = await _task_notes(run, job, tools, planned=start is None)
-        start = journal.put(place, start_entry(job, notes, history.attempts(journal.entries, job.place)))
+        start = journal.pack(place, start_entry(job, notes, history.attempts(journal.entries, job.place)))
     elif start["checks"] != check_count(job):
-        start = journal.put(place, {**start, "checks": check_count(job)})
-    return {**start, **filled(job.worker, job.description, job.expected_output)}
+        start = journal.pack(place, {**start, "checks": check_count(job)})
+    rest = {name: start[name] for name in ("notes", "system", "first_attempt")}
+    return filled(job.worker, job.description, job.expected_output) | rest
 
 
 async def _task_notes(run: Run, job: Job, tools: Sequence[Any], planned: bool) -> list[str]:

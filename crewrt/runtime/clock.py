@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import anyio
 
@@ -31,12 +31,13 @@ class Clock:
                 self._scope.deadline = anyio.current_time() + self._left
 
 
-@contextmanager
-def time_limit(job: Job, worker: Worker) -> Iterator[None]:
+def time_limit(job: Job, worker: Worker) -> AbstractContextManager[None]:
     seconds = worker.agent.max_execution_time
-    if seconds is None:
-        yield
-        return
+    return nullcontext() if seconds is None else _limited(job, worker, seconds)
+
+
+@contextmanager
+def _limited(job: Job, worker: Worker, seconds: float) -> Iterator[None]:
     with anyio.move_on_after(seconds) as scope:
         job.clocks = [*job.clocks, Clock(scope)]
         yield

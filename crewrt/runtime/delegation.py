@@ -8,7 +8,7 @@ from crewrt.errors import ToolError
 from crewrt.runtime.agent_loop import converse, with_tools
 from crewrt.runtime.briefing import agent_notes, filled
 from crewrt.runtime.clock import time_limit
-from crewrt.runtime.run import Job, Run
+from crewrt.runtime.run import Job
 from crewrt.runtime.talk import Talk
 from crewrt.runtime.tool_call import current_call
 from crewrt.text import as_text, loose
@@ -31,7 +31,7 @@ class _Ask(_Delegation):
         return await _hand_over(question, context, coworker)
 
 
-def delegation_tools(run: Run, job: Job) -> list[BaseTool]:
+def delegation_tools(job: Job) -> list[BaseTool]:
     team = "; ".join(
         f'"{worker.role}" ({worker.goal})' if worker.goal else f'"{worker.role}"' for worker in job.coworkers
     )
@@ -64,4 +64,4 @@ async def _hand_over(request: str, context: str | None, name: str) -> str:
         return (await converse(talk)).text
 
     with time_limit(job, worker):
-        return await with_tools(run, job, worker, worker.agent.tools, work)
+        return await with_tools(run, worker, worker.agent.tools, work)

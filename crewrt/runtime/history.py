@@ -7,10 +7,11 @@ from typing import Any
 from crewrt.llm.turn import follow_up
 from crewrt.messages import Message, Reply, ToolCall, UsageMetrics
 from crewrt.runtime import prompts
-from crewrt.runtime.journal import Data, Entries
+from crewrt.runtime.journal import Data, Entries, decode
 from crewrt.runtime.placeholders import fill
 
 TEMPLATES = ("role", "goal", "backstory", "description", "expected_output")
+_NONE: dict[str, Any] = {}
 
 
 def reply_entry(reply: Reply) -> Data:
@@ -119,10 +120,12 @@ def cost_of(entry: Data, usage: str = "usage") -> float | None:
 class Record:
     """The model calls behind an output. Prompts and prices are worked out only if someone asks."""
 
-    __slots__ = ("entries", "place", "replies")
+    __slots__ = ("entries", "packed", "place", "replies")
 
-    def __init__(self, replies: Sequence[Data], entries: Entries | None = None, place: str = "") -> None:
-        self.replies, self.entries, self.place = replies, entries, place
+    def __init__(
+        self, replies: Sequence[Data], entries: Entries = _NONE, place: str = "", packed: dict[str, bytes] = _NONE
+    ) -> None:
+        self.replies, self.entries, self.place, self.packed = replies, entries, place, packed
 
     def usage(self) -> UsageMetrics:
         counts: dict[str, int] = {}
@@ -137,7 +140,8 @@ class Record:
         return None if None in costs else sum(cost or 0.0 for cost in costs)
 
     def messages(self) -> list[Message]:
-        return [] if self.entries is None else conversation(self.entries, self.place)
+        packed = ((place, self.packed[place]) for place in ("/tasks", f"{self.place}/start") if place in self.packed)
+        return conversation(self.entries | decode(packed), self.place) if self.place else []
 
     def __eq__(self, other: Any) -> bool:
         """Outputs are compared by what they say, not by when they were made."""

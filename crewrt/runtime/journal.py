@@ -1,10 +1,10 @@
 """One run's record, keyed by place. docs/architecture.md lists the places and what each holds."""
 
+import asyncio
 from collections.abc import Iterable
 from hashlib import blake2b
 from typing import Any
 
-import anyio
 from pydantic_core import from_json, to_json
 
 from crewrt.errors import StoreError
@@ -39,17 +39,18 @@ class Journal:
     So whatever comes between two of those costs one write, and nothing that matters happens ahead of its record.
     """
 
-    __slots__ = ("_first_use", "_lock", "_pending", "broken", "claim", "entries", "record", "store")
+    __slots__ = ("_first_use", "_lock", "_pending", "broken", "claim", "entries", "packed", "record", "store")
 
     def __init__(self, store: Store, record: RunRecord) -> None:
         self.store = store
         self.record = record
         self.claim: Claim | None = None
         self.entries: Entries = {}
+        self.packed: dict[str, bytes] = {}
         self.broken = False
         self._pending: dict[str, bytes] = {}
         self._first_use: dict[str, str] = {}
-        self._lock = anyio.Lock(fast_acquire=True)
+        self._lock = asyncio.Lock()
 
     def get(self, place: str) -> Data | None:
         return self.entries.get(place)
@@ -66,6 +67,12 @@ class Journal:
             elif entry["kind"] in ("reply", "tool", "output") and "unhooked" not in entry:  # never rewritten
                 self._first_use[text] = place
         self._pending[place] = to_json(stored)
+        return entry
+
+    def pack(self, place: str, entry: Data) -> Data:
+        """`put`, for an entry that the run will not read again. It stays in memory as JSON, at a third of the size."""
+        self.entries.pop(place, None)
+        self.packed[place] = self._pending[place] = to_json(entry)
         return entry
 
     async def open(self, *, create: bool) -> bool:

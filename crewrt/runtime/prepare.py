@@ -39,7 +39,7 @@ async def prepare(run: Run) -> None:
         # Only now is the run bound to its inputs: one that failed over them can be started again with better ones.
         if "/prepared" not in journal.entries:
             journal.put("/prepared", prepared)
-        journal.put("/tasks", {"kind": "tasks", "tasks": [{"id": job.id, "place": job.place} for job in run.jobs]})
+        journal.pack("/tasks", {"kind": "tasks", "tasks": [{"id": job.id, "place": job.place} for job in run.jobs]})
     run.prepared = True
     if crew.verbose or crew.output_log_file or any(worker.agent.verbose for worker in workers_of(run)):
         from crewrt.runtime.progress import attach_progress

@@ -19,6 +19,7 @@ from crewrt.text import as_text
 M = TypeVar("M", bound=BaseModel)
 
 _SHOWN_PROBLEMS = 10
+_EVERY_FIELD = set(TaskOutput.model_fields)  # shared, since a set of its own would be half of an output's size
 
 
 class Misfit(Exception):
@@ -95,8 +96,8 @@ def shape(value: str | BaseModel, task: Task) -> Data:
 
 
 def new_output(run: Run, job: Job, **fields: Any) -> TaskOutput:
-    record = Record(job.replies, run.journal.entries, job.place)
-    return TaskOutput(
+    record = Record(job.replies, run.journal.entries, job.place, run.journal.packed)
+    output = TaskOutput(
         description=job.description,
         name=job.name,
         task_id=job.id,
@@ -106,6 +107,8 @@ def new_output(run: Run, job: Job, **fields: Any) -> TaskOutput:
         record=record,
         **fields,
     )
+    object.__setattr__(output, "__pydantic_fields_set__", _EVERY_FIELD)
+    return output
 
 
 def dump_output(output: Output) -> Data:
