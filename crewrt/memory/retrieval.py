@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from crewrt.concurrency import in_thread, join
-from crewrt.errors import DefinitionError, ModelError
+from crewrt.errors import ModelError
 from crewrt.memory import words
 from crewrt.memory.embedders import Embedder
 from crewrt.memory.index import Index, Vector
@@ -41,7 +41,9 @@ def open_index(location: str) -> Index:
 
 def _build(location: str) -> Index:
     if is_postgres(location):
-        raise DefinitionError("Memory and knowledge cannot be kept in Postgres. Give Memory(storage=...) a file.")
+        from crewrt.memory.postgres import PostgresIndex
+
+        return PostgresIndex(location)
     return ProcessIndex() if location == "memory" else FileIndex(Path(location))
 
 
