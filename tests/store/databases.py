@@ -87,11 +87,11 @@ class Proxy:
                 threading.Thread(target=self._relay, args=self._listener.accept()[:1], daemon=True).start()
 
     def _relay(self, client):
-        with suppress(OSError), client, socket.create_connection(self._server) as server:
-            with closing(selectors.DefaultSelector()) as both:
-                both.register(client, selectors.EVENT_READ, server)
-                both.register(server, selectors.EVENT_READ, client)
-                self._pass(both, client)
+        both = selectors.DefaultSelector()
+        with suppress(OSError), both, client, socket.create_connection(self._server) as server:
+            both.register(client, selectors.EVENT_READ, server)
+            both.register(server, selectors.EVENT_READ, client)
+            self._pass(both, client)
 
     def _pass(self, both, client):
         writing, fault = False, None

@@ -122,7 +122,7 @@ def _child(command, environment):
 
 
 def main(programs, *command):
-    for stop in (signal.SIGTERM, signal.SIGHUP):
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, lambda number, _: sys.exit(128 + number))
     with ExitStack() as stack:
         postgres, temporal = stack.enter_context(Postgres(programs)), stack.enter_context(Temporal(programs))
