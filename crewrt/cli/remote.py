@@ -1,0 +1,221 @@
+"""The commands for runs that workers do: worker, submit, follow, cancel and answer."""
+
+import os
+import sys
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
+
+from cyclopts import Parameter
+
+from crewrt.cli.attending import result_data
+from crewrt.cli.batch import _Tally
+from crewrt.cli.exits import Exit, command, describe, report
+from crewrt.cli.figures import counted
+from crewrt.cli.options import AsJson, Inputs, Model, Pairs, Quiet, StoreAt, find_store, parse_pairs
+from crewrt.cli.progress import Progress
+from crewrt.cli.results import Results
+from crewrt.cli.rows import Row, read_rows
+from crewrt.cli.run import RunId
+from crewrt.cli.streams import reserved_stdout, say, write_json, write_text
+from crewrt.cli.target import Wanted, load_target, merge_inputs
+from crewrt.concurrency import run_sync
+from crewrt.errors import BatchError, InputError, RunPaused
+from crewrt.events import CrewKickoffCompletedEvent, CrewKickoffFailedEvent, CrewKickoffStartedEvent, TaskCompletedEvent
+from crewrt.project import Loaded
+from crewrt.store import Store
+
+if TYPE_CHECKING:  # imported inside the commands, so that their --help needs no extra
+    from crewrt.temporal import Remote, RemoteRun
+
+Target = Annotated[str, Parameter(help="A YAML file, a project's folder, file.py or module:name.")]
+Queue = Annotated[str | None, Parameter(help="Temporal's task queue, in place of the one named after the crew.")]
+
+
+def worker(
+    target: Target = ".",
+    /,
+    *,
+    concurrency: Annotated[int, Parameter(help="How many runs to work on at once.")] = 100,
+    grace: Annotated[float, Parameter(help="Seconds that calls in flight get when the worker is stopped.")] = 5,
+    one_machine: Annotated[bool, Parameter(help="Allow a SQLite store: all workers are on this machine.")] = False,
+    queue: Queue = None,
+    model: Model = None,
+    store: StoreAt = None,
+) -> None:
+    from crewrt.temporal import work
+
+    crew = load_target(target, model, store).crew
+
+    def ready(name: str) -> None:
+        say(f"Working on the queue {name}, {counted(concurrency, 'run')} at a time, with {crew.run_store.location}.")
+
+    options: dict[str, Any] = {"concurrency": concurrency, "grace": grace, "one_machine": one_machine, "queue": queue}
+    with suppress(KeyboardInterrupt):  # Ctrl-C and SIGTERM are how a worker is meant to end
+        run_sync(partial(work, crew, on_ready=ready, **options))
+    say("Stopped. Other workers will take up the unfinished runs.")
+
+
+def submit(
+    target: Target = ".",
+    /,
+    *,
+    inputs: Inputs = None,
+    files: Annotated[Pairs, Parameter(name="--file", metavar="NAME=PATH", help="A file for the agents.")] = None,
+    run_id: Annotated[str | None, Parameter(help="A name for the run. Submitting it again gives the same run.")] = None,
+    wait: Annotated[bool, Parameter(help="Follow the run, and write its result.")] = False,
+    batch: Annotated[Path | None, Parameter(help="A CSV or JSON Lines file with a run's inputs in each row.")] = None,
+    batch_id: Annotated[str | None, Parameter(help="Submitting a batch again does only what is missing.")] = None,
+    out: Annotated[
+        Path | None, Parameter(help="Wait for the batch, and add its results to this JSON Lines file.")
+    ] = None,
+    queue: Queue = None,
+    store: StoreAt = None,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+) -> Exit:
+    from crewrt.temporal import Remote
+
+    typed, attached = parse_pairs(inputs), parse_pairs(files, "--file")
+    if batch and (attached or run_id is not None):
+        raise InputError("--file and --run-id are for one run. Leave them out of a batch.")
+    if not batch and (out or batch_id):
+        raise InputError("--out and --batch-id go with --batch. To save one run's result: --wait > result.txt")
+    if batch and wait and not out:
+        raise InputError("To wait for a batch, name a file for its results with --out.")
+    with reserved_stdout() as stdout:
+        loaded = load_target(target, None, store)
+        remote = Remote(loaded.crew, queue=queue)
+        given = merge_inputs(loaded.crew, {**loaded.inputs, **attached}, typed, whole=batch is None)
+        if batch:
+            rows = [Row(line, {**given, **values}) for line, values in read_rows(batch, Wanted.of(loaded.crew, given))]
+            if out:
+                return _collect(loaded, remote, rows, batch_id, out, stdout if as_json else None, quiet)
+            submitted = remote.submit_for_each([row.values for row in rows], batch_id=batch_id)
+            ids = [run.run_id for run in submitted.runs]
+            summary: dict[str, Any] = {"batch_id": submitted.batch_id, "run_ids": ids}
+            note = f"Submitted. For the results, add to this command: --batch-id {submitted.batch_id} --out FILE"
+        else:
+            for name in attached.keys() - typed.keys():  # the runtime fills these placeholders itself
+                del given[name]
+            run = remote.submit(given, attached or None, run_id=run_id)
+            if wait:
+                return _watch(run, remote.store, stdout, as_json, quiet)
+            ids, summary = [run.run_id], {"run_id": run.run_id}
+            note = f"Submitted to the queue {remote.queue}. To watch it:\n  {_about('follow', run, remote.store)}"
+        if as_json:
+            write_json(summary, stdout)
+        else:
+            write_text("\n".join(ids), stdout)
+        if not quiet:
+            say(note)
+        return Exit.OK
+
+
+def follow(run: RunId, *, store: StoreAt = None, as_json: AsJson = False, quiet: Quiet = False) -> Exit:
+    with reserved_stdout() as stdout:
+        return _watch(*_find(run, store), stdout, as_json, quiet)
+
+
+def cancel(run: RunId, *, store: StoreAt = None) -> None:
+    _find(run, store)[0].cancel()
+    say(f"Run {run} will stop, unless it has ended. Its finished work is kept, and submitting it again continues it.")
+
+
+def answer(
+    run: RunId,
+    *answers: Annotated[str, Parameter(help="QUESTION=ANSWER, where the answer is yes, no, or what should change.")],
+    store: StoreAt = None,
+) -> None:
+    found, where = _find(run, store)
+    if not answers:
+        questions = found.questions()
+        if questions:
+            report(RunPaused(questions))
+        asked = f"as {questions[0].id}=yes" if questions else f"but run {run!r} has no open question"
+        raise InputError(f"Give an answer, {asked}.")
+    found.answer(parse_pairs(answers, "An answer"))
+    say(f"Answered. To watch the run go on:\n  {_about('follow', found, where)}")
+
+
+def _find(run_id: str, setting: str | None) -> tuple["RemoteRun", Store]:
+    from crewrt.temporal import RemoteRun
+
+    store = find_store(setting)
+    return RemoteRun(run_id, store), store
+
+
+def _about(verb: str, run: "RemoteRun", store: Store, *more: str) -> str:
+    """A command for this run. A URL is left to CREWRT_STORE if that has it, since here it is without its password."""
+    named = f"--run={run.run_id}" if run.run_id.startswith("-") else run.run_id
+    return command(verb, named, *more, *([] if store is find_store(None) else ["--store", store.location]))
+
+
+def _watch(run: "RemoteRun", store: Store, out: TextIO, as_json: bool, quiet: bool) -> Exit:
+    progress, crew = Progress(), SimpleNamespace(metadata={})
+
+    async def until_the_end() -> CrewKickoffCompletedEvent | CrewKickoffFailedEvent:
+        async for event in run.events():
+            if isinstance(event, CrewKickoffStartedEvent):
+                progress.total = len(event.task_ids)
+            if isinstance(event, CrewKickoffFailedEvent) and isinstance(event.exception, RunPaused):
+                report(event.exception)
+                reply = _about("answer", run, store, f"{event.exception.questions[0].id}=yes")
+                say(f"The run is paused, and holds no worker. From anywhere, answer with:\n  {reply}")
+            elif isinstance(event, TaskCompletedEvent) and not quiet:  # it may have been long before this command
+                tokens = counted(event.output.token_usage.total_tokens, "token")
+                say(f"[{(event.task_index or 0) + 1}/{progress.total}] {event.task_id}: done, {tokens}")
+            elif not quiet:
+                progress.hear(crew, event)
+        assert isinstance(event, CrewKickoffCompletedEvent | CrewKickoffFailedEvent)
+        return event
+
+    try:
+        last = run_sync(until_the_end)
+    except KeyboardInterrupt:
+        say(f"The run goes on. To stop it:\n  {_about('cancel', run, store)}")
+        raise
+    if isinstance(last, CrewKickoffFailedEvent):
+        if as_json:
+            write_json({"status": last.status, "run_id": run.run_id, "error": describe(last.exception)}, out)
+        return report(last.exception)
+    if as_json:
+        write_json({"status": "completed", **result_data(last.output)}, out)
+    else:
+        write_text(last.output.raw, out)
+    for failure in last.output.memory_errors:
+        say(f"Note: a memory was not saved: {failure}")
+    return Exit.OK
+
+
+def _collect(
+    loaded: Loaded,
+    remote: "Remote",
+    rows: list[Row],
+    batch_id: str | None,
+    out: Path,
+    summary: TextIO | None,
+    quiet: bool,
+) -> Exit:
+    """Submit the rows that `out` lacks, and add their results to it as they come."""
+    with Results(out, loaded.crew.identity) as results:
+        if results.done and batch_id not in (None, results.batch_id):
+            raise InputError(f"{out} holds the results of the batch {results.batch_id!r}. Name another --out.")
+        results.batch_id = batch_id or results.batch_id
+        tally = _Tally(loaded, rows, results, quiet)
+        batch = remote.submit_for_each([row.values for _, row in tally.work], batch_id=results.batch_id)
+        if not quiet:
+            say(f"Waiting for {counted(len(tally.missing), 'run')} on {remote.queue}. They go on if this stops.")
+        with tally.shown(), suppress(BatchError):
+            batch.results(tally.note)
+    failed = tally.unfinished.total()
+    if failed or not quiet:
+        say(f"{tally.done:,} of {counted(len(rows), 'row')} done in {out}. This took {tally.spent()}.")
+    if failed:
+        say(f"To do only the missing rows:\n  {command(*sys.argv[1:], folder=os.getcwd())}")
+    if summary:
+        totals = {"total_tokens": tally.tokens, "cost": tally.cost}
+        write_json({"rows": len(rows), "completed": tally.done, "failed": failed, **totals}, summary)
+    return Exit.FAILED if failed else Exit.OK

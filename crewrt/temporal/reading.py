@@ -1,0 +1,140 @@
+"""A remote run's result and events, read from its journal. None of the crew's code runs for this."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+from crewrt import events
+from crewrt.crew import Crew
+from crewrt.errors import CrewChangedError, ToolError
+from crewrt.messages import UsageMetrics
+from crewrt.outputs import CrewOutput, TaskOutput
+from crewrt.runtime import history
+from crewrt.runtime.journal import Data, Entries
+from crewrt.runtime.layout import lay_out
+from crewrt.runtime.shaping import Misfit, load_output
+from crewrt.store import RunRecord
+
+Happening = tuple[float, type[events.BaseEvent], dict[str, Any]]
+"""When, which event, and its own fields."""
+
+
+class Reading:
+    """With the `crew`, typed outputs have its classes. Without, they have any loaded class of their name, or none."""
+
+    def __init__(self, record: RunRecord, entries: Entries, crew: Crew | None) -> None:
+        self.record, self.entries = record, entries
+        self.tasks = {job.id: job.task for job in lay_out(crew, crew.tasks)} if crew else {}
+        listed = entries.get("/tasks", {}).get("tasks", ())
+        self.places: dict[str, tuple[int, str]] = {task["place"]: (i, task["id"]) for i, task in enumerate(listed)}
+        self.replies = [entry for entry in entries.values() if entry["kind"] == "reply"]
+        self.by_task: dict[str, list[Data]] = {}
+        for reply in self.replies:
+            self.by_task.setdefault(reply["task"], []).append(reply)
+
+    def result(self) -> CrewOutput:
+        outputs = [self._output(place) for place in self.places]
+        last = next(output for output in reversed(outputs) if output.raw.strip())
+        value = {"raw": last.raw, "pydantic": last.pydantic, "json_dict": last.json_dict}
+        if edits := self.entries.get("/result"):
+            accepted = {output.task_id: output for output in outputs}
+            edited = [self.entries[f"/result/{index}"] for index in range(edits["outputs"])]
+            outputs = [
+                accepted.get(entry["task"], TaskOutput()).model_copy(update=self._edited(entry, entry["task"]))
+                for entry in edited
+            ]
+            value = self._edited(edits, last.task_id)
+        record = history.Record(self.replies)
+        return CrewOutput(
+            **value, tasks_output=outputs, token_usage=record.usage(), run_id=self.record.id, record=record
+        )
+
+    def _edited(self, entry: Data, task_id: str) -> Data:
+        """A callback may have put a value of any class in place of the task's own."""
+        model = getattr(self.tasks.get(task_id), "output_pydantic", None)
+        same_class = model and str(entry.get("class")).endswith(f":{model.__qualname__}")
+        return {"pydantic": None, "json_dict": None, **self._value(entry, task_id if same_class else "")}
+
+    def _value(self, entry: Data, task_id: str) -> Data:
+        try:
+            return load_output(entry, self.tasks.get(task_id))
+        except Misfit as misfit:
+            raise CrewChangedError(
+                f"An output of run {self.record.id!r} does not fit the crew as this process has it. {misfit} "
+                "Use the same version of the crew as the workers."
+            ) from None
+
+    def _output(self, place: str) -> TaskOutput:
+        entry, task_id = self.entries[f"{place}/output"], self.places[place][1]
+        brief, record = (
+            history.brief(self.entries, place),
+            history.Record(self.by_task.get(task_id, []), self.entries, place),
+        )
+        return TaskOutput(
+            **self._value(entry, task_id),
+            description=brief["description"],
+            name=self._name(task_id, brief),
+            task_id=task_id,
+            expected_output=brief["expected_output"],
+            agent=brief["role"],
+            skipped="skipped" in entry,
+            truncated="truncated" in entry,
+            token_usage=record.usage(),
+            record=record,
+        )
+
+    def _name(self, task_id: str, brief: Data) -> str:
+        return (self.tasks[task_id].name or brief["description"]) if task_id in self.tasks else task_id
+
+    def event(self, when: float, kind: type[events.BaseEvent], **fields: Any) -> events.BaseEvent:
+        return kind(run_id=self.record.id, timestamp=datetime.fromtimestamp(when, UTC), **fields)
+
+    def news(self, places: list[str], told: set[tuple[str, type]]) -> list[events.BaseEvent]:
+        """The events, in order, that the entries at `places` stand for, less those in `told`, which they join."""
+        found = []
+        for place in places:
+            for when, kind, fields in self._happenings(place, self.entries[place]):
+                if (place, kind) not in told:
+                    told.add((place, kind))
+                    found.append(self.event(when, kind, **{**self._about(place), **fields}))
+        return sorted(found, key=lambda event: event.timestamp)
+
+    def _about(self, place: str) -> Data:
+        owner = place.partition("/")[0]
+        if owner not in self.places or f"{owner}/start" not in self.entries:
+            return {}
+        (index, task_id), brief = self.places[owner], history.brief(self.entries, owner)
+        name = self._name(task_id, brief)
+        return {"task_id": task_id, "task_index": index, "task_name": name, "agent_role": brief["role"]}
+
+    def _happenings(self, place: str, entry: Data) -> Iterator[Happening]:
+        kind, owner = entry["kind"], place.partition("/")[0]
+        # What a hook has yet to see is not shown: it may be there to remove something.
+        settled = "text" in entry and "unhooked" not in entry
+        if kind == "prepared":
+            run = {"crew_name": self.record.crew, "inputs": self.entries["/run"]["inputs"], "resumed": False}
+            yield entry["at"], events.CrewKickoffStartedEvent, {**run, "task_ids": [t for _, t in self.places.values()]}
+        elif kind == "task" and "skipped" not in self.entries.get(f"{owner}/output", {}):
+            description = history.brief(self.entries, owner)["description"]
+            yield entry["at"], events.TaskStartedEvent, {"description": description}
+        elif kind == "output" and "skipped" in entry:
+            yield entry["at"], events.TaskSkippedEvent, {"output": self._output(owner)}
+        elif kind == "output":
+            yield entry["at"], events.TaskCompletedEvent, {"output": self._output(owner), "restored": False}
+        elif kind == "reply" and settled:
+            reply, usage = history.reply_of(entry), UsageMetrics(**entry["usage"]) if "usage" in entry else None
+            fields = {"call_id": place, "agent_role": entry["agent"], "provider": reply.provider, "model": reply.model}
+            fields.update(response=reply.text, tool_calls=reply.tool_calls, usage=usage, finish_reason=entry["finish"])
+            yield entry["end"], events.LLMCallCompletedEvent, fields
+        elif kind == "tool":
+            turn, _, index = place.rpartition("/")
+            call = history.reply_of(self.entries[turn]).tool_calls[int(index)]
+            fields = {"call_id": place, "tool_name": call.name, "tool_args": call.arguments}
+            fields["agent_role"] = self.entries[turn]["agent"]
+            yield entry["start"], events.ToolUsageStartedEvent, fields
+            if settled and "failed" in entry:
+                failure = {"error": entry["text"], "exception": ToolError(entry["text"])}
+                yield entry["end"], events.ToolUsageErrorEvent, {**fields, **failure}
+            elif settled:
+                outcome = {"output": entry["text"], "from_cache": not entry.get("ran")}
+                yield entry["end"], events.ToolUsageFinishedEvent, {**fields, **outcome}

@@ -1,0 +1,130 @@
+"""Submitting runs. Their inputs and files go to the store, so Temporal's limit on payloads never applies."""
+
+import time
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from temporalio.client import Client
+from temporalio.common import WorkflowIDConflictPolicy
+
+from crewrt.concurrency import in_thread, join, run_sync
+from crewrt.crew import Crew, Inputs
+from crewrt.errors import CrewChangedError, InputError
+from crewrt.runtime.batch import Batch, row_ids
+from crewrt.runtime.inputs import Plain, as_files
+from crewrt.runtime.journal import Data, Journal
+from crewrt.runtime.restore import _canonical, _check_name
+from crewrt.runtime.run import new_id
+from crewrt.store import RunRecord
+from crewrt.temporal.connection import asking, connect, queue_of, shared_store, workflow_id
+from crewrt.temporal.handles import AT_ONCE, RemoteBatch, RemoteRun
+from crewrt.temporal.workflow import WORKFLOW
+
+
+class Remote:
+    """A crew as its workers run it. The crew given here names the queue and the store, and types the results.
+
+    Without a `client`, Temporal is found by the SDK's own settings.
+    """
+
+    def __init__(self, crew: Crew, *, queue: str | None = None, client: Client | None = None) -> None:
+        self.crew, self.queue, self.store = crew, queue_of(crew, queue), shared_store(crew)
+        self._client = client
+
+    async def client(self) -> Client:
+        self._client = self._client or await connect()
+        return self._client
+
+    def run(self, run_id: str) -> RemoteRun:
+        """The run with this id, which any process may have submitted."""
+        return RemoteRun(run_id, self.store, self.crew, self.client)
+
+    async def asubmit(
+        self,
+        inputs: Inputs = None,
+        input_files: Inputs = None,
+        *,
+        run_id: str | None = None,
+        memory_scope: str | None = None,
+    ) -> RemoteRun:
+        """Queue a run. A `run_id` that exists gives that run, which is continued if it had failed or been cancelled."""
+        run_id = new_id() if run_id is None else run_id
+        _check_name("run_id", run_id)
+        if memory_scope is not None:
+            _check_name("memory_scope", memory_scope)
+        client, now = await self.client(), time.time()
+        record = RunRecord(run_id, self.crew.identity, memory_scope, "queued", now, now)
+        if await self._record(record, inputs, input_files):
+            with asking(f"take run {run_id!r}, so submit it again under that id"):
+                await client.start_workflow(
+                    WORKFLOW,
+                    run_id,
+                    id=workflow_id(run_id),
+                    task_queue=self.queue,
+                    id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                )
+        return self.run(run_id)
+
+    def submit(self, inputs: Inputs = None, input_files: Inputs = None, **options: str | None) -> RemoteRun:
+        """`asubmit`, blocking."""
+        return run_sync(partial(self.asubmit, inputs, input_files, **options))
+
+    async def asubmit_for_each(
+        self, inputs: Iterable[Mapping[str, Any]], *, batch_id: str | None = None, memory_scope: str | None = None
+    ) -> RemoteBatch:
+        """Queue a run for each of `inputs`. With the same `batch_id` again, only what is missing is done."""
+        batch = Batch(self.crew, inputs, AT_ONCE, batch_id, None, {})
+        ids = await in_thread(row_ids, batch.id, batch.rows)
+        await in_thread(batch._reserve_files, ids)
+        await self.client()
+        waiting = zip(ids, batch.rows, strict=True)
+
+        async def submit_rows() -> None:
+            for run_id, row in waiting:
+                await self.asubmit(row, run_id=run_id, memory_scope=memory_scope)
+
+        try:
+            await join([submit_rows] * AT_ONCE)
+        except Exception as error:
+            error.add_note(f"Some rows may be queued. Submit the batch again with batch_id={batch.id!r} for the rest.")
+            raise
+        return RemoteBatch(batch.id, [self.run(run_id) for run_id in ids])
+
+    def submit_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: str | None) -> RemoteBatch:
+        """`asubmit_for_each`, blocking."""
+        return run_sync(partial(self.asubmit_for_each, inputs, **options))
+
+    async def _record(self, record: RunRecord, inputs: Inputs, files: Inputs) -> bool:
+        """Put the run in the store, or check it against the one that is there. False if that has completed."""
+        journal = Journal(self.store, record)
+        given = await self._note(journal, inputs, files)
+        noted = journal.entries
+        if not await journal.open(create=True):
+            return True
+        found, recorded = journal.record, journal.entries["/run"]
+        if record.scope not in (None, found.scope):
+            raise InputError(f"Run {record.id!r} belongs to another memory_scope. Leave memory_scope out.")
+        if self.crew.name and record.crew != found.crew:
+            raise CrewChangedError(f"Run {record.id!r} belongs to the crew {found.crew!r}, not {record.crew!r}.")
+        stopped = found.status in ("failed", "cancelled")
+        changed = [part for part in ("inputs", "files") if _canonical(given[part]) != _canonical(recorded[part])]
+        changed = [part for part in changed if given[part] is not None]
+        if changed and not (stopped and "/prepared" not in journal.entries):
+            raise InputError(f"Run {record.id!r} was submitted with other {changed[0]}. Use a new run_id.")
+        if changed:  # it failed before any work, perhaps over these very inputs
+            journal = Journal(self.store, found._replace(status="running"))
+            await journal.open(create=False)
+            if "/prepared" not in journal.entries:
+                for place, entry in {**noted, "/run": {**recorded, **{part: given[part] for part in changed}}}.items():
+                    journal.put(place, entry)
+            await journal.close("queued")
+        return found.status != "completed"
+
+    async def _note(self, journal: Journal, inputs: Inputs, files: Inputs) -> Data:
+        parts = {"inputs": Plain(inputs), "files": Plain(as_files(files) or None, "input_files")}
+        for part in parts.values():
+            await part.store_files(journal)
+        if self.crew.metadata:
+            parts["metadata"] = Plain(self.crew.metadata, "metadata")
+        return journal.put("/run", {"kind": "run", **{name: part.data for name, part in parts.items()}})
