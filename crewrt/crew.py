@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypedDict, TypeVar, Unpack
+from typing import Annotated, Any, ClassVar, Self, TypedDict, TypeVar, Unpack
 
 from pydantic import BeforeValidator, Field, InstanceOf, NonNegativeInt, PositiveInt, PrivateAttr
 
@@ -105,8 +105,8 @@ class Crew(Tracked):
     }
 
     def model_post_init(self, _: Any) -> None:
-        for job in lay_out(self, self.tasks):
-            job.task.tracker.placed = (job.task.name, job.id)
+        if self.tasks:
+            lay_out(self, self.tasks)
         self._origin = (_calling_module(), False)
 
     @property
@@ -130,6 +130,31 @@ class Crew(Tracked):
         record = self.tracker.value("crew.usage_metrics")
         return record and record.usage()  # type: ignore[no-any-return]
 
+    def calculate_usage_metrics(self) -> UsageMetrics:
+        """`usage_metrics`, or zeros before any run."""
+        return self.usage_metrics or UsageMetrics()
+
+    @property
+    def members(self) -> list[Agent]:
+        """Every agent that the crew or its tasks name, the manager included, once each."""
+        named = (*self.agents, *(task.agent for task in self.tasks), self.manager_agent)
+        return [agent for agent in dict.fromkeys(named) if agent]
+
+    def copy(self) -> Self:  # type: ignore[override]
+        """A crew whose tasks and agents can be edited apart from this one's. Concurrent runs need no copy."""
+        parts: list[Tracked] = [self, *self.members, *self.tasks]
+        clones: dict[Any, Any] = {part: part.model_copy() for part in parts}
+
+        def own(value: Any) -> Any:
+            if isinstance(value, list):
+                return [own(item) for item in value]
+            return clones.get(value, value) if isinstance(value, Tracked) else value
+
+        for clone in clones.values():
+            vars(clone).update({name: own(value) for name, value in vars(clone).items()})
+        lay_out(clones[self], clones[self].tasks)
+        return clones[self]  # type: ignore[no-any-return]
+
     @property
     def run_store(self) -> Store:
         """The store that this crew's runs are recorded in."""
@@ -146,9 +171,8 @@ class Crew(Tracked):
 
     def fetch_inputs(self) -> set[str]:
         """The names of the placeholders in the tasks and agents."""
-        agents = (*self.agents, *(task.agent for task in self.tasks), self.manager_agent)
         texts = [text for task in self.tasks for text in (task.description, task.expected_output, task.output_file)]
-        texts += [text for agent in agents if agent for text in (agent.role, agent.goal, agent.backstory)]
+        texts += [text for agent in self.members for text in (agent.role, agent.goal, agent.backstory)]
         return {name for text in texts for name in PLACEHOLDER.findall(text or "")}
 
     async def akickoff(

@@ -34,7 +34,7 @@ class Definition(BaseModel):
     """CrewAI options that change nothing here, whatever their value."""
 
     def __init__(self, **given: Any) -> None:
-        if not given.keys() <= self.__pydantic_fields__.keys():
+        if not given.keys() <= self.__pydantic_fields__.keys() or any(value is None for value in given.values()):
             given = self._known(given)
         try:
             super().__init__(**given)
@@ -56,8 +56,12 @@ class Definition(BaseModel):
         known = {}
         for key, value in (*((k, v) for k, v in config.items() if v is not None), *given.items()):
             name = cls._spellings.get(key, key)
-            if name in cls.__pydantic_fields__:
-                known[name] = value
+            if field := cls.__pydantic_fields__.get(name):
+                # None leaves a switch as it is by default, and a second spelling cannot switch off the first.
+                if not (value is None and isinstance(field.default, bool)) and (
+                    value or key == name or name not in given
+                ):
+                    known[name] = value
             elif key in cls._unsupported:
                 if value:
                     raise DefinitionError(f"{cls.__name__}({key}=...) is not implemented. {cls._unsupported[key]}")

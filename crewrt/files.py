@@ -1,6 +1,7 @@
 """Files given to a run."""
 
 import os
+from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
@@ -37,6 +38,11 @@ class File:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
+
+    @property
+    def origin(self) -> str:
+        """Text that tells one source from another without reading it."""
+        return ascii(self.source.as_posix()) if isinstance(self.source, Path) else sha256(self.source).hexdigest()
 
     def load(self) -> tuple[bytes, str]:
         """The content and its media type. This blocks."""

@@ -1,5 +1,6 @@
 """Which run `task.output` and `crew.usage_metrics` show, without a run ever writing to a definition."""
 
+import asyncio
 import threading
 from collections.abc import Iterable
 from contextvars import ContextVar
@@ -35,12 +36,9 @@ class Tracker:
 
     def value(self, what: str) -> Any:
         """What the caller's own run gave, else the only run that it can mean."""
-        for view in reversed(_views.get()):
-            if self in view.values:
-                # `asyncio.run(crew.akickoff())` is the caller's run too, but cannot leave its view behind.
-                if not (view.followed and view.finished) or self.overlapped:
-                    return view.values[self]
-                break
+        view = next((view for view in reversed(_views.get()) if self in view.values), None)
+        if view and not view.is_stale(self.overlapped):
+            return view.values[self]
         if self.overlapped:
             raise AmbiguousRunError(
                 f"{what} cannot tell which run you mean: several ran at once, and none from here. "
@@ -70,18 +68,28 @@ class Tracked(Definition):
 class View:
     """One run's values, made the latest in the context that creates it."""
 
-    __slots__ = ("finished", "followed", "values")
+    __slots__ = ("caller", "finished", "followed", "followed_on_new_loop", "values")
 
     def __init__(self, crew: Tracker, tasks: Iterable[Tracker]) -> None:
         self.values: dict[Tracker, Any] = dict.fromkeys((crew, *tasks))
-        self.finished = self.followed = False
+        self.finished = False
+        self.caller = threading.get_ident(), id(asyncio._get_running_loop())
+        self.followed = self.followed_on_new_loop = False
         kept = []
         for view in _views.get()[-REMEMBERED_RUNS:]:
             if crew in view.values:
                 view.followed = True
+                view.followed_on_new_loop |= view.caller[0] == self.caller[0] and view.caller != self.caller
             else:
                 kept.append(view)
         _views.set((*kept, self))
+
+    def is_stale(self, overlapped: bool) -> bool:
+        """Whether the caller has made a later run from a copy of its context, where that run's view stayed.
+
+        Under `asyncio.run` it has. A task that it started counts too, if runs have only followed one another.
+        """
+        return self.finished and (self.followed_on_new_loop or (self.followed and not overlapped))
 
     def begin(self) -> None:
         with _lock:

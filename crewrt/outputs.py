@@ -1,5 +1,6 @@
 """What a run hands to its user: outputs, stream chunks, steps and questions."""
 
+from copy import copy
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any, Literal
@@ -44,7 +45,7 @@ class Output(BaseModel):
     def to_dict(self) -> dict[str, Any]:
         """The parsed value as a dict, which is empty for plain text."""
         if self.json_dict is not None:
-            return dict(self.json_dict)
+            return copy(self.json_dict)  # type: ignore[no-any-return]
         return {} if self.pydantic is None else self.pydantic.model_dump()
 
     def __getitem__(self, key: str) -> Any:

@@ -20,3 +20,7 @@ def printable(text: str) -> str:
 def loose(name: str) -> str:
     """`name` without the case, quotes and white space in which people's and models' spellings of it differ."""
     return re.sub("[\\s\"'`‘’“”]", "", name).casefold()
+
+
+def is_blank(text: str) -> bool:
+    return not text or text.isspace()

@@ -14,7 +14,6 @@ from crewrt.cli.exits import Exit, command, describe, report
 from crewrt.cli.figures import counted, dollars, duration
 from crewrt.cli.progress import Progress
 from crewrt.cli.streams import is_live, say, write_json, write_text
-from crewrt.cli.target import agents_of
 from crewrt.crew import Crew
 from crewrt.errors import RunPaused
 from crewrt.outputs import CrewOutput
@@ -79,7 +78,7 @@ def _wrapped(result: CrewOutput, out: TextIO) -> str:
 
 def silence(crew: Crew) -> None:
     """Switch `verbose` off, where its lines would repeat the live view or spoil --quiet."""
-    for speaker in (crew, *agents_of(crew)):
+    for speaker in (crew, *crew.members):
         speaker.verbose = False
 
 

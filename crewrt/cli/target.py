@@ -41,12 +41,8 @@ def adapt(loaded: Loaded, model: str | None, store: Store | None) -> Loaded:
     return loaded
 
 
-def agents_of(crew: Crew) -> list[Agent]:
-    return [agent for agent in (*crew.agents, *(task.agent for task in crew.tasks), crew.manager_agent) if agent]
-
-
 def _use_model(crew: Crew, model: str) -> None:
-    agents = agents_of(crew)
+    agents = crew.members
     checks = [agent.guardrail for agent in agents]
     checks += [check for task in crew.tasks for check in (task.guardrail, *task.guardrails)]
     crew.llm = model

@@ -11,7 +11,7 @@ from crewrt.runtime.briefing import start_entry
 from crewrt.runtime.history import Record
 from crewrt.runtime.journal import Data
 from crewrt.runtime.run import Job, Run
-from crewrt.runtime.shaping import dump_output, load_output, new_output
+from crewrt.runtime.shaping import dump_output, load_output, new_output, snapshot
 
 
 async def accept(run: Run, job: Job, output: TaskOutput, answer: Answer) -> TaskOutput:
@@ -80,5 +80,9 @@ async def _follow_up(run: Run, job: Job, output: TaskOutput, entry: Data) -> Non
             effects["task_callback"] = run.crew.task_callback
     for name, effect in effects.items():
         if run.journal.get(f"{job.place}/{name}") is None:
+            before = snapshot(output)
             await run.call(effect, output)
+            if snapshot(output) != before:  # a callback's edit stands, for later tasks and for a resumed run alike
+                kept = {key: value for key, value in entry.items() if key not in ("class", "data")}
+                job.text = run.journal.put(f"{job.place}/output", kept | dump_output(output))["text"]
             run.journal.put(f"{job.place}/{name}", {"kind": "effect"})

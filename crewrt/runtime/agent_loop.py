@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from crewrt.errors import RunPaused
 from crewrt.events import AgentExecutionCompletedEvent, AgentExecutionErrorEvent, AgentExecutionStartedEvent
 from crewrt.llm.turn import take_turn
 from crewrt.outputs import AgentAction, AgentFinish
@@ -59,7 +60,6 @@ async def converse(talk: Talk) -> Answer:
 
 async def _loop(talk: Talk) -> Answer:
     run, agent = talk.run, talk.worker.agent
-    on_step = agent.step_callback or run.crew.step_callback
     while True:
         if talk.rounds >= agent.max_iter and not talk.tools_off:
             talk.tools_off = talk.last_call = True
@@ -67,18 +67,24 @@ async def _loop(talk: Talk) -> Answer:
         talk.streamed, paid = [], len(talk.task.replies)
         reply, text = await take_turn(partial(ask, talk), talk.messages)
         if not reply.tool_calls:
-            if on_step and len(talk.task.replies) > paid:
-                await run.call(on_step, AgentFinish(text))
+            if talk.on_step and len(talk.task.replies) > paid:
+                await run.call(talk.on_step, AgentFinish(text))
             return Answer(text, reply.finish_reason == "length", None, talk.streamed, talk.attempt)
         talk.rounds += 1
         place = f"{talk.place}/{talk.turn - 1}"
-        uses = [ToolUse(talk, call, f"{place}/{index}").complete for index, call in enumerate(reply.tool_calls)]
-        answer = None
-        for call, result in zip(reply.tool_calls, await join_patiently(uses), strict=True):
-            talk.messages.append(tool_message(call, result.entry))
-            if on_step and result.fresh:
-                await run.call(on_step, AgentAction(call.name, call.raw, result.entry["text"], text))
-            if answer is None and "answer" in result.entry:
-                answer = Answer(result.entry["text"], False, result.value, (), talk.attempt)
-        if answer:
-            return answer
+        uses = [ToolUse(talk, call, f"{place}/{index}") for index, call in enumerate(reply.tool_calls)]
+        try:
+            await join_patiently([use.complete for use in uses])
+        except RunPaused:
+            await _report_steps(talk, uses, text)  # a resumed run will not, as it only reads those that finished
+            raise
+        talk.messages += [tool_message(use.call, use.entry) for use in uses]
+        await _report_steps(talk, uses, text)
+        if final := next((use for use in uses if "answer" in use.entry), None):
+            return Answer(final.entry["text"], False, final.value, (), talk.attempt)
+
+
+async def _report_steps(talk: Talk, uses: Sequence[ToolUse], text: str) -> None:
+    for use in uses if talk.on_step else ():
+        if use.fresh and "text" in use.entry:
+            await talk.run.call(talk.on_step, AgentAction(use.call.name, use.call.raw, use.entry["text"], text))

@@ -14,7 +14,6 @@ from crewrt.runtime.briefing import brief_task
 from crewrt.runtime.chunks import retract
 from crewrt.runtime.clock import time_limit
 from crewrt.runtime.context import context_of
-from crewrt.runtime.edits import check_count
 from crewrt.runtime.guardrails import review
 from crewrt.runtime.journal import Data
 from crewrt.runtime.run import Job, Run
@@ -27,8 +26,8 @@ DEFAULT_RETRIES = 3
 async def work(run: Run, job: Job) -> tuple[TaskOutput, Answer]:
     """The output that passed every check, and the answer that it was made from."""
     task = job.task
-    job.hidden = check_count(job) > 0 and not task.stream_drafts
-    tools = list(task.tools or job.worker.agent.tools)
+    job.hidden = job.checks > 0 and not task.stream_drafts
+    tools = list(job.tools)
     if job.coworkers:
         from crewrt.runtime.delegation import delegation_tools
 
@@ -54,9 +53,9 @@ async def _attempt_until_accepted(run: Run, job: Job, tools: Sequence[Any]) -> t
         if "reason" not in verdict:
             return output, answer
         await retract(talk, answer.call_ids)
-        if verdict["by"] != "person":  # a person may ask for as many drafts as they like
+        if verdict["by"] != "person" or verdict["reason"] == prompts.NO_REASON:  # feedback may ask for any number
             reasons.append(verdict["reason"])
-            if retries.runs_out(recorded is not None):
+            if retries.runs_out(verdict is recorded):
                 break
         talk.messages.append(prompts.user(prompts.REJECTED.format(verdict["reason"])))
     kind = OutputFormatError if verdict["by"] == "format" else GuardrailError
@@ -73,10 +72,12 @@ async def _attempt_until_accepted(run: Run, job: Job, tools: Sequence[Any]) -> t
 async def _judge(talk: Talk, answer: Answer, verdict: Data | None) -> tuple[TaskOutput, Data]:
     """The answer as an output, and the verdict on it, which has a `reason` if it is rejected."""
     run, job, place = talk.run, talk.task, f"{talk.place}/verdict"
-    if verdict is None:
+    if verdict is None or verdict.get("checks", job.checks) < job.checks:
         output, verdict = await review(talk, answer)
         if "reason" in verdict or job.task.human_input:
-            run.journal.put(place, verdict if "reason" in verdict else {**verdict, **dump_output(output)})
+            run.journal.put(
+                place, verdict if "reason" in verdict else {**verdict, "checks": job.checks, **dump_output(output)}
+            )
     else:
         # What a person is asked to approve must be what is accepted, so guardrails do not run on it again.
         value = {"raw": answer.text} if "reason" in verdict else load_output(verdict, job.task)

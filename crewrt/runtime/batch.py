@@ -29,7 +29,8 @@ def row_ids(batch_id: str, rows: Iterable[Mapping[str, Any] | None]) -> list[str
     seen: Counter[str] = Counter()
     ids = []
     for index, row in enumerate(rows):
-        name = digest(sorted((Plain(row, f"Row {index}").data or {}).items()))
+        plain = Plain(row, f"Row {index}")
+        name = digest(sorted((plain.data or {}).items()), plain.objects(), plain.contents())
         seen[name] += 1
         ids.append(f"{batch_id}-{name}" + (f"-{seen[name]}" if seen[name] > 1 else ""))
     return ids
@@ -73,7 +74,7 @@ class Batch:
 
         if ids:
             await join([take_rows] * min(self.width, len(ids)))
-        self._view.followed = False
+        self._view.finished, self._view.followed = True, False  # its own rows did not replace it
         if failed := [(index, result) for index, result in enumerate(results) if isinstance(result, Exception)]:
             index, first = failed[0]
             raise BatchError(

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from crewrt.runtime import history, prompts
-from crewrt.runtime.edits import check_count, difference, outline
+from crewrt.runtime.edits import difference, has_new_schema, outline
 from crewrt.runtime.journal import Data
 from crewrt.runtime.run import Job, Run, Worker
 from crewrt.runtime.shaping import output_model, schema_note
@@ -16,7 +16,7 @@ def start_entry(job: Job, notes: Sequence[str] = (), first_attempt: int = 0) -> 
     """The task's templates rather than its prompt, so that no input or context is stored a second time."""
     system = job.worker.agent.use_system_prompt
     entry = {"kind": "task", "notes": notes, "system": system, "first_attempt": first_attempt, "at": time.time()}
-    return {**entry, **outline(job), "checks": check_count(job)}
+    return {**entry, **outline(job), "checks": job.checks}
 
 
 def filled(worker: Worker, description: str, expected_output: str) -> Data:
@@ -28,16 +28,16 @@ async def brief_task(run: Run, job: Job, tools: Sequence[Any]) -> Data:
     """The task's start entry, filled. A task that was edited in mid-run starts afresh, from a new attempt."""
     journal, place = run.journal, f"{job.place}/start"
     start = journal.get(place)
-    if start is None or difference(job, start):
-        notes = await _task_notes(run, job, tools, planned=start is None)
+    if start is None or difference(job, start) or has_new_schema(job, start):
+        notes = await _task_notes(run, job, tools)
         start = journal.pack(place, start_entry(job, notes, history.attempts(journal.entries, job.place)))
-    elif start["checks"] != check_count(job):
-        start = journal.pack(place, {**start, "checks": check_count(job)})
+    elif start["checks"] != job.checks:
+        start = journal.pack(place, {**start, "checks": job.checks})
     rest = {name: start[name] for name in ("notes", "system", "first_attempt")}
     return filled(job.worker, job.description, job.expected_output) | rest
 
 
-async def _task_notes(run: Run, job: Job, tools: Sequence[Any], planned: bool) -> list[str]:
+async def _task_notes(run: Run, job: Job, tools: Sequence[Any]) -> list[str]:
     task, notes = job.task, []
     if model := output_model(task):
         notes.append(schema_note(model))
@@ -47,8 +47,10 @@ async def _task_notes(run: Run, job: Job, tools: Sequence[Any], planned: bool) -
         payload = run.texts.get("trigger_payload") or run.texts.get("crewai_trigger_payload")
         notes += [prompts.TRIGGER.format(payload)] if payload else []
     notes += await agent_notes(run, job, job.worker, job.description)
-    if planned and (plan := (run.journal.get("/plan") or {}).get("plans", {}).get(job.id)):
-        notes.append(prompts.PLAN.format(plan))
+    if plan := run.journal.get("/plan"):
+        from crewrt.runtime.planning import part_for
+
+        notes += part_for(job, plan)
     if job.worker.agent.planning:
         from crewrt.runtime.planning import plan_task
 

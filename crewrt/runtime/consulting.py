@@ -9,7 +9,6 @@ from pydantic import BaseModel
 from crewrt.llm import BaseLLM, resolve_llm
 from crewrt.llm.turn import take_turn
 from crewrt.runtime import prompts
-from crewrt.runtime.guardrails import guardrails_of
 from crewrt.runtime.journal import digest
 from crewrt.runtime.model_call import ask
 from crewrt.runtime.run import Job, Run, Worker
@@ -21,7 +20,7 @@ T = TypeVar("T")
 
 def consulted_models(run: Run) -> Iterator[BaseLLM]:
     """The planner's and judges' own models."""
-    named = [getattr(check, "llm", None) for job in run.jobs for check in guardrails_of(job) if not callable(check)]
+    named = [getattr(check, "llm", None) for job in run.jobs for check in job.guardrails if not callable(check)]
     return (resolve_llm(llm) for llm in (run.crew.planning_llm if run.crew.planning else None, *named) if llm)
 
 

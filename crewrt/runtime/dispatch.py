@@ -1,6 +1,8 @@
 """The process: who works each task, and whom they may delegate to. The task list alone decides the order."""
 
 from crewrt.agent import Agent
+from crewrt.errors import DefinitionError
+from crewrt.guardrails import as_guardrail
 from crewrt.llm import resolve_llm
 from crewrt.runtime import prompts
 from crewrt.runtime.placeholders import fill
@@ -34,9 +36,18 @@ def assign_workers(run: Run) -> None:
         agent = manager or task.agent
         assert agent is not None  # the layout saw to that
         job.worker = worker_for(agent, task)
+        own = [member.guardrail for member in dict.fromkeys((task.agent, agent)) if member]
+        if checks := [check for check in (*own, task.guardrail, *task.guardrails) if check is not None]:
+            job.guardrails = [as_guardrail(check) for check in checks]
         if manager or agent.allow_delegation:
             others = [task.agent] if task.agent and task.agent is not agent else team
             job.coworkers = [worker_for(other, task) for other in others if other is not agent]
+            for coworker in job.coworkers:
+                if coworker.agent.guardrail and coworker.agent is not task.agent:
+                    raise DefinitionError(
+                        f"Agent {coworker.role!r} has a guardrail, but task {task.label} could delegate to it, and "
+                        "guardrails check only a task's answer. Put the guardrail on the tasks."
+                    )
 
 
 def workers_of(run: Run) -> list[Worker]:

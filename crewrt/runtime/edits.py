@@ -1,11 +1,12 @@
 """Telling whether recorded work still belongs to the crew as it now stands."""
 
 from typing import NoReturn
+from urllib.parse import unquote
 
 from crewrt.errors import CrewChangedError
 from crewrt.runtime.journal import Data
 from crewrt.runtime.run import Job, Run
-from crewrt.runtime.shaping import Misfit, load_output, output_model
+from crewrt.runtime.shaping import output_model, schema_note, still_fits
 from crewrt.text import as_text
 
 
@@ -21,6 +22,7 @@ def outline(job: Job) -> Data:
         "role": as_text(agent.role),
         "goal": as_text(agent.goal),
         "backstory": as_text(agent.backstory),
+        "assignee": as_text(task.agent.role) if task.agent and task.agent is not agent else None,
         "context": context,
         "output_model": model and model.__name__,
     }
@@ -31,9 +33,9 @@ def difference(job: Job, start: Data) -> str | None:
     return next((part for part, value in outline(job).items() if start[part] != value), None)
 
 
-def check_count(job: Job) -> int:
-    task = job.task
-    return len(task.guardrails) + bool(task.guardrail) + bool(job.worker.agent.guardrail) + task.human_input
+def has_new_schema(job: Job, start: Data) -> bool:
+    model = output_model(job.task)
+    return model is not None and schema_note(model) not in start["notes"]
 
 
 def check_edits(run: Run) -> None:
@@ -56,13 +58,25 @@ def check_edits(run: Run) -> None:
         if part := difference(job, start):
             refuse(job.id, f"has had its {part} changed")
         if "skipped" not in accepted:
-            if check_count(job) > start["checks"]:
+            if job.checks > start["checks"]:
                 refuse(job.id, "has been given a guardrail or an approval")
-            try:
-                load_output(accepted, job.task)
-            except Misfit:
+            if has_new_schema(job, start) and not still_fits(accepted, job.task):
                 refuse(job.id, "has had its output model changed")
     present = {job.place for job in run.jobs}
     for task in entries.get("/tasks", {}).get("tasks", ()):
         if task["place"] not in present and f"{task['place']}/output" in entries:
             refuse(task["id"], "was removed or renamed")
+    _check_moves(run)
+
+
+def _check_moves(run: Run) -> None:
+    """An unfinished task that now has another id would start afresh, and make its tool calls a second time."""
+    entries = run.journal.entries
+    described = {job.place: as_text(job.task.description) for job in run.jobs}
+    for place in {place.partition("/")[0] for place, entry in entries.items() if entry.get("ran")}:
+        was = entries[f"{place}/start"]["description"]
+        if f"{place}/output" not in entries and described.get(place) != was and was in described.values():
+            raise CrewChangedError(
+                f"Task {unquote(place)!r} had called tools in the recorded run, and has since been moved or renamed. "
+                f"Give it name={unquote(place)!r}, so that it keeps their results."
+            )

@@ -6,19 +6,14 @@ from pydantic import BaseModel
 
 from crewrt.errors import DefinitionError
 from crewrt.events import LLMGuardrailCompletedEvent, LLMGuardrailStartedEvent
-from crewrt.guardrails import Check, as_guardrail
+from crewrt.guardrails import Check
 from crewrt.outputs import TaskOutput
+from crewrt.runtime import prompts
 from crewrt.runtime.agent_loop import Answer
 from crewrt.runtime.journal import Data
-from crewrt.runtime.run import Job
-from crewrt.runtime.shaping import Misfit, new_output, shape
+from crewrt.runtime.shaping import Misfit, new_output, shape, snapshot
 from crewrt.runtime.talk import Talk
 from crewrt.text import as_text
-
-
-def guardrails_of(job: Job) -> list[Check]:
-    given = (job.worker.agent.guardrail, job.task.guardrail, *job.task.guardrails)
-    return [as_guardrail(guardrail) for guardrail in given if guardrail is not None]
 
 
 async def review(talk: Talk, answer: Answer) -> tuple[TaskOutput, Data]:
@@ -27,15 +22,17 @@ async def review(talk: Talk, answer: Answer) -> tuple[TaskOutput, Data]:
     value: str | BaseModel = answer.value if isinstance(answer.value, BaseModel) else answer.text
     try:
         output = new_output(run, job, truncated=answer.truncated, **shape(value, job.task))
-        for guardrail in guardrails_of(job):
-            name, before = getattr(guardrail, "__name__", type(guardrail).__name__), _snapshot(output)
+        for guardrail in job.guardrails:
+            name, before = getattr(guardrail, "__name__", type(guardrail).__name__), snapshot(output)
             passed, value = await _announced(talk, guardrail, name, output)
             if not passed:
                 return output, {"kind": "verdict", "by": "guardrail", "guardrail": name, "reason": value}
             if isinstance(value, TaskOutput):
                 value = _edited(value, before)
-            if value != before[0] or _snapshot(output) != before:
-                output = new_output(run, job, truncated=answer.truncated, **shape(value, job.task))
+            elif value is output.pydantic or value == before[0]:
+                value = _edited(output, before)
+            if value != before[0] or snapshot(output) != before:
+                output = new_output(run, job, truncated=answer.truncated, **shape(value, job.task, check=True))
     except Misfit as misfit:
         output = new_output(run, job, raw=value if isinstance(value, str) else answer.text, truncated=answer.truncated)
         return output, {"kind": "verdict", "by": "format", "reason": as_text(misfit)}
@@ -65,7 +62,7 @@ async def _apply(talk: Talk, guardrail: Check, name: str, output: TaskOutput) ->
         case (True, str() | BaseModel()) if isinstance(returned, tuple):
             return True, returned[1]
         case (False, reason) if isinstance(returned, tuple):
-            return False, as_text(reason or "No reason was given.")
+            return False, as_text(reason or prompts.NO_REASON)
     parts = returned if isinstance(returned, tuple) else ()
     got = f"({', '.join(type(part).__name__ for part in parts)})" if parts else type(returned).__name__
     raise DefinitionError(
@@ -74,14 +71,9 @@ async def _apply(talk: Talk, guardrail: Check, name: str, output: TaskOutput) ->
     )
 
 
-def _snapshot(output: TaskOutput) -> tuple[str, str | None]:
-    """Its text and its parsed value's JSON, to tell what a guardrail edited in place."""
-    return output.raw, None if output.pydantic is None and output.json_dict is None else output.json
-
-
 def _edited(output: TaskOutput, before: tuple[str, str | None]) -> str | BaseModel:
     """Whichever of its text and its parsed value a guardrail changed, so that the other cannot keep what it removed."""
-    raw, parsed = _snapshot(output)
+    raw, parsed = snapshot(output)
     if raw != before[0] or parsed is None or parsed == before[1]:
         return raw
     return parsed if output.pydantic is None else output.pydantic

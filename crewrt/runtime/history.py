@@ -9,6 +9,7 @@ from crewrt.messages import Message, Reply, ToolCall, UsageMetrics
 from crewrt.runtime import prompts
 from crewrt.runtime.journal import Data, Entries, decode
 from crewrt.runtime.placeholders import fill
+from crewrt.text import is_blank
 
 TEMPLATES = ("role", "goal", "backstory", "description", "expected_output")
 _NONE: dict[str, Any] = {}
@@ -100,7 +101,7 @@ def conversation(entries: Entries, place: str) -> list[Message]:
     outside = iter(entries.get(f"{place}/given", {}).get("outside", ()))
     sources = source_places(entries, place)
     context = [next(outside) if source is None else entries[f"{source}/output"]["text"] for source in sources]
-    messages = prompts.opening(start, [text for text in context if text.strip()])
+    messages = prompts.opening(start, [text for text in context if not is_blank(text)])
     messages += carried(entries, place, start["first_attempt"])
     for attempt in range(start["first_attempt"], attempts(entries, place)):
         messages += turns(entries, f"{place}/{attempt}")

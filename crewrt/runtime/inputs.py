@@ -3,8 +3,10 @@
 import math
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from hashlib import sha256
+from types import SimpleNamespace
 from typing import Any
 
 from pydantic import BaseModel
@@ -25,12 +27,13 @@ FILE = "$file"
 class Plain:
     """`data` is the inputs as JSON. Each file in them is a reference, which `store_files` completes."""
 
-    __slots__ = ("_left", "data", "files")
+    __slots__ = ("_left", "_opaque", "data", "files")
 
     def __init__(self, inputs: Mapping[str, Any] | None, what: str = "inputs") -> None:
         if not (inputs is None or isinstance(inputs, Mapping)):
             raise InputError(f"{what} must be a dict of values by name, not {type(inputs).__name__}.")
         self._left = MAX_SIZE
+        self._opaque: list[tuple[str, Any]] = []
         self.files: list[tuple[Data, File]] = []
         self.data = None if inputs is None else {as_text(k): self._value(v, as_text(k), 0) for k, v in inputs.items()}
 
@@ -53,15 +56,29 @@ class Plain:
         if isinstance(value, BaseModel):
             value = dict(value)
         elif is_dataclass(value) and not isinstance(value, type):
+            self._opaque += [(name, getattr(value, field.name, None)) for field in fields(value) if not field.repr]
             value = {field.name: getattr(value, field.name) for field in fields(value) if field.repr}
         if isinstance(value, Mapping):
             return {as_text(key): self._value(item, name, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple | set | frozenset):
             items = [self._value(item, name, depth + 1) for item in value]
             return items if isinstance(value, list | tuple) else sorted(items, key=str)
+        self._opaque.append((name, value))
         text = as_text(value)
         # An address differs from process to process, and must not make the same inputs look like others.
         return self._value(text.replace(f" at {id(value):#x}", ""), name, depth)
+
+    def objects(self) -> list[list[str]]:
+        """Fingerprints of the values that `data` has only as text, which may be the same for different ones."""
+        return sorted([name, _fingerprint(value)] for name, value in self._opaque)
+
+    def contents(self) -> list[list[str]]:
+        """Fingerprints of the files that can be read. This blocks."""
+        found = []
+        for reference, file in self.files:
+            with suppress(InputError):
+                found.append([reference["name"], sha256(file.load()[0]).hexdigest()])
+        return sorted(found)
 
     async def store_files(self, journal: Journal) -> list[Data]:
         """Read the files into the journal, each content once, and return the references to them."""
@@ -71,6 +88,21 @@ class Plain:
             if journal.get(f"/file/{name}") is None:
                 journal.put(f"/file/{name}", {"kind": "file", "base64": encoded})
         return [reference for reference, _ in self.files]
+
+
+def _fingerprint(value: Any, depth: int = 0) -> str:
+    """A hash of the value's state. The pickle is never kept, and what has none, such as a socket, does not count."""
+    import pickle
+
+    hashed = sha256()
+    pickler = pickle.Pickler(SimpleNamespace(write=hashed.update), 5)
+    pickler.fast = True  # else equal values pickle differently, by which of their parts are one object
+    try:
+        pickler.dump(value)
+    except Exception:
+        parts = getattr(value, "__dict__", {}).values() if depth < 3 else ()
+        hashed = sha256("".join(_fingerprint(part, depth + 1) for part in parts).encode())
+    return hashed.hexdigest()[:16]
 
 
 def _encode(file: File) -> tuple[str, str, str]:

@@ -64,7 +64,7 @@ class Journal:
             if first and first != place:
                 stored = {**entry, "text_at": first}
                 del stored["text"]
-            elif entry["kind"] in ("reply", "tool", "output") and "unhooked" not in entry:  # never rewritten
+            elif entry["kind"] in ("reply", "tool") and "unhooked" not in entry:  # never rewritten
                 self._first_use[text] = place
         self._pending[place] = to_json(stored)
         return entry

@@ -19,17 +19,20 @@ def lay_out(crew: Crew, tasks: Sequence[Task]) -> list[Job]:
     """A job for each task. This runs when a crew is built and again at each kickoff, since it may have been edited."""
     _check_process(crew, tasks)
     jobs: list[Job] = []
-    seen: dict[str, int] = {}
+    taken: set[str] = set()
+    repeats: dict[str, int] = {}
+    names = {task.name for task in tasks}
     later = set(tasks)
     chain = 0
     for index, task in enumerate(tasks):
         task.check()
         task_id = base = as_text(task.name) if task.name else f"task-{index + 1}"
-        while task_id in seen:
-            seen[base] += 1
-            task_id = f"{base}-{seen[base]}"
-        seen[task_id] = 1
+        while task_id in taken or (task_id in names and task_id != task.name):
+            repeats[base] = repeats.get(base, 1) + 1
+            task_id = f"{base}-{repeats[base]}"
+        taken.add(task_id)
         job = Job(task, index, task_id)
+        task.tracker.placed = (task.name, task_id)
         if task.async_execution and jobs and jobs[-1].task.async_execution:
             job.before, job.chain = jobs[-1].before, jobs[-1].chain
         else:

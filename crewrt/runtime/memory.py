@@ -207,8 +207,7 @@ def _reach(crew: Crew, writable: bool) -> dict[Index, set[Owner]]:
     """Everything that the crew and its agents read, and the index beside its store even if memory is now off."""
     store = crew.run_store.location
     reach: dict[Index, set[Owner]] = {retrieval.open_index(retrieval.beside(store)): set()}
-    agents = [*crew.agents, crew.manager_agent, *(task.agent for task in crew.tasks)]
-    for agent in dict.fromkeys([None, *agents]):
+    for agent in (None, *crew.members):
         for use in _uses(crew, agent, crew.identity, store):
             for index, owners in () if writable and use.memory.read_only else use.reads.items():
                 reach.setdefault(index, set()).update(owners)

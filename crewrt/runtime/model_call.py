@@ -32,7 +32,7 @@ async def ask(talk: Talk) -> tuple[Reply, bool]:
         await _pass_hooks(talk, place, entry)
     talk.last_call = False
     reply = reply_of(entry)
-    if is_shown(talk):
+    if is_shown(talk) and reply.finish_reason != "refusal":
         talk.streamed.append(place)
         if unseen:
             calls = [ToolCallChunk(index, call.id, call.name, call.raw) for index, call in enumerate(reply.tool_calls)]

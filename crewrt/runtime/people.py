@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from crewrt.errors import InputError, RunPaused
 from crewrt.outputs import Question
+from crewrt.runtime import prompts
 from crewrt.runtime.journal import Data, Entries, digest
 from crewrt.runtime.run import Run
 from crewrt.runtime.talk import Talk
@@ -54,7 +55,7 @@ async def _ask(talk: Talk, about: str, question: Question) -> str | None:
         if answer is None:
             raise RunPaused([question])
         entry = run.journal.put(place, {**entry, "answer": answer, "end": time.time()})
-    return None if entry["answer"] is True else entry["answer"] or "No reason was given."
+    return None if entry["answer"] is True else entry["answer"] or prompts.NO_REASON
 
 
 def _read(answer: Any) -> bool | str | None:

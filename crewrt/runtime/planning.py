@@ -9,11 +9,13 @@ from crewrt.runtime import prompts
 from crewrt.runtime.briefing import filled
 from crewrt.runtime.consulting import consult, using
 from crewrt.runtime.context import context_of
+from crewrt.runtime.journal import Data, digest
 from crewrt.runtime.run import Job, Run
 from crewrt.runtime.shaping import Misfit, readings
 from crewrt.tools import as_tool
 
 _CONTEXT_SHOWN = 8000
+_PROSE_SHOWN = 4000
 
 
 class Step(BaseModel):
@@ -32,20 +34,35 @@ async def plan_crew(run: Run) -> None:
     jobs = [job for job in run.jobs if not run.journal.get(f"{job.place}/output")]
     listed = [
         f"Task {number}: {job.description}\nExpected output: {job.expected_output}\n"
-        f"Agent: {job.worker.role}\n{_tool_list(job.task.tools or job.worker.agent.tools)}".strip()
+        f"Agent: {job.worker.role}\n{_tool_list(job.tools)}".strip()
         for number, job in enumerate(jobs, 1)
     ]
 
-    def read(text: str) -> dict[str, str]:
+    def read(text: str) -> Data:
+        parts: dict[str, list[str]] = {_key(job): [] for job in jobs}
         try:
             steps = readings(text, Plan)[-1].plans
-        except Misfit:
-            return {job.id: text for job in jobs}  # a plan in prose is still a plan, only not one that can be split
-        return {job.id: "\n".join(s.plan for s in steps if s.task == number) for number, job in enumerate(jobs, 1)}
+        except Misfit:  # a plan in prose is still a plan, only not one that can be split
+            return {"parts": parts, "whole": text[:_PROSE_SHOWN]}
+        for step in steps:
+            if 1 <= step.task <= len(jobs):
+                parts[_key(jobs[step.task - 1])].append(step.plan)
+        return {"parts": parts, "whole": ""}
 
     planner = using(run.jobs[0].worker, run.crew.planning_llm)
-    plans = await consult(run, None, planner, "/plan", prompts.CREW_PLANNER, "\n\n".join(listed), read, Plan)
-    run.journal.put("/plan", {"kind": "plan", "plans": plans})
+    plan = await consult(run, None, planner, "/plan", prompts.CREW_PLANNER, "\n\n".join(listed), read, Plan)
+    run.journal.put("/plan", {"kind": "plan", **plan})
+
+
+def part_for(job: Job, plan: Data) -> list[str]:
+    """The note with this task's part of the plan. A task that was edited or added since has none."""
+    steps = plan["parts"].get(_key(job))
+    text = "" if steps is None else "\n".join(steps) or plan["whole"]
+    return [prompts.PLAN.format(text)] if text else []
+
+
+def _key(job: Job) -> str:
+    return digest(job.id, job.description)
 
 
 async def plan_task(run: Run, job: Job, tools: Sequence[Any]) -> str:

@@ -14,10 +14,10 @@ from crewrt.runtime.dispatch import assign_workers, workers_of
 from crewrt.runtime.edits import check_edits
 from crewrt.runtime.inputs import Plain, as_files
 from crewrt.runtime.intercept import hooked, intercept
-from crewrt.runtime.journal import Data
+from crewrt.runtime.journal import Data, digest
 from crewrt.runtime.placeholders import fill
 from crewrt.runtime.run import Job, Run
-from crewrt.task import Task
+from crewrt.task import Task, Unset
 from crewrt.text import as_text
 
 
@@ -78,41 +78,46 @@ async def _settle_inputs(run: Run, inputs: Mapping[str, Any] | None) -> Data:
     given = run.journal.entries["/run"]
     files = run.files if inputs is run.inputs and not run.resumed else await Plain(inputs).store_files(run.journal)
     files = [*files, *(given["files"] or {}).values()]
-    texts: dict[str, str | None] | None = None
-    if inputs is not None:
-        original = given["inputs"] or {}
+    original, texts = given["inputs"] or {}, None
+    if inputs is not None or run.standing:
         texts = {name: name for name in given["files"] or ()}
-        for key, value in inputs.items():
+        for key, value in (inputs or {}).items():
             name = as_text(key)
-            text = name if isinstance(value, File) else as_text(value)  # the name that it is attached under
-            texts[name] = None if name in original and str(original[name]) == text else text
-    return {"kind": "prepared", "texts": texts, "files": files, "at": time.time()}
+            texts[name] = name if isinstance(value, File) else as_text(value)  # a file goes by its input's name
+        texts |= run.standing
+    short = texts and {k: None if k in original and str(original[k]) == text else text for k, text in texts.items()}
+    return {"kind": "prepared", "texts": short, "files": files, "at": time.time()}
 
 
 async def _prepare_job(run: Run, job: Job, earlier: Mapping[Task, Job]) -> None:
-    task, journal = job.task, run.journal
+    task = job.task
     owner = f"Task {task.label}"
     job.description = fill(as_text(task.description).strip(), run.texts, owner)
     job.expected_output = fill(as_text(task.expected_output).strip(), run.texts, owner)
     job.name = task.name or job.description
-    # What came from outside the crew is recorded, since a process that resumes the run may not have it.
-    recorded = journal.get(f"{job.place}/given") or {"files": [], "outside": []}
-    outside = find_sources(job, earlier, recorded["outside"])
-    if task.input_files:
-        job.files = recorded["files"]
-        if [file["name"] for file in job.files] != list(task.input_files):
-            job.files = await Plain(as_files(task.input_files), "input_files").store_files(journal)
-    if (outside or job.files) and (outside, list(job.files)) != (recorded["outside"], recorded["files"]):
-        journal.put(f"{job.place}/given", {"kind": "given", "files": job.files, "outside": outside})
+    if task.context is not Unset.UNSET or task.input_files:
+        await _take_from_outside(run, job, earlier)
+
+
+async def _take_from_outside(run: Run, job: Job, earlier: Mapping[Task, Job]) -> None:
+    """Find a task's own files and named context. They are recorded, as a process that resumes may not have them."""
+    journal, place = run.journal, f"{job.place}/given"
+    nothing: Data = {"kind": "given", "outside": [], "tasks": [], "files": [], "sources": []}
+    recorded, files = journal.get(place) or nothing, as_files(job.task.input_files) or {}
+    given = {**recorded, **find_sources(job, earlier, recorded)}
+    sources = [digest(name, file.origin) for name, file in files.items()]
+    if sources != recorded["sources"]:
+        given.update(sources=sources, files=await Plain(files, "input_files").store_files(journal))
+    if given != recorded and f"{job.place}/output" not in journal.entries:
+        journal.put(place, given)
+    job.files = given["files"]
 
 
 async def _check_resources(run: Run) -> None:
     """Fail now over anything that would otherwise fail after money had been spent."""
     crew, workers = run.crew, workers_of(run)
     models = {id(worker.llm): worker.llm for worker in workers}
-    if crew.planning or any(
-        job.task.guardrail or job.task.guardrails or job.worker.agent.guardrail for job in run.jobs
-    ):
+    if crew.planning or any(job.guardrails for job in run.jobs):
         from crewrt.runtime.consulting import consulted_models
 
         models |= {id(llm): llm for llm in consulted_models(run)}

@@ -16,6 +16,7 @@ ATTACHED = "Attached: {}."
 READABLE = "Open with the read_file tool: {}."
 LAST_CALL = "No more tools can be used. Give your best final answer now."
 REJECTED = "That answer was not accepted: {}\nAnswer again, in full."
+NO_REASON = "No reason was given."
 UNKNOWN_OUTCOME = (
     "The outcome is unknown: the run was interrupted during this call, which may or may not have taken effect. "
     "Do not simply repeat it. Check, or say that it is unknown."

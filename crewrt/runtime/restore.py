@@ -48,6 +48,8 @@ async def _record_given(run: Run) -> Data:
     run.files = await inputs.store_files(run.journal)
     await files.store_files(run.journal)
     entry: Data = {"kind": "run", "inputs": inputs.data, "files": files.data or None}
+    if run.named and (objects := inputs.objects()):
+        entry["objects"] = objects
     if run.crew.metadata:
         entry["metadata"] = Plain(run.crew.metadata, "metadata").data
     return run.journal.put("/run", entry)
@@ -71,6 +73,8 @@ def _resume(run: Run, given: Data, noted: Mapping[str, Data]) -> None:
         for part in ("inputs", "files")
         if _canonical(given[part]) != _canonical(recorded[part]) and not (run.must_exist and given[part] is None)
     ]
+    if "objects" in given and given["objects"] != recorded.get("objects", given["objects"]):
+        changed += ["inputs", "objects"]
     if changed and "/prepared" in journal.entries:
         raise InputError(
             f"Run {run.id!r} was started with other {changed[0]}. Use a new run_id, "
@@ -89,5 +93,5 @@ def _resume(run: Run, given: Data, noted: Mapping[str, Data]) -> None:
                 job.replies.append(entry)
         elif entry["kind"] == "tool" and entry.get("ran"):
             run.tool_uses[entry["tool"]] = run.tool_uses.get(entry["tool"], 0) + 1
-            if "cache_key" in entry and "unhooked" not in entry:
+            if "cache_key" in entry:
                 run.tool_cache[entry["cache_key"]] = entry["text"]

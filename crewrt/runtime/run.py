@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import anyio
@@ -22,6 +23,7 @@ from crewrt.runtime.journal import Data, Journal
 if TYPE_CHECKING:
     from crewrt.agent import Agent
     from crewrt.crew import Crew
+    from crewrt.guardrails import Check
     from crewrt.llm import BaseLLM, RateLimit
     from crewrt.outputs import StreamChunk, TaskOutput
     from crewrt.runtime.budget import Meter
@@ -54,6 +56,7 @@ class Job:
     expected_output: str
     name: str
     coworkers: Sequence[Worker] = ()
+    guardrails: Sequence[Check] = ()
     sources: Sequence[Job | str] | None = None
     """The tasks named in `context`, as text if they belong to another crew; None for everything before."""
     before = 0
@@ -64,7 +67,7 @@ class Job:
     output_file: str | None = None
     output: TaskOutput | None = None
     text = ""
-    """The accepted text, safe from callbacks that edit `output`."""
+    """The accepted text, as it is recorded."""
     clocks: Sequence[Clock] = ()
     hidden = False
     """Whether the stream gets only the accepted text."""
@@ -73,6 +76,16 @@ class Job:
         self.task, self.index, self.id = task, index, task_id
         self.place = task_id.replace("%", "%25").replace("/", "%2F").replace("\0", "%00")
         self.replies: list[Data] = []
+
+    @property
+    def tools(self) -> list[Any]:
+        """A task's own tools replace its agent's."""
+        return self.task.tools or self.worker.agent.tools
+
+    @property
+    def checks(self) -> int:
+        """How many guardrails and approvals an answer must pass."""
+        return len(self.guardrails) + self.task.human_input
 
 
 class Run:
@@ -91,9 +104,12 @@ class Run:
     prepared = False
     failed_task: str | None = None
     keeper: Any = None
+    tool_labels: dict[int, str] | None = None
     meter: Meter | None = None
     sink: Callable[[list[StreamChunk]], Awaitable[None]] | None = None
     replaying: tuple[str | Task, str | None] | None = None
+    standing: Mapping[str, str] = MappingProxyType({})
+    """The texts that a replay takes over from the old run's inputs."""
     batch_files: dict[str, str] | None = None
     _emitting: anyio.Lock | None = None
     summarising: anyio.Lock | None = None
@@ -118,7 +134,6 @@ class Run:
         self.tasks = list(crew.tasks)
         self.replies: list[Data] = []
         self.tool_uses: dict[str, int] = {}
-        self.tool_labels: dict[int, tuple[object, str]] = {}
         self.tool_cache: dict[str, str] = {}
         self.view = View(crew.tracker, [task.tracker for task in self.tasks])
         self.view.values[crew.tracker] = Record(self.replies)

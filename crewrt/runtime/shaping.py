@@ -1,6 +1,7 @@
 """Turning an answer into a typed output, and an output into data and back."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -43,7 +44,7 @@ def _untitled(schema: Any) -> Any:
 
 
 def readings(text: str, model: type[M], *, every: bool = False) -> list[M]:
-    """The valid instances of `model` in `text`: `every` one, or those in the JSON that has most of its fields."""
+    """The valid instances of `model` in `text`: `every` one, or the last JSON that has most of its fields."""
     root, stripped = issubclass(model, RootModel), text.strip()
     best = [stripped]
     if not _is_json(stripped):
@@ -51,17 +52,18 @@ def readings(text: str, model: type[M], *, every: bool = False) -> list[M]:
         scored = [(_score(found, names, root), found) for found in candidates(text, arrays=root)]
         top = max((score for score, _ in scored), default=0)
         best = [found for score, found in scored if score > 0 and (every or score == top)] or best
-    valid, problem = [], None
-    for found in best:
+    valid = []
+    for found in best if every else best[-1:]:  # an example that comes first must not stand in for a bad answer
         try:
             valid.append(model.model_validate_json(found, by_name=True))
         except ValidationError as error:
-            problem = error
-    if valid or problem is None:
-        return valid
-    errors = problem.errors(include_url=False, include_input=False)[:_SHOWN_PROBLEMS]
-    listed = "; ".join(f"{'.'.join(map(str, error['loc'])) or 'the answer'}: {error['msg']}" for error in errors)
-    raise Misfit(f"It is not valid JSON for {model.__name__} ({listed}).")
+            errors = error.errors(include_url=False, include_input=False)[:_SHOWN_PROBLEMS]
+            problem = "; ".join(f"{'.'.join(map(str, each['loc'])) or 'the answer'}: {each['msg']}" for each in errors)
+        except Exception as error:  # a validator of the user's met a value that it did not expect
+            problem = f"{type(error).__name__}: {error}"
+    if not valid:
+        raise Misfit(f"It is not valid JSON for {model.__name__} ({problem}).")
+    return valid
 
 
 def _is_json(text: str) -> bool:
@@ -83,12 +85,18 @@ def _score(found: str, names: set[str | None], root: bool) -> int:
     return len(names & value.keys()) if isinstance(value, dict) else 0
 
 
-def shape(value: str | BaseModel, task: Task) -> Data:
-    """The `raw`, `pydantic` and `json_dict` of an output. Raises Misfit."""
+def shape(value: str | BaseModel, task: Task, *, check: bool = False) -> Data:
+    """The `raw`, `pydantic` and `json_dict` of an output. Raises Misfit.
+
+    An instance of the output model is kept, unless `check` has it validated again.
+    """
     model = output_model(task)
-    raw = as_text(value) if isinstance(value, str) else value.model_dump_json(by_alias=True)
-    parsed = value if isinstance(value, model or BaseModel) else readings(raw, model)[-1] if model else None
-    if parsed is None:
+    raw = as_text(value) if isinstance(value, str) else value.model_dump_json(by_alias=True, warnings=False)
+    if isinstance(value, model or BaseModel):
+        parsed = readings(to_json(_data(value)).decode(), type(value))[-1] if check else value
+    elif model:
+        parsed = readings(raw, model)[-1]
+    else:
         return {"raw": raw}
     if task.output_json:
         return {"raw": raw, "json_dict": parsed.model_dump(mode="json"), "output_format": OutputFormat.JSON}
@@ -111,13 +119,18 @@ def new_output(run: Run, job: Job, **fields: Any) -> TaskOutput:
     return output
 
 
+def snapshot(output: Output) -> tuple[str, str | None]:
+    """Its text and its parsed value's JSON, to tell what user code edited in place."""
+    return output.raw, None if output.pydantic is None and output.json_dict is None else output.json
+
+
 def dump_output(output: Output) -> Data:
     """An output's value as journal data. The parsed value is included unless it is just the text, parsed."""
     entry: Data = {"text": as_text(output.raw)}
     if output.pydantic is not None:
         kind = type(output.pydantic)
         entry["class"] = f"{kind.__module__}:{kind.__qualname__}"
-        data = output.pydantic.model_dump(mode="json", by_alias=True, round_trip=True, warnings=False)
+        data = _data(output.pydantic)
     elif output.json_dict is not None:
         entry["class"], data = None, from_json(to_json(output.json_dict, fallback=str))
     else:
@@ -127,28 +140,41 @@ def dump_output(output: Output) -> Data:
     return entry
 
 
+def _data(value: BaseModel) -> Any:
+    """By field name, which a model takes back whatever its aliases."""
+    return value.model_dump(mode="json", by_alias=False, round_trip=True, warnings=False)
+
+
 def load_output(entry: Data, task: Task | None) -> Data:
-    """The fields of the output that `dump_output` recorded. Raises Misfit if the model no longer takes it."""
+    """The fields of the output that `dump_output` recorded."""
     raw = entry["text"]
     if "class" not in entry:
         return {"raw": raw}
     data = entry["data"] if "data" in entry else from_json(raw)
-    declared = task.output_pydantic if task else None
-    model = entry["class"] and _find_class(entry["class"], declared)
+    model = entry["class"] and _find_class(entry["class"], task.output_pydantic if task else None)
     if not model:
         return {"raw": raw, "json_dict": data, "output_format": OutputFormat.JSON}
-    # The text alone would run default factories again; the data alone would run validators a second time.
-    found: list[BaseModel] = []
+    value = _rebuild(model, raw, data)
+    if value is None:  # a callback or hook put in it what its model does not take
+        value = model.model_construct(data) if issubclass(model, RootModel) else model.model_construct(**data)
+    return {"raw": raw, "pydantic": value, "output_format": OutputFormat.PYDANTIC}
+
+
+def still_fits(entry: Data, task: Task) -> bool:
+    """Whether the task's output model, as it is now, takes a recorded output."""
+    model = output_model(task)
+    return model is None or _rebuild(model, entry["text"], entry.get("data")) is not None
+
+
+def _rebuild(model: type[M], raw: str, data: Any) -> M | None:
+    """From the text alone, default factories would run again. From the data alone, validators would run twice."""
+    found = None
     for text in (raw, to_json(data).decode()):
-        try:
-            found.append(readings(text, model)[-1])
-        except Misfit:
-            if not found and text is not raw:
-                raise
-            continue
-        if found[-1].model_dump(mode="json", by_alias=True, round_trip=True, warnings=False) == data:
-            break
-    return {"raw": raw, "pydantic": found[-1], "output_format": OutputFormat.PYDANTIC}
+        with suppress(Misfit):
+            found = readings(text, model)[-1]
+            if data is None or _data(found) == data:
+                break
+    return found
 
 
 def _find_class(name: str, declared: type[BaseModel] | None) -> type[BaseModel] | None:

@@ -50,7 +50,8 @@ def name_run(error: BaseException, run_id: str) -> None:
     """Put the run's id on an error of any class."""
     error = error.error if isinstance(error, Exit) else error
     if (inner := getattr(error, "run_id", None)) not in (None, run_id):
-        error.add_note(f"It came from the nested run {inner!r}.")
+        first = " Answer it there first, then resume this one." if isinstance(error, RunPaused) else ""
+        error.add_note(f"It came from the nested run {inner!r}.{first}")
     with suppress(AttributeError):
         error.run_id = run_id  # type: ignore[attr-defined]
 

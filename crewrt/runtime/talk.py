@@ -43,6 +43,10 @@ class Talk:
         assert self.job is not None
         return self.job
 
+    @property
+    def on_step(self) -> Any:
+        return self.worker.agent.step_callback or self.run.crew.step_callback
+
     async def open(self, brief: Data, context: Sequence[str], tools: Sequence[Any]) -> None:
         """Write the opening messages and lay out the tools."""
         if files := [*self.run.files, *self.task.files]:

@@ -3,7 +3,8 @@
 import json
 import time
 from contextvars import ContextVar
-from typing import Any, Self
+from itertools import chain
+from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import to_json
@@ -22,6 +23,7 @@ from crewrt.tools import BaseTool
 from crewrt.tools.context import current_key
 
 MAX_RESULT = 100_000
+_MARKER_ROOM = 60  # so that a cached result, which is cut already, is not cut again
 
 current_call: ContextVar[tuple[Talk, str]] = ContextVar("current_call")
 
@@ -34,11 +36,11 @@ class ToolUse:
 
     def __init__(self, talk: Talk, call: ToolCall, place: str) -> None:
         self.talk, self.run, self.call, self.place = talk, talk.run, call, place
-        self.tool = talk.tools.get(call.name)
+        self.tool, self.arguments = talk.tools.get(call.name), call.arguments
         self.entry: Data = talk.run.journal.get(place) or {}
         self.fresh = "text" not in self.entry or "unhooked" in self.entry
 
-    async def complete(self) -> Self:
+    async def complete(self) -> None:
         if "text" in self.entry:
             await self._pass_hooks()
         elif self.entry.get("ran") and not (self.tool and self.tool.idempotent):
@@ -46,7 +48,6 @@ class ToolUse:
         else:
             await self._make()
         await self.run.journal.flush()  # the calls beside this one may take a long time yet
-        return self
 
     async def _make(self) -> None:
         """What the model can mend becomes the call's result. The runtime's own errors are raised."""
@@ -62,12 +63,12 @@ class ToolUse:
                     known = ", ".join(self.talk.tools) or "none"
                     raise UnknownToolError(f"There is no tool {self.call.name!r}. The tools are: {known}.")
                 self._finish(await self._result(tool), **({"answer": True} if tool.result_as_answer else {}))
+                if self.cache_key:
+                    await self._cache(tool, self.cache_key)
             except ToolError as error:
                 failure = error
                 self._finish(f"Error: {describe(error)}", failed=True)
             await self._pass_hooks()
-            if tool and self.cache_key and not failure:
-                await self._cache(tool, self.cache_key)
         except BaseException as error:
             await run.emit_failure(ToolUsageErrorEvent, error, job, worker, **about)
             raise
@@ -78,17 +79,14 @@ class ToolUse:
             await run.emit(ToolUsageFinishedEvent, job, worker, output=self.entry["text"], from_cache=cached, **about)
 
     async def _result(self, tool: BaseTool) -> str:
-        talk, run, arguments = self.talk, self.run, self.call.arguments
+        talk, run, arguments = self.talk, self.run, self.arguments
         keywords = _parse(tool, arguments)
         if hooked(run, InterceptionPoint.PRE_TOOL_CALL):
-            arguments = await self._intercept(InterceptionPoint.PRE_TOOL_CALL, arguments or {})
+            arguments = self.arguments = await self._intercept(InterceptionPoint.PRE_TOOL_CALL, arguments or {})
             keywords = _parse(tool, arguments)
         caching = run.crew.cache if talk.worker.agent.cache is None else talk.worker.agent.cache
         if caching and not (_is_internal(tool) or tool.requires_approval):
-            # Namesakes may be bound to different things, so a tool goes by where the run first called it.
-            here = f"{talk.task.place}/{talk.worker.role}/{self.call.name}"
-            label = run.tool_labels.setdefault(id(tool), (tool, here))[1]
-            key = digest(label, json.dumps(arguments, sort_keys=True, default=id))
+            key = digest(self._label(tool), json.dumps(arguments, sort_keys=True, default=id))
             if key in run.tool_cache:
                 return run.tool_cache[key]
             self.cache_key = key
@@ -140,30 +138,43 @@ class ToolUse:
     def _finish(self, text: str, **marks: bool) -> None:
         """A result is recorded before its hooks, and whole, so that a hook's failure loses and skips nothing."""
         self.entry = {**self.entry, **marks, "end": time.time()}
-        if self.entry["ran"] and hooked(self.run, InterceptionPoint.POST_TOOL_CALL):
+        from_tool = self.entry["ran"] or "failed" not in marks
+        if from_tool and hooked(self.run, InterceptionPoint.POST_TOOL_CALL):
             self._record(text=as_text(text), unhooked=True)
         else:
-            self._record(text=self._cut(text) if self.entry["ran"] or "failed" in marks else text)
+            self._record(text=self._cut(text))
 
     async def _pass_hooks(self) -> None:
         if "unhooked" in self.entry:
             said = self.entry["text"]
-            text = await self._intercept(InterceptionPoint.POST_TOOL_CALL, said, tool_input=self.call.arguments)
+            text = await self._intercept(InterceptionPoint.POST_TOOL_CALL, said, tool_input=self.arguments)
             self.value = self.value if text == said else None
             del self.entry["unhooked"]
             self._record(text=self._cut(text))
 
     async def _cache(self, tool: BaseTool, key: str) -> None:
-        if tool.cache_function is None or await self.run.call(tool.cache_function, self.call.arguments, self.value):
+        if tool.cache_function is None or await self.run.call(tool.cache_function, self.arguments, self.value):
+            # Hooks may treat agents differently, so each use passes them, and what they leave is of no use to others.
             self.run.tool_cache[key] = self.entry["text"]
-            self._record(cache_key=key)
+            if "unhooked" not in self.entry:
+                self._record(cache_key=key)
+
+    def _label(self, tool: BaseTool) -> str:
+        """Namesakes may be bound to different things, so a tool goes by where the crew first lists it."""
+        run = self.run
+        if run.tool_labels is None:
+            run.tool_labels = {}
+            for job in run.jobs:
+                for index, listed in enumerate(chain(job.tools, *(worker.agent.tools for worker in job.coworkers))):
+                    run.tool_labels.setdefault(id(listed), f"{job.place}/{index}")
+        return f"{run.tool_labels.get(id(tool)) or (self.talk.task.place, self.talk.worker.role)}/{self.call.name}"
 
     async def _intercept(self, point: InterceptionPoint, payload: Any, **fields: Any) -> Any:
         fields.update(tool=self.tool, tool_name=self.call.name)
         return await intercept(self.run, point, payload, self.talk.job, self.talk.worker, **fields)
 
     def _cut(self, text: str) -> str:
-        if len(text) > MAX_RESULT and "answer" not in self.entry:
+        if len(text) > MAX_RESULT + _MARKER_ROOM and "answer" not in self.entry:
             text = text[:MAX_RESULT] + prompts.CUT.format(len(text) - MAX_RESULT)
         return as_text(text)
 

@@ -1,8 +1,12 @@
+import asyncio
 import os
+import threading
 
 import pytest
+from pydantic import SecretStr
 
-from crewrt.errors import BatchError, InputError
+from crewrt import TextFile
+from crewrt.errors import AmbiguousRunError, BatchError, InputError
 from crewrt.testing import prompt_of
 from tests.kit import meeting
 
@@ -72,3 +76,28 @@ def test_a_batch_streams(stage):
 def test_what_is_not_a_list_of_inputs_is_refused(stage, given):
     with pytest.raises(InputError, match="dict"):
         stage.crew("A").kickoff_for_each(given)
+
+
+class Customer:
+    def __init__(self, name):
+        self.name, self.lock = name, threading.Lock()
+
+
+@pytest.mark.parametrize("wrap", [Customer, SecretStr, lambda name: TextFile(name.encode())])
+def test_rows_whose_values_print_alike_are_still_told_apart(stage, wrap):
+    stage.script["A"] = ["for ann", "for bob"]
+    crew = stage.crew("A")
+    crew.kickoff_for_each(rows([wrap("ann"), wrap("bob")]), batch_id="b", max_concurrency=1)
+    assert (crew.kickoff_for_each(rows([wrap("bob")]), batch_id="b")[0].raw, stage.count("A")) == ("for bob", 2)
+    crew.kickoff({"n": wrap("ann")}, run_id="r")
+    with pytest.raises(InputError, match="other inputs"):
+        crew.kickoff({"n": wrap("bob")}, run_id="r")
+
+
+def test_a_run_under_asyncio_run_after_a_batch_never_shows_the_batchs_output(stage):
+    crew = stage.crew(a := stage.task("A"))
+    crew.kickoff_for_each(rows("ab"))
+    assert a.output.raw == "out-A"
+    asyncio.run(crew.akickoff())
+    with pytest.raises(AmbiguousRunError):
+        a.output  # noqa: B018

@@ -27,7 +27,7 @@ def conditional(stage, name, **options):
         (lambda s: s.task("A", guardrail=3), "a guardrail is a function"),
         (lambda s: s.task("A", output_json=Shape, output_pydantic=Shape), "Keep one"),
         (lambda s: s.task("A", agent="Writer"), "agent is not valid"),
-        (lambda s: s.crew(), "at least one task"),
+        (lambda s: s.crew().kickoff(), "at least one task"),
         (lambda s: s.crew(s.task("A", agent=None)), "'A' has no agent"),
         (lambda s: s.crew("A", process=Process.hierarchical), "needs a manager"),
         (lambda s: s.crew("A", process="hierarchical", agents=[m := s.agent()], manager_agent=m), "also in agents"),
@@ -78,6 +78,20 @@ def test_a_run_leaves_its_definitions_as_they_were(stage):
     crew.kickoff({"topic": "bees"})
     assert [vars(part) for part in (crew, task, task.agent)] == before
     assert copy.copy(task).output is None
+
+
+def test_none_leaves_a_switch_alone_and_a_second_spelling_cannot_turn_it_off(stage):
+    task = stage.task("A", async_execution=None, create_directory=None, context=None)
+    assert (task.async_execution, task.create_directory, task.context) == (False, True, None)
+    assert stage.agent(planning=True, reasoning=False).planning
+
+
+def test_a_copy_of_a_crew_is_edited_apart(stage):
+    crew = stage.crew(a := stage.task("A"), stage.task("B", context=[a]))
+    other = crew.copy()
+    other.tasks[0].description, other.tasks[0].agent.role = "Do <X>", "Poet"
+    assert other.kickoff().tasks_output[0].agent == "Poet" and "out-X" in stage.prompt("B")
+    assert crew.kickoff().tasks_output[0].agent == "Worker A" and "out-A" in stage.prompt("B")
 
 
 def test_ids_come_from_names_else_positions(stage):

@@ -3,7 +3,7 @@ import json
 import anyio
 import pytest
 
-from crewrt.errors import ModelError
+from crewrt.errors import DefinitionError, ModelError
 from crewrt.testing import ScriptedLLM, tool_call, tool_calls
 from tests.kit import Hold, marker, meeting
 
@@ -89,3 +89,10 @@ def test_plans_are_not_made_again_on_resume(stage):
         crew.kickoff(run_id="r")
     assert (crew.kickoff(run_id="r").raw, len(planner.requests)) == ("done", 1)
     assert "own steps" in stage.prompt("A") and "crew steps" in stage.prompt("A")
+
+
+def test_an_agents_guardrail_is_never_passed_by(stage):
+    careful = stage.agent("Clerk", guardrail=lambda output: (True, "redacted"))
+    assert managed(stage, stage.task("A", agent=careful)).kickoff().raw == "redacted"
+    with pytest.raises(DefinitionError, match="'Clerk' has a guardrail"):
+        stage.crew(stage.task("B", agent=stage.agent(allow_delegation=True)), stage.task("C", agent=careful)).kickoff()

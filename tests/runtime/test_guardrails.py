@@ -226,3 +226,33 @@ def test_a_missing_folder_is_found_before_any_model_call(stage):
     with pytest.raises(InputError, match="create_directory"):
         stage.crew(stage.task("A", output_file="no/x.md", create_directory=False)).kickoff()
     assert stage.asked == {}
+
+
+class Person(BaseModel):
+    email: str = Field(pattern="@", serialization_alias="mail")
+
+    @field_validator("email", mode="before")
+    @classmethod
+    def lower(cls, email):
+        return email.lower()
+
+
+@pytest.mark.parametrize("text", ['{"email": null}', 'Like {"email": "a@b"}, so: {"email": "none"}'])
+def test_a_bad_answer_goes_back_whatever_the_validator_raises_and_whatever_stands_beside_it(stage, text):
+    stage.script["A"] = [text, '{"email": "c@d"}']
+    assert stage.crew(stage.task("A", output_pydantic=Person)).kickoff()["email"] == "c@d"
+
+
+@pytest.mark.parametrize("give", [lambda o: o, lambda o: o.raw, lambda o: o.pydantic])
+def test_an_edit_in_place_is_validated_and_stored(stage, give):
+    edits = iter(["***", "***@***"])
+
+    def redact(output):
+        output.pydantic.email = next(edits)
+        return True, give(output)
+
+    stage.script["A"] = '{"email": "a@b"}'
+    crew = stage.crew(stage.task("A", output_pydantic=Person, guardrail=redact))
+    crew.on("output")(lambda context: setattr(context.output.pydantic, "email", "gone"))
+    first = crew.kickoff(run_id="r")
+    assert (first.raw, stage.count("A"), crew.kickoff(run_id="r")["email"]) == ('{"mail":"***@***"}', 2, "gone")

@@ -9,6 +9,7 @@ from crewrt.errors import HookError
 from crewrt.events import BaseEventListener, EventBus, LLMStreamChunkEvent, TaskCompletedEvent, event_bus
 from crewrt.hooks import HookAborted, InterceptionPoint, hooks_of, off, on
 from crewrt.testing import tool_call
+from crewrt.tools import as_tool
 from tests.kit import recorder
 
 
@@ -203,3 +204,14 @@ def test_the_log_file_is_json_lines_of_accepted_output(stage):
     lines = [json.loads(line) for line in text.splitlines()]
     assert [(line["event"], line["run_id"]) for line in lines[1:3]] == [("task_started", "r"), ("task_completed", "r")]
     assert lines[2]["output"] == "two\nlines" and "out-A" not in text
+
+
+def test_a_cached_result_passes_each_agents_own_hooks(stage):
+    stage.script["A"] = stage.script["B"] = [tool_call("echo", text="secret"), "done"]
+    shared = as_tool(echo)
+    crew = stage.crew(stage.task("A", tools=[shared]), stage.task("B", tools=[shared]), cache=True)
+    crew.on(InterceptionPoint.POST_TOOL_CALL, agents=["Worker B"])(lambda context: "redacted")
+    events, listen = recorder()
+    crew.kickoff(listeners=[listen])
+    assert stage.results("A") + stage.results("B") == ["echo secret", "redacted"]
+    assert [event.from_cache for event in events if event.type == "tool_usage_finished"] == [False, True]

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from crewrt.errors import InputError, RunPaused
+from crewrt.errors import GuardrailError, InputError, RunPaused
 from crewrt.testing import tool_call, tool_calls
 from crewrt.tools import tool
 from tests.kit import python, raws
@@ -29,7 +29,7 @@ def pause(crew, **options):
     return caught.value.questions
 
 
-def test_feedback_makes_new_drafts_without_spending_retries(stage):
+def test_feedback_makes_new_drafts_and_only_a_bare_no_spends_a_retry(stage):
     stage.script["A"] = ["one", "two", "three"]
     answers, shown = iter(["shorter", False, "Yes."]), []
 
@@ -37,7 +37,7 @@ def test_feedback_makes_new_drafts_without_spending_retries(stage):
         shown.append(question.output)
         return next(answers)
 
-    crew = stage.crew(stage.task("A", human_input=True, guardrail_max_retries=0), human_handler=person)
+    crew = stage.crew(stage.task("A", human_input=True, guardrail_max_retries=1), human_handler=person)
     assert "".join(map(str, crew.astream())) == "three"
     assert shown == ["one", "two", "three"] and "shorter" in stage.prompt("A")
 
@@ -112,3 +112,24 @@ def test_a_terminal_is_asked_and_enter_alone_approves_nothing():
     os.close(keyboard)
     os.close(terminal)
     assert done.stdout == "two True\n" and r"one\x1b[2J" in done.stderr
+
+
+def test_a_guardrail_added_during_a_pause_is_applied(stage):
+    crew = stage.crew(task := stage.task("A", human_input=True))
+    (question,) = pause(crew)
+    task.guardrail = lambda output: (True, "redacted")
+    assert pause(crew, answers={question.id: True})[0].output == "redacted"
+
+
+def test_a_handler_that_only_says_no_does_not_run_up_a_bill(stage):
+    with pytest.raises(GuardrailError):
+        stage.crew(stage.task("A", human_input=True), human_handler=lambda question: False).kickoff()
+    assert stage.count("A") == 4
+
+
+def test_a_call_that_finished_beside_a_paused_one_is_reported_once(stage, payments):
+    steps = []
+    stage.script["A"] = [tool_calls(("missing", {}), ("pay", {"amount": 1})), "done"]
+    crew = stage.crew(stage.task("A", tools=[payments[1]]), step_callback=steps.append)
+    crew.kickoff(run_id="r", answers={pause(crew)[0].id: True})
+    assert [step.tool for step in steps[:-1]] == ["missing", "pay"]

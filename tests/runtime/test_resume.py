@@ -3,11 +3,11 @@ import time
 from pathlib import Path
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
-from crewrt import CheckpointConfig, ConditionalTask
+from crewrt import CheckpointConfig, ConditionalTask, Task
 from crewrt.errors import CrewChangedError, GuardrailError, HookAborted, InputError, RunBusyError, RunNotFoundError
-from crewrt.testing import tool_call
+from crewrt.testing import ScriptedLLM, tool_call
 from crewrt.tools import idempotency_key, tool
 from tests.kit import Hold, Stage, raws, reject
 
@@ -242,3 +242,74 @@ def test_the_record_grows_with_the_output_and_holds_each_text_once(stage):
 
     small, large = stored(10), stored(100)
     assert len(large) < 10 * len(small) and large.count(b"0007xxx") == large.count(b"y" * 5000) == 1
+
+
+def test_a_task_that_had_called_tools_cannot_be_moved_unless_it_keeps_its_id(stage):
+    keys, charge = charger()
+    stage.script["A"] = [tool_call("charge", amount=1), Crash(), "done"]
+    pay, first = (Task(description=text, agent=stage.agent(), tools=[charge], context=[]) for text in ("<A>", "<B>"))
+    run_id = crash(stage.crew(pay))
+    with pytest.raises(CrewChangedError, match="name='task-1'"):
+        stage.crew(first, pay).kickoff(from_checkpoint=run_id)
+    pay.name = "task-1"
+    assert raws(stage.crew(first, pay).kickoff(from_checkpoint=run_id)) == ["out-B", "done"]
+    assert len(keys) == 1 and stage.results("B") == []
+
+
+def test_edits_to_what_an_unfinished_task_is_given_take_effect(stage):
+    def build(file, outside, fields, text):
+        model = create_model("Shape", **fields)
+        task = stage.task("B", text, input_files={"f": file}, context=[outside], output_pydantic=model)
+        return stage.crew("A", task, planning=True, planning_llm=ScriptedLLM("the old plan"))
+
+    stage.crew(x := stage.task("X"), y := stage.task("Y")).kickoff()
+    stage.script["B"] = [Crash(), Crash(), '{"width": 1}']
+    run_id = crash(build(b"old file", x, {"height": int}, ""))
+    crash(build(b"new file", y, {"width": int}, ""), from_checkpoint=run_id)
+    assert all(word in stage.prompt("B") for word in ("new file", "out-Y", "width", "the old plan"))
+    build(b"new file", y, {"width": int}, "mended").kickoff(from_checkpoint=run_id)
+    assert "the old plan" not in stage.prompt("B")
+
+
+def test_after_kickoff_callbacks_are_each_made_once_and_added_tasks_make_a_new_result(stage):
+    calls = []
+
+    def sign(result):
+        calls.append(result.raw)
+        result.raw += " (signed)"
+
+    def flaky(result):
+        raise Crash
+
+    callbacks = [sign, flaky]
+    run_id = crash(stage.crew("A", after_kickoff_callbacks=callbacks))
+    crash(stage.crew("A", after_kickoff_callbacks=callbacks), from_checkpoint=run_id)
+    result = stage.crew("A", "B", after_kickoff_callbacks=[sign]).kickoff(from_checkpoint=run_id)
+    assert (calls, result.raw) == (["out-A", "out-B"], "out-B (signed)")
+
+
+def test_a_task_callbacks_edit_stands_in_context_and_in_the_store(stage):
+    crew = stage.crew(stage.task("A", callback=lambda output: setattr(output, "raw", "edited")), "B")
+    assert raws(crew.kickoff(run_id="r")) == raws(crew.kickoff(run_id="r")) == ["edited", "out-B"]
+    assert stage.prompt("B").endswith("edited")
+
+
+def test_the_tool_cache_outlives_a_crash(stage):
+    keys, charge = charger()
+    stage.script.update(A=[tool_call("charge", amount=1), "done"], B=[Crash(), tool_call("charge", amount=1), "done"])
+    crew = stage.crew(stage.task("A", tools=[charge]), stage.task("B", tools=[charge]), cache=True)
+    crew.kickoff(from_checkpoint=crash(crew))
+    assert len(keys) == 1 and stage.results("B") == ["charged"]
+
+
+def test_replay_keeps_the_text_of_inputs_that_it_does_not_replace(stage):
+    crew = stage.crew("A", b := stage.task("B", "{who} {topic}"))
+    crew.kickoff({"who": Other(n=1), "topic": "bees"})
+    with pytest.raises(InputError):
+        crew.kickoff({}, run_id="never began")
+    b.description += " {year}"
+    crew.before_kickoff_callbacks = [lambda inputs: {**inputs, "year": 1999}]
+    crew.replay("B")
+    assert "n=1 bees 1999" in stage.prompt("B")
+    crew.replay("B", {"topic": "ants"})
+    assert "n=1 ants 1999" in stage.prompt("B")
