@@ -11,7 +11,7 @@ from crewrt.tools.function import tool
 
 if TYPE_CHECKING:
     from crewrt.tools.file_read import FileReadTool
-    from crewrt.tools.mcp import MCPServerHTTP, MCPServerStdio, create_static_tool_filter
+    from crewrt.tools.mcp import MCPServerHTTP, MCPServerSSE, MCPServerStdio, create_static_tool_filter
     from crewrt.tools.scrape import ScrapeWebsiteTool
     from crewrt.tools.serper import SerperDevTool
 
@@ -19,6 +19,7 @@ __all__ = [
     "BaseTool",
     "FileReadTool",
     "MCPServerHTTP",
+    "MCPServerSSE",
     "MCPServerStdio",
     "ScrapeWebsiteTool",
     "SerperDevTool",
@@ -32,6 +33,7 @@ __all__ = [
 _LAZY = {
     "FileReadTool": "file_read",
     "MCPServerHTTP": "mcp",
+    "MCPServerSSE": "mcp",
     "MCPServerStdio": "mcp",
     "ScrapeWebsiteTool": "scrape",
     "SerperDevTool": "serper",

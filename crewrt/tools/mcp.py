@@ -104,6 +104,10 @@ class MCPServerHTTP(MCPServer):
         return self.name or urlsplit(self.url).netloc.rpartition("@")[2]
 
 
+class MCPServerSSE(MCPServerHTTP):
+    """A server that is reached over MCP's older transport, server-sent events."""
+
+
 def create_static_tool_filter(
     allowed_tool_names: Sequence[str] | None = None, blocked_tool_names: Sequence[str] | None = None
 ) -> Callable[[dict[str, Any]], bool]:
@@ -129,10 +133,9 @@ def as_server(obj: Any) -> MCPServer:
         raise DefinitionError(
             "Each entry of mcps is a URL, an MCPServerStdio, an MCPServerHTTP, or a dict with 'command' or 'url'."
         )
-    if "sse" in (obj.get("type"), obj.get("transport")):
-        raise DefinitionError("MCP's older SSE transport is not supported. Use the server's streamable HTTP URL.")
+    remote = MCPServerSSE if "sse" in (obj.get("type"), obj.get("transport")) else MCPServerHTTP
     given = {str(key): value for key, value in obj.items() if key not in ("type", "transport") and value is not None}
-    return MCPServerStdio(**given) if "command" in given else MCPServerHTTP(**given)
+    return MCPServerStdio(**given) if "command" in given else remote(**given)
 
 
 @asynccontextmanager

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import anyio
 import httpx2
 from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import MCPError
 
@@ -20,7 +21,7 @@ from crewrt.text import printable
 from crewrt.tools.arguments import model_from_json_schema
 from crewrt.tools.base import BaseTool
 from crewrt.tools.function import FunctionTool
-from crewrt.tools.mcp import MCPServerHTTP, MCPServerStdio
+from crewrt.tools.mcp import MCPServerHTTP, MCPServerSSE, MCPServerStdio
 from crewrt.tools.web import tls_context
 
 _LOG_TAIL_BYTES = 1000
@@ -126,10 +127,11 @@ class Connection:
         self._secrets.update((url.password or "", url.query, url.path))
         settings = {"headers": self._fill(server.headers), "event_hooks": {"response": [note_status]}}
         http = await in_thread(lambda: httpx2.AsyncClient(verify=tls_context(), timeout=None, **settings))  # type: ignore[arg-type]
+        address = url._replace(fragment="").geturl()
+        if isinstance(server, MCPServerSSE):
+            return sse_client(address, httpx_client_factory=lambda *_, **__: http)  # which opens and closes it
         await resources.enter_async_context(http)
-        return streamable_http_client(
-            url._replace(fragment="").geturl(), http_client=http, keep_open_on_network_error=True
-        )
+        return streamable_http_client(address, http_client=http, keep_open_on_network_error=True)
 
     def _fill(self, values: dict[str, str] | None) -> dict[str, str]:
         """`values` with each ${NAME} read from the environment, so that a crew file need hold no key."""

@@ -46,14 +46,29 @@ def wire_name(name: str) -> str:
 def parameters(schema: type[BaseModel]) -> dict[str, Any]:
     """The JSON schema of a tool's arguments, always an object with properties."""
     lean: dict[str, Any] = _lean(schema.model_json_schema())
-    if lean.get("$ref", "").startswith("#/$defs/"):  # a model that contains itself
-        lean |= lean["$defs"][lean.pop("$ref").rpartition("/")[2]]
-    lean.pop("description", None)
-    return {"type": "object", "properties": {}} | lean
+    # The root is a reference when a model contains itself.
+    root: dict[str, Any] = {"type": "object", "properties": {}} | lean | _target(lean, lean)
+    # Providers refuse a choice of shapes at the top, so its arguments are offered together. The tool checks them.
+    forms: dict[str, list[Any]] = {}
+    for shape in (*root.pop("allOf", ()), *root.pop("anyOf", ()), *root.pop("oneOf", ())):
+        for name, form in _target(shape, lean).get("properties", {}).items():
+            if form not in forms.setdefault(name, []):
+                forms[name].append(form)
+    if forms:
+        merged = {name: {"anyOf": each} if each[1:] else each[0] for name, each in forms.items()}
+        root["properties"] = merged | root["properties"]
+    return {key: value for key, value in root.items() if key not in ("$ref", "description")}
+
+
+def _target(node: dict[str, Any], root: dict[str, Any]) -> dict[str, Any]:
+    """What `node` refers to among `root`'s definitions, or else `node` itself."""
+    section, _, name = node.get("$ref", "").removeprefix("#/").partition("/")
+    target: dict[str, Any] = root.get(section, {}).get(name, node)
+    return target
 
 
 def _lean(node: Any) -> Any:
-    """`node` without what costs tokens and tells the model nothing."""
+    """`node` without what costs tokens and tells the model nothing, and in the form that providers insist on."""
     if isinstance(node, list):
         return [_lean(item) for item in node]
     if not isinstance(node, dict):
@@ -64,6 +79,10 @@ def _lean(node: Any) -> Any:
             lean[key] = {name: _lean(child) for name, child in value.items()}
         elif key not in ("title", "$schema"):
             lean[key] = _lean(value) if key in _NESTED else value
+    if isinstance(lean.get("items"), list):  # a tuple, as older drafts wrote it
+        lean["prefixItems"] = lean.pop("items")
+    if "array" in lean.get("type", ()):
+        lean.setdefault("items", {})
     if lean.get("default", ...) is None:
         # Leaving the argument out already means null.
         del lean["default"]

@@ -45,11 +45,11 @@ def die() -> str:
 
 
 if __name__ == "__main__":
-    if "http" in sys.argv:
+    if sys.argv[1:] in (["mcp"], ["sse"]):
         import uvicorn
         from starlette.responses import Response
 
-        app = server.streamable_http_app()
+        app = server.sse_app() if "sse" in sys.argv else server.streamable_http_app()
 
         async def guarded(scope, receive, send):
             allowed = scope["type"] != "http" or (b"authorization", b"Bearer right-token") in scope["headers"]

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from datetime import date
+from types import SimpleNamespace
 from typing import Annotated, Any, Literal
 
 import pytest
@@ -375,3 +376,17 @@ def test_the_idempotency_key_is_an_error_outside_a_call():
 def test_importing_tools_loads_no_optional_library():
     code = "import sys; from crewrt.tools import MCPServerStdio; assert not {'mcp', 'httpx', 'lxml'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_choice_of_shapes_is_offered_as_one_set_of_arguments():
+    by_name = {"properties": {"kind": {"const": "name"}, "name": {"type": "string"}}, "required": ["name"]}
+    by_place = {"properties": {"kind": {"const": "place"}, "at": {"type": "array", "items": [{"type": "number"}]}}}
+    schema = {"oneOf": [by_name, {"$ref": "#/definitions/place"}], "definitions": {"place": by_place}}
+    find = as_tool(SimpleNamespace(name="find", description="Find", args_schema=schema, func=lambda **given: given))
+    assert find.spec.parameters.keys() == {"type", "properties", "definitions"}
+    assert find.spec.parameters["properties"] == {
+        "kind": {"anyOf": [{"const": "name"}, {"const": "place"}]},
+        "name": {"type": "string"},
+        "at": {"type": "array", "prefixItems": [{"type": "number"}], "items": {}},
+    }
+    assert find.run(kind="place", at=[1]) == {"kind": "place", "at": [1]}

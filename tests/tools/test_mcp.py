@@ -11,7 +11,7 @@ import anyio
 import pytest
 
 from crewrt.errors import CrewError, DefinitionError, ToolError
-from crewrt.tools import MCPServerHTTP, MCPServerStdio, create_static_tool_filter
+from crewrt.tools import MCPServerHTTP, MCPServerSSE, MCPServerStdio, create_static_tool_filter
 from crewrt.tools.mcp import as_server, connect
 
 SCRIPT = Path(__file__).with_name("mcp_server.py")
@@ -24,10 +24,10 @@ def stdio(**options):
 
 
 @contextmanager
-def http_server():
-    with subprocess.Popen([sys.executable, SCRIPT, "http"], stdout=subprocess.PIPE) as process:
+def http_server(path="mcp"):
+    with subprocess.Popen([sys.executable, SCRIPT, path], stdout=subprocess.PIPE) as process:
         try:
-            yield f"http://127.0.0.1:{int(process.stdout.readline())}/mcp"
+            yield f"http://127.0.0.1:{int(process.stdout.readline())}/{path}"
         finally:
             process.kill()
 
@@ -62,6 +62,18 @@ async def test_a_servers_tools_are_listed_and_called(transport, url):
             await tools["fail"].arun()
         with pytest.raises(ToolError, match="valid integer"):
             await tools["add_up"].arun(a="many")
+
+
+async def test_a_server_is_reached_over_sse_and_leaves_no_task():
+    before = asyncio.all_tasks()
+    with http_server("sse") as url:
+        async with connect([{"url": url, "transport": "sse", "headers": HEADERS}]) as tools:
+            assert await asyncio.gather(*(by_name(tools)["add_up"].arun(a=n) for n in range(3))) == ["1", "2", "3"]
+        with pytest.raises(CrewError, match="HTTP 401") as caught:
+            async with connect([MCPServerSSE(url=f"{url}?key=s3cret-key")]):
+                pass
+    assert "s3cret" not in str(caught.value)
+    assert asyncio.all_tasks() == before
 
 
 @posix
@@ -172,7 +184,6 @@ async def test_a_server_that_cannot_be_used_is_a_clear_error_without_secrets(url
     [
         ("crewai-amp:finance", "http://"),
         (5, "Each entry"),
-        ({"url": "http://a.test", "transport": "sse"}, "SSE"),
         ({"command": "x", "tool_filer": None, "tols": ["a"]}, "Did you mean 'tools'"),
         ({"command": "x", "tool_filter": lambda context, tool: True}, "one argument"),
     ],
