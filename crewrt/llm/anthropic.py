@@ -62,7 +62,8 @@ def encode(llm: LLM, route: Route, request: Request, schema: type[BaseModel] | N
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
         ]
-        # Writing to the cache costs extra, so it is asked for only where the same prompt will be sent again.
+    # Writing to the cache costs extra, so it is asked for only where the same prompt will be sent again.
+    if request.tools and "cache_control" not in llm.params:
         if "system" in body:
             body["system"][0] |= _CACHED
         if turns and turns[-1]["role"] == "user" and not request.tools_off:
@@ -79,7 +80,8 @@ def _default_limit(model: str, params: dict[str, Any]) -> int:
     """The API requires a limit, which must be within the model's own and above any budget for thinking."""
     if "claude-3-" in model and "claude-3-7" not in model:
         return 8192 if "claude-3-5" in model else 4096
-    return max(16384, int((params.get("thinking") or {}).get("budget_tokens", 0)) + 4096)
+    thinks_unasked = re.search(r"claude-[a-z]+-[5-9]", model)
+    return max(32000 if thinks_unasked else 16384, int((params.get("thinking") or {}).get("budget_tokens", 0)) + 4096)
 
 
 def _block(part: dict[str, Any]) -> dict[str, Any]:

@@ -6,15 +6,17 @@ from asyncio import sleep
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import filterfalse
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
 
 from crewrt.concurrency import run_sync
 from crewrt.definition import Definition
-from crewrt.errors import ContextOverflowError, DefinitionError, ModelError
+from crewrt.errors import ContextOverflowError, DefinitionError, ModelError, RefusalError
 from crewrt.llm.decoding import unique_id
-from crewrt.llm.failures import FIRST_WAIT, LONGEST_RETRY_AFTER, Resend, retry_wait
+from crewrt.llm.failures import FIRST_WAIT, LONGEST_RETRY_AFTER, Resend, StaleState, retry_wait
+from crewrt.llm.history import media_types, since_fresh_start, without_state
 from crewrt.llm.limits import Gate
 from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
@@ -128,14 +130,18 @@ class BaseLLM(Definition):
             request = replace(request, on_delta=relay)
         failures: list[ModelError] = []
         for llm in self._chain():
+            # Some servers drop a file that their model cannot read, and answer without it.
+            if failures and (unread := next(filterfalse(llm.accepts, media_types(request.messages)), None)):
+                failures[-1].add_note(f"The fallback {llm.model} does not read {unread}: see its media_types.")
+                continue
             outcome = await llm._persist(request, relay)
             if isinstance(outcome, Reply):
                 if relay and outcome.text and not relay.streamed and outcome.finish_reason != "refusal":
                     await relay([outcome.text])
                 return outcome
             failures.append(outcome)
-            if isinstance(outcome, ContextOverflowError):
-                break  # the caller can shorten the prompt
+            if isinstance(outcome, ContextOverflowError | RefusalError):
+                break  # the trouble is with the prompt
         for earlier in failures[:-1]:
             failures[-1].add_note(f"Before that: {earlier}")
         raise failures[-1]
@@ -206,7 +212,8 @@ class BaseLLM(Definition):
         max_tokens = request.max_tokens or self.max_tokens
         max_retries = self.max_retries if request.max_retries is None else request.max_retries
         tokens = _guess_tokens(request) + (max_tokens or _GUESSED_REPLY_TOKENS) if self.max_tpm else 0
-        retries = 0
+        request = since_fresh_start(request)
+        retries, afresh = 0, False
         while True:
             if relay and relay.streamed:
                 await relay([None])
@@ -222,10 +229,14 @@ class BaseLLM(Definition):
             if relay and relay.failure:
                 raise relay.failure
             if isinstance(outcome, Reply):
+                if afresh:  # recorded with the reply, so that later turns leave out what this one did
+                    outcome.state = {**(outcome.state or {}), "afresh": True}
                 return outcome
             if not isinstance(outcome, ModelError):
                 raise outcome
-            if isinstance(outcome, Resend):
+            if isinstance(outcome, StaleState):
+                request, afresh = without_state(request), True
+            if isinstance(outcome, Resend | StaleState):
                 continue
             asked = FIRST_WAIT if outcome.retry_after is None and outcome.status == 429 else outcome.retry_after
             if outcome.retryable and asked and asked <= LONGEST_RETRY_AFTER:

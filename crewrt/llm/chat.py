@@ -45,7 +45,6 @@ class _Habits(NamedTuple):
     mistral: bool  # a user may not speak straight after a tool
     claude: bool  # tools must stay declared once they have been used
     deepseek: bool  # each turn with tool calls must have reasoning_content
-    no_system: bool
 
 
 @lru_cache(maxsize=256)
@@ -56,12 +55,11 @@ def _habits(provider: str, model: str, official: bool) -> _Habits:
     return _Habits(
         limit_field="max_completion_tokens" if newer and provider in ("openai", "azure") else "max_tokens",
         ids=r"[A-Za-z0-9]{9}" if mistral else r".{1,40}" if openai or provider == "azure" else "",
-        schemas=PROVIDERS[provider].schemas and not re.match(r"gpt-3\.5|gpt-4($|-)|o1-(mini|preview)", model),
+        schemas=PROVIDERS[provider].schemas and not re.match(r"gpt-3\.5|gpt-4($|-)", model),
         alternates=not openai,
         mistral=mistral,
         claude="claude" in model,
         deepseek=provider == "deepseek",
-        no_system=model.startswith(("o1-mini", "o1-preview")),
     )
 
 
@@ -105,7 +103,7 @@ def encode(llm: LLM, route: Route, request: Request, schema: type[BaseModel] | N
 def _messages(messages: Iterable[Message], owner: str, habits: _Habits) -> list[Message]:
     sent: list[Message] = []
     for message in messages:
-        role = "user" if habits.no_system and message["role"] == "system" else message["role"]
+        role = message["role"]
         before = sent[-1]["role"] if sent else None
         if role == "assistant":
             sent.append(_assistant(message, owner, habits))

@@ -17,21 +17,28 @@ LONGEST_RETRY_AFTER = 120.0
 
 _MESSAGE_LIMIT = 2000
 _OVERFLOW = (
-    r"context[_ ]length[_ ]exceeded|exceed_context_size|string_above_max_length|request_too_large"
-    r"|maximum (context|prompt|model) length|(prompt|input) (is )?too (long|large)|too large for model"
-    r"|exceed\w* (\S+ ){0,4}(context|token limit)|context (size|window|length) (has been |is )?exceed"
-    r"|(greater|longer) than the (model's )?context|input token count.{0,40}exceeds"
+    r"context[_ ](size|window|length)[_ ](has been |is )?exceed|exceed_context_size|request_too_large"
+    r"|maximum (context|prompt|model|input) (length|limit)|(prompt|input)[_ ](is )?too[_ ](long|large)"
+    r"|exceed\w* (\S+ ){0,4}(context|token limit)|(greater|longer) than the (model's )?context"
+    r"|input tokens exceed|number of tokens allowed|too many input tokens|too large for model"
     r"|reduce the length of the messages|range of input length|prompt exceeds max length"
-    r"|`inputs` tokens \+ `max_new_tokens`"
+    r"|(content|output|text)': string too long|`inputs` tokens \+ `max_new_tokens`"
 )
 _FILTERED = r'"(content_filter|content_policy_violation|data_inspection_failed|invalid_prompt)"|Content Exists Risk'
-_OUT_OF_CREDIT = r"insufficient_quota|billing_hard_limit"
+_OUT_OF_CREDIT = (
+    r"insufficient_quota|billing_hard_limit|credit_balance_exhausted|(spend|usage)_limit_|exceeded_current_quota"
+    r'|"quotaId":"[\w-]*PerDay'  # Gemini names a short wait even when the day's quota is gone
+)
 _MODEL_SLIPPED = r"tool_use_failed|json_validate_failed|output_parse_failed"  # another sample may well succeed
 _CALLERS_FAULT = r"invalid_|authentication|permission|not_found"
 
 
 class Resend(ModelError):
     """The provider rejected an option that crewrt chose to send. The next request leaves it out."""
+
+
+class StaleState(ModelError):
+    """The provider rejected its own earlier reasoning, since the key or something before it has changed."""
 
 
 def failure(report: Any, status: int, headers: Mapping[str, str] | None = None) -> ModelError:
@@ -104,5 +111,7 @@ def retry_wait(error: ModelError, retries: int, max_retries: int) -> float | Non
     if not error.retryable or retries >= max_retries:
         return None
     if error.retry_after is None:
+        if error.status is None and not retries:
+            return 0.0  # most likely a kept-alive connection that the server had just closed
         return min(FIRST_WAIT * 2.0 ** min(retries, 10), LONGEST_BACKOFF) * (1 - random() / 2)
     return error.retry_after * (1 + random() / 4) if error.retry_after <= LONGEST_RETRY_AFTER else None

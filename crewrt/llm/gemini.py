@@ -29,7 +29,7 @@ _REFUSED = r"SAFETY|RECITATION|LANGUAGE|BLOCKLIST|PROHIBITED|SPII|MODEL_ARMOR|PU
 
 def encode(llm: LLM, route: Route, request: Request, schema: type[BaseModel] | None, rejected: set[str]) -> Encoded:
     model = route.model.removeprefix("models/")
-    older = bool(re.match(r"gemini-[12]|gemma", model))
+    older = bool(re.match(r"gemini-[12]|gemma-[123]", model))
     config = given(
         temperature=llm.temperature,
         topP=llm.top_p,

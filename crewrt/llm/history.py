@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from crewrt.errors import InputError
+from crewrt.llm.request import Request
 from crewrt.messages import Message, ToolCall
 
 
@@ -12,6 +14,26 @@ def own_state(message: Message, owner: str) -> dict[str, Any]:
     """The opaque state of an assistant's turn, or nothing if another model wrote it."""
     state: dict[str, Any] = message.get("state") or {}
     return state if state.get("owner") == owner else {}
+
+
+def without_state(request: Request, before: int | None = None) -> Request:
+    """`request` with no opaque state in its messages, or in those `before` an index."""
+    messages = list(request.messages)
+    messages[:before] = [{**message, "state": None} for message in messages[:before]]
+    return replace(request, messages=messages)
+
+
+def since_fresh_start(request: Request) -> Request:
+    """`request` without the state that one of its turns was already made without."""
+    for index in range(len(request.messages) - 1, 0, -1):
+        if "afresh" in (request.messages[index].get("state") or ()):
+            return without_state(request, index)
+    return request
+
+
+def media_types(messages: Sequence[Message]) -> set[str]:
+    """The kinds of file that `messages` hold."""
+    return {attachment(part)[0] for it in messages for part in parts_of(it) if "text" not in part} - {""}
 
 
 def parts_of(message: Message) -> list[dict[str, Any]]:

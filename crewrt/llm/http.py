@@ -13,7 +13,7 @@ from contextlib import aclosing
 from functools import cached_property
 from importlib import import_module
 from math import inf
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import anyio
 from pydantic_core import PydanticSerializationError, to_json
@@ -78,13 +78,6 @@ async def _load() -> None:
         if _pool is None:
             _pool = await in_thread(import_module, "crewrt.llm.pool")
     _loading.pop(loop, None)
-
-
-async def shared_client() -> httpx.AsyncClient:
-    """The running loop's client. It is closed with the loop, so do not close it."""
-    if _pool is None:
-        await _load()
-    return cast("httpx.AsyncClient", (await _pool.current()).client)
 
 
 async def post_json(

@@ -85,10 +85,6 @@ class RateLimit:
     def __reduce__(self) -> tuple[Any, ...]:
         return RateLimit, (self.per_minute,)
 
-    async def acquire(self) -> None:
-        """Wait until there is room for one more request, and count it."""
-        await Gate().enter([self], 0)
-
     def _has_room(self, amount: int) -> bool:
         horizon = monotonic() - _MINUTE
         while self._spent and self._spent[0].at <= horizon:
@@ -120,9 +116,7 @@ class Gate:
 
     __slots__ = ("_requests", "_resume_at", "_slots", "_tokens", "settings")
 
-    def __init__(
-        self, model: str = "", rpm: int | None = None, tpm: int | None = None, in_flight: int | None = None
-    ) -> None:
+    def __init__(self, model: str, rpm: int | None, tpm: int | None, in_flight: int | None) -> None:
         self.settings = (model, rpm, tpm, in_flight)
         self._requests = RateLimit(rpm) if rpm else None
         self._tokens = RateLimit(tpm) if tpm else None

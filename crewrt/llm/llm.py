@@ -12,7 +12,8 @@ from pydantic import BaseModel, Field, PositiveFloat
 from crewrt.definition import nearest
 from crewrt.errors import DefinitionError, ModelError, RefusalError
 from crewrt.llm.base import BaseLLM
-from crewrt.llm.failures import Resend
+from crewrt.llm.failures import Resend, StaleState
+from crewrt.llm.history import own_state
 from crewrt.llm.http import encode, post
 from crewrt.llm.providers import OPENAI_MODEL, PROVIDERS, Api, Route, find_route, split_name
 from crewrt.llm.request import Request
@@ -23,18 +24,21 @@ _LOOKALIKES = {"top_k", "top_a", "min_p", "models", "speed", "min_tokens", "reas
 _CREDENTIAL = r"secret|password|credential|api_?key|access_key|_token$"
 _IMAGES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 _SEES = r"vision|vl\b|llava|omni|ocr|\dv\b"
+# Versions, not whole families, since each family's later models see. Fireworks writes 2.5 as 2p5.
 _TEXT_ONLY = (
-    r"gpt-3\.5|gpt-4($|-32k|-\d{4})|o[13]-mini|o1-preview|gpt-oss|claude-(2|instant)|deepseek|llama-?[23]|smollm"
-    r"|qwen-?(2|3(?!\.))|qwq|mi[sx]tral[-:]\d+(x\d+)?b|mistral(:|$|-nemo)|codestral|gemma-?2|phi-?[34]|glm-|kimi-k2(?!\.)"
+    r"gpt-3\.5|gpt-4($|-32k|-\d{4})|o3-mini|gpt-oss|llama-?[23]|smollm|gemma-?2|phi-?[34]|kimi-k2(?![.p]\d)"
+    r"|deepseek-(chat|coder|reasoner|r1|v[23]|v4-pro)|glm-(4|5([.p][123])?(?![.p]\d|-\d|-flash))"
+    r"|qwen-?(2|3(?![.p]\d))|qwq|mi[sx]tral[-:]\d+(x\d+)?b|mistral(:|$|-nemo)|codestral"
 )
 
 # Choices that crewrt makes unasked, each with the words by which a provider's rejection points to it.
 _OPTIONS = {
-    "schema": r"schema|response_?format|response_?mime|output_config|text\.format|grammar|json mode|structured output",
+    "schema": r"schema|response_?(format|mime)|output_config(?!\.effort)|text\.format|grammar|json mode|structured out",
     "stream_options": r"stream_options|include_usage",
     "include": r"encrypted.content|\binclude\b",
     "chat": r"v1/responses|responses api",  # OpenAI's newer models take tools, or any request, only there
 }
+_STALE = r"signature|encrypted.content|`thinking`|'reasoning' (item|was provided)"
 _rejected: dict[tuple[str, str, str], frozenset[str]] = {}
 _NOTHING: frozenset[str] = frozenset()
 
@@ -64,6 +68,7 @@ class LLM(BaseLLM):
     _spellings: ClassVar[dict[str, str]] = {
         **BaseLLM._spellings,
         "additional_params": "params",
+        "custom_llm_provider": "provider",
         "default_headers": "headers",
         "endpoint": "base_url",
         "extra_body": "params",
@@ -75,9 +80,15 @@ class LLM(BaseLLM):
         "callbacks": "Listen for LLMCallCompletedEvent.",
         "client_params": "Pass client=httpx.AsyncClient(...).",
         "interceptor": "Pass client=httpx.AsyncClient(event_hooks=...).",
+        "custom_openai": 'Pass provider="openai".',
+        "default_query": "Put the query in base_url.",
+        "builtin_tools": 'Pass them in the provider\'s own form, such as tools=[{"type": "web_search"}].',
+        "organization": 'Pass headers={"OpenAI-Organization": ...}.',
+        "project": 'For OpenAI, pass headers={"OpenAI-Project": ...}. Vertex AI takes an API key, and no project.',
+        "use_vertexai": 'Name the model "vertex_ai/...", and give it an API key.',
     }
     _ignored: ClassVar[frozenset[str]] = frozenset(
-        {"stream", "streaming", "verbose", "is_litellm", "drop_params", "context_window_size"}
+        {"stream", "streaming", "verbose", "is_litellm", "drop_params", "context_window_size", "prefer_upload"}
     )
 
     @classmethod
@@ -123,10 +134,13 @@ class LLM(BaseLLM):
         except RefusalError as error:
             reply = Reply(str(error), finish_reason="refusal")
         except ModelError as error:
+            if type(error) is not ModelError or error.retryable or error.status not in (200, 400, 404, 422):
+                raise
+            said = str(error).removeprefix(route.endpoint(path).name).lower()
+            if re.search(_STALE, said) and any(own_state(message, route.owner) for message in request.messages):
+                raise StaleState(str(error)) from None
             options += ["chat"] if may_switch else []
-            said = str(error).removeprefix(route.endpoint(path).name)
-            blamed = {name for name in options if re.search(_OPTIONS[name], said, re.IGNORECASE)}
-            if blamed and type(error) is ModelError and error.status in (400, 404, 422) and not error.retryable:
+            if blamed := {name for name in options if re.search(_OPTIONS[name], said)}:
                 _rejected[subject] = _rejected.get(subject, rejected) | blamed
                 raise Resend(str(error)) from None
             raise

@@ -9,8 +9,7 @@ import os
 import ssl
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from functools import cache, cached_property
-from http.cookiejar import CookieJar, DefaultCookiePolicy
+from functools import cache
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
@@ -55,17 +54,13 @@ def _transport(url: httpx.URL) -> AiohttpTransport:
     return AiohttpTransport(verify=verify, limits=_LIMITS, proxy=httpx.Proxy(proxy) if proxy else None)
 
 
-class Pool(httpx.AsyncBaseTransport):
+class Pool:
     """Sends each request through its origin's transport. It keeps no cookies and follows no redirects."""
 
     def __init__(self) -> None:
         self._transports: dict[tuple[str, bytes], AiohttpTransport] = {}
         self._opening = asyncio.Lock()
         self.lifetime = self._live()
-
-    @cached_property
-    def client(self) -> httpx.AsyncClient:
-        return httpx.AsyncClient(transport=self, cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])))
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         origin = request.url.scheme, request.url.netloc
@@ -75,10 +70,6 @@ class Pool(httpx.AsyncBaseTransport):
                     self._transports[origin] = await in_thread(_transport, request.url)
         return await self._transports[origin].handle_async_request(request)
 
-    async def aclose(self) -> None:
-        while self._transports:
-            await self._transports.popitem()[1].aclose()
-
     async def _live(self) -> AsyncGenerator[None]:
         """Closing its async generators is the only notice that a loop gives of its end."""
         loop = asyncio.get_running_loop()
@@ -86,7 +77,8 @@ class Pool(httpx.AsyncBaseTransport):
             yield
         finally:
             _pools.pop(loop, None)
-            await self.aclose()
+            while self._transports:
+                await self._transports.popitem()[1].aclose()
 
 
 _pools: dict[asyncio.AbstractEventLoop, Pool] = {}

@@ -40,36 +40,40 @@ PROVIDERS = {
     "anthropic": Provider("https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL ANTHROPIC_API_BASE",
                           api="anthropic", key_header="x-api-key", version="v1", pdfs=True),
     "gemini": Provider("https://generativelanguage.googleapis.com", "GEMINI_API_KEY GOOGLE_API_KEY",
-                       "GEMINI_BASE_URL GEMINI_API_BASE", api="gemini", key_header="x-goog-api-key", version="v1beta",
-                       pdfs=True, prices="google"),
-    "vertex_ai": Provider("https://aiplatform.googleapis.com/v1/publishers/google", "VERTEX_API_KEY", "VERTEX_BASE_URL",
-                          api="gemini", key_header="x-goog-api-key", pdfs=True, prices="google"),
+                       "GOOGLE_GEMINI_BASE_URL GEMINI_API_BASE", api="gemini", key_header="x-goog-api-key",
+                       version="v1beta", pdfs=True, prices="google"),
+    "vertex_ai": Provider("https://aiplatform.googleapis.com", "VERTEX_API_KEY GOOGLE_API_KEY",
+                          "GOOGLE_VERTEX_BASE_URL", api="gemini", key_header="x-goog-api-key",
+                          version="v1/publishers/google", pdfs=True, prices="google"),
     "azure": Provider("", "AZURE_API_KEY AZURE_OPENAI_API_KEY", "AZURE_ENDPOINT AZURE_OPENAI_ENDPOINT AZURE_API_BASE",
                       key_header="api-key"),
-    "bedrock": Provider("", "AWS_BEARER_TOKEN_BEDROCK", "BEDROCK_BASE_URL", prices="aws"),
-    "cerebras": Provider("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", "CEREBRAS_BASE_URL"),
+    "bedrock": Provider("", "AWS_BEARER_TOKEN_BEDROCK", "BEDROCK_API_BASE", prices="aws"),
+    "cerebras": Provider("https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", "CEREBRAS_BASE_URL CEREBRAS_API_BASE"),
     "dashscope": Provider("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY",
-                          "DASHSCOPE_BASE_URL", schemas=False),
-    "deepinfra": Provider("https://api.deepinfra.com/v1/openai", "DEEPINFRA_API_KEY", "DEEPINFRA_BASE_URL"),
-    "deepseek": Provider("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "DEEPSEEK_BASE_URL", schemas=False),
-    "fireworks_ai": Provider("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY", "FIREWORKS_BASE_URL",
-                             prices="fireworks"),
-    "groq": Provider("https://api.groq.com/openai/v1", "GROQ_API_KEY", "GROQ_API_BASE"),
+                          "DASHSCOPE_BASE_URL DASHSCOPE_API_BASE", schemas=False),
+    "deepinfra": Provider("https://api.deepinfra.com/v1/openai", "DEEPINFRA_API_KEY",
+                          "DEEPINFRA_BASE_URL DEEPINFRA_API_BASE"),
+    "deepseek": Provider("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "DEEPSEEK_BASE_URL DEEPSEEK_API_BASE",
+                         schemas=False),
+    "fireworks_ai": Provider("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY FIREWORKS_AI_API_KEY",
+                             "FIREWORKS_API_BASE", prices="fireworks"),
+    "groq": Provider("https://api.groq.com", "GROQ_API_KEY", "GROQ_BASE_URL GROQ_API_BASE", version="openai/v1"),
     "hosted_vllm": Provider("http://localhost:8000", "VLLM_API_KEY HOSTED_VLLM_API_KEY",
                             "VLLM_BASE_URL HOSTED_VLLM_API_BASE", version="v1", needs_key=False),
-    "huggingface": Provider("https://router.huggingface.co/v1", "HF_TOKEN HUGGINGFACE_API_KEY", "HUGGINGFACE_BASE_URL"),
+    "huggingface": Provider("https://router.huggingface.co/v1", "HF_TOKEN HUGGINGFACE_API_KEY", "HUGGINGFACE_API_BASE"),
     "lm_studio": Provider("http://localhost:1234", "LM_STUDIO_API_KEY", "LM_STUDIO_API_BASE", version="v1",
                           needs_key=False),
-    "mistral": Provider("https://api.mistral.ai/v1", "MISTRAL_API_KEY", "MISTRAL_BASE_URL MISTRAL_API_BASE"),
+    "mistral": Provider("https://api.mistral.ai/v1", "MISTRAL_API_KEY", "MISTRAL_API_BASE"),
     "nvidia_nim": Provider("https://integrate.api.nvidia.com/v1", "NVIDIA_NIM_API_KEY NVIDIA_API_KEY",
                            "NVIDIA_NIM_API_BASE", version="v1"),
     "ollama": Provider("http://localhost:11434", "OLLAMA_API_KEY", "OLLAMA_HOST OLLAMA_API_BASE", version="v1",
                        needs_key=False),
-    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "OPENROUTER_BASE_URL", pdfs=True),
-    "together_ai": Provider("https://api.together.xyz/v1", "TOGETHER_API_KEY TOGETHERAI_API_KEY", "TOGETHER_BASE_URL",
-                            prices="together"),
-    "xai": Provider("https://api.x.ai/v1", "XAI_API_KEY", "XAI_BASE_URL", prices="x-ai"),
-    "zai": Provider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", "ZAI_BASE_URL", schemas=False),
+    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY",
+                           "OPENROUTER_BASE_URL OPENROUTER_API_BASE", pdfs=True),
+    "together_ai": Provider("https://api.together.xyz/v1", "TOGETHER_API_KEY TOGETHERAI_API_KEY",
+                            "TOGETHER_AI_API_BASE", prices="together"),
+    "xai": Provider("https://api.x.ai/v1", "XAI_API_KEY", "XAI_API_BASE", prices="x-ai"),
+    "zai": Provider("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", "ZAI_API_BASE", schemas=False),
 }
 # fmt: on
 _ALIASES = {
@@ -84,6 +88,7 @@ _ALIASES = {
 }
 _BARE_NAMES = {"openai": OPENAI_MODEL, "anthropic": r"claude-", "gemini": r"gemini-"}
 _HOSTS = {row.url.split("/")[2]: name for name, row in PROVIDERS.items() if row.url.startswith("https")}
+_HOSTS |= {"api.together.ai": "together_ai", "dashscope.aliyuncs.com": "dashscope"}
 
 
 @dataclass(slots=True, repr=False)
@@ -197,7 +202,8 @@ def _route(named: str, model: str, url: str, key: str, api: Api | None, version:
     if not (key or extra) and row.needs_key and (hosted or provider == "azure"):
         raise DefinitionError(f"There is no key for {model}. Set {keys}, or pass LLM(api_key=...). {NO_KEY_NEEDED}")
 
-    api = api or row.api
+    # Google serves chat completions too, under /openai.
+    api = api or ("chat" if row.api == "gemini" and "/openai" in base.path else row.api)
     headers = {"anthropic-version": "2023-06-01"} if api == "anthropic" else {}
     if key:
         name = row.key_header if api == row.api or row.api == "chat" else "authorization"
@@ -222,6 +228,9 @@ def _complete(base: SplitResult, provider: str, model: str, api: Api, api_versio
     """`base` with what people leave out added, and the endpoint that they paste in removed."""
     path = re.sub(r"(/chat/completions|/responses|/messages|/embeddings)?/*$", "", base.path, count=1)
     query = base.query
+    if not path and base.hostname in _HOSTS:
+        provider = _HOSTS[base.hostname]
+        path = urlsplit(PROVIDERS[provider].url).path
     if provider == "azure":
         if not path:
             path = f"/openai/deployments/{quote(model, safe='')}" if api_version and api == "chat" else "/openai/v1"

@@ -13,7 +13,7 @@ import pytest
 from blockbuster import blockbuster_ctx
 
 from crewrt.errors import DefinitionError, ModelError
-from crewrt.llm.http import post_json, shared_client
+from crewrt.llm.http import post_json
 from crewrt.llm.providers import find_route
 from tests.llm.provider import Provider, chat, chat_stream, error
 
@@ -24,10 +24,8 @@ async def test_one_connection_serves_request_after_request_and_keeps_no_cookie(s
     with blockbuster_ctx():
         for stream in (False, True, False):
             await llm.acomplete("?", stream=stream)
-    for _ in range(2):
-        await (await shared_client()).post(server.url, json={})
     assert len({it.port for it in server.requests}) == 1
-    assert [it.headers["cookie"] for it in server.requests] == [None] * 6
+    assert [it.headers["cookie"] for it in server.requests] == [None] * 4
 
 
 async def test_connections_are_not_capped(server):

@@ -71,6 +71,8 @@ async def test_a_passing_fault_is_retried_and_a_lasting_one_is_a_model_error(ser
         error(401),
         error(404),
         error(429, code="insufficient_quota"),
+        error(429, code="project_spend_limit_exceeded"),
+        error(429, details=[{"violations": [{"quotaId": "RequestsPerDayPerProject"}]}, {"retryDelay": "0s"}]),
         error(429, "", {"retry-after": "3600"}),
     ],
 )
@@ -106,6 +108,18 @@ async def test_the_wait_that_a_provider_asks_for_is_kept(server, monkeypatch, fa
     with pytest.raises(Waited) as raised:
         await server.llm(fault).acall("?")
     assert 7 <= raised.value.args[0] <= 9
+
+
+async def test_a_connection_that_was_closed_is_tried_again_at_once_but_only_once(server, monkeypatch):
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(base, "sleep", sleep)
+    llm = server.llm(chat(), lambda _: None, Handler.reset, chat())
+    assert [await llm.acall("?") for _ in range(2)] == ["Hi", "Hi"]
+    assert [wait > 0 for wait in waits] == [False, True]
 
 
 async def test_the_reader_is_told_to_drop_what_a_failed_attempt_streamed(server):

@@ -67,7 +67,7 @@ def test_waiters_are_served_in_order(run):
 
     async def wait(number):
         await asyncio.sleep(number * 20)
-        await limit.acquire()
+        await Timed().send(Request(HELLO, limits=[limit]))
         order.append(number)
 
     run(*map(wait, range(8)))

@@ -50,6 +50,14 @@ async def test_each_provider_gets_its_own_key_at_its_own_address(every_key, name
         ("ollama/x", {"OLLAMA_HOST": "gpu.lan"}, "http://gpu.lan:11434/v1" + CHAT),
         ("ollama_chat/x", {"OLLAMA_HOST": "http://a:1/v1"}, "http://a:1/v1" + CHAT),
         ("anthropic/x", {"ANTHROPIC_BASE_URL": "https://a/proxy"}, "https://a/proxy/v1/messages"),
+        ("openai/x", {"OPENAI_BASE_URL": "https://api.openai.com/"}, "https://api.openai.com/v1" + CHAT),
+        ("openai/x", {"OPENAI_BASE_URL": "https://api.groq.com/"}, "https://api.groq.com/openai/v1" + CHAT),
+        ("groq/x", {"GROQ_BASE_URL": "https://a"}, "https://a/openai/v1" + CHAT),
+        ("groq/x", {"GROQ_API_BASE": "https://a/v1"}, "https://a/v1" + CHAT),
+        ("deepseek/x", {"DEEPSEEK_API_BASE": "https://a/v1"}, "https://a/v1" + CHAT),
+        ("gemini/x", {"GOOGLE_GEMINI_BASE_URL": "https://a"}, "https://a/v1beta/models/x:generateContent"),
+        ("gemini/x", {"GEMINI_API_BASE": "https://a/v1beta/openai/"}, "https://a/v1beta/openai" + CHAT),
+        ("vertex_ai/x", {}, "https://aiplatform.googleapis.com/v1/publishers/google/models/x:generateContent"),
         ("azure/x", {"AZURE_API_BASE": "https://a/"}, "https://a/openai/v1" + CHAT),
         (
             "azure/x",
@@ -69,6 +77,7 @@ async def test_an_address_is_completed_as_people_leave_it(every_key, monkeypatch
     [
         ("openai/llama", "https://api.groq.com/openai/v1", ["groq"]),
         ("anthropic/deepseek-chat", "https://api.deepseek.com/anthropic", ["deepseek"]),
+        ("openai/llama", "https://api.together.ai/v1", ["together_ai"]),
         ("mistral:7b", "http://other/v1", []),
         ("openai/gpt-4o", "https://gateway/v1", ["openai"]),
     ],
@@ -93,6 +102,7 @@ async def test_one_providers_key_is_never_sent_to_another(every_key, model, base
         ("gpt-5", {"api_key": "k", "api": "responses", "stop": "."}, "no stop sequences"),
         ("gpt-4o", {"temprature": 1}, "Did you mean 'temperature'"),
         ("gpt-4o", {"aws_secret_access_key": "k"}, "api_key or in headers"),
+        ("gpt-4o", {"organization": "org"}, "OpenAI-Organization"),
         ("gpt-4o", {"max_rpm": 0}, "max_rpm"),
     ],
 )
@@ -167,8 +177,12 @@ def test_a_langchain_model_is_read_by_shape():
         ("gpt-3.5-turbo", {}, False, False),
         ("groq/llama-3.3-70b-versatile", {}, False, False),
         ("openrouter/deepseek/deepseek-chat", {}, False, False),
+        ("zai/glm-5.1", {}, False, False),
+        ("zai/glm-5.3-flash", {}, True, False),
+        ("deepseek/deepseek-flash", {}, True, False),
+        ("fireworks_ai/kimi-k2p6", {}, True, False),
         ("local/any", {}, False, False),
-        ("deepseek/next", {"media_types": ["image/*"]}, True, False),
+        ("deepseek/deepseek-chat", {"media_types": ["image/*"]}, True, False),
     ],
 )
 def test_files_are_accepted_where_the_model_can_read_them(model, options, images, pdfs):

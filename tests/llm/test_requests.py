@@ -292,6 +292,21 @@ async def test_an_option_that_the_user_chose_is_never_dropped(server):
     assert [it.body["response_format"] for it in server.requests] == [{"type": "json_object"}]
 
 
+async def test_rejected_reasoning_is_left_out_once_and_later_conversations_still_ask_for_it(server):
+    llm = server.llm(REASONED["responses"], error(400, "The encrypted content is not valid"), api="responses")
+    reply = await llm.acomplete(HELLO, tools=[ADD])
+    server.script[2:] = [PLAIN["responses"]]
+    await llm.acomplete(after(reply), tools=[ADD])
+    assert [("OPAQUE" in str(it.body), "include" in it.body) for it in server.requests[1:]] == [(1, 1), (0, 1)]
+
+
+async def test_an_error_about_signatures_that_leaving_them_out_does_not_mend_is_raised(server):
+    llm = server.llm(REASONED["gemini"], error(400, "Bad signature"), api="gemini")
+    with pytest.raises(ModelError, match="Bad signature"):
+        await llm.acomplete(after(await llm.acomplete(HELLO)))
+    assert len(server.requests) == 3
+
+
 async def test_a_model_that_is_served_only_by_the_responses_api_is_sent_there(server):
     llm = server.llm(error(400, "To use function tools, use /v1/responses."), PLAIN["responses"], max_retries=0)
     assert [(await llm.acomplete("?", tools=[ADD])).text for _ in range(2)] == ["Hi", "Hi"]
