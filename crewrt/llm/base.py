@@ -220,6 +220,8 @@ class BaseLLM(Definition):
             estimate = await gate.enter(request.limits, tokens)
             used = None
             try:
+                if request.check:
+                    request.check()
                 outcome: Reply | Exception = self._tidy(await self.generate(request), bool(max_tokens))
                 used = outcome.usage.total_tokens if isinstance(outcome, Reply) and outcome.usage else None
             except Exception as error:

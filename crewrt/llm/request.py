@@ -32,3 +32,5 @@ class Request:
     """The crew's and agent's `max_rpm`, which every attempt waits for."""
     on_delta: Callable[[list[Delta]], Awaitable[None]] | None = None
     """If set, stream, and await this with whatever has arrived."""
+    check: Callable[[], None] | None = None
+    """Called when an attempt has waited for its limits and is about to go. It raises to stop it."""

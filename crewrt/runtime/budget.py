@@ -22,14 +22,18 @@ class Meter:
 
     def admit(self) -> None:
         """Let one more request start. It counts from now, so that concurrent ones cannot slip past together."""
-        for unit, spent in self.spent.items():
-            limit = getattr(self.budget, unit)
+        self.check(self.spent)
+        self.spent["requests"] += 1
+
+    def check(self, units: Iterable[str] = ("tokens", "usd")) -> None:
+        """Raise if one of these is spent. That can come about while an admitted request waits for a rate limit."""
+        for unit in units:
+            limit, spent = getattr(self.budget, unit), self.spent[unit]
             if limit is not None and spent >= limit:
                 raise BudgetExceededError(
                     f"The run has reached its budget of {unit}={limit:g}, having spent {spent:g}. "
                     "Raise the crew's budget and resume the run."
                 )
-        self.spent["requests"] += 1
 
     def refund(self) -> None:
         self.spent["requests"] -= 1

@@ -67,6 +67,7 @@ async def _call(talk: Talk, place: str, messages: list[Message]) -> Data:
     await run.journal.flush()
     if run.meter:
         run.meter.admit()
+        request.check = run.meter.check
     entry = None
     try:
         await run.emit(LLMCallStartedEvent, job, worker, call_id=place, model=llm.model, messages=request.messages)

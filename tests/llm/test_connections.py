@@ -10,7 +10,6 @@ import threading
 
 import httpx
 import pytest
-from blockbuster import blockbuster_ctx
 
 from crewrt.errors import DefinitionError, ModelError
 from crewrt.llm.http import post_json
@@ -21,9 +20,8 @@ from tests.llm.provider import Provider, chat, chat_stream, error
 async def test_one_connection_serves_request_after_request_and_keeps_no_cookie(server):
     cookie = {"set-cookie": "user=1"}
     llm = server.llm((200, chat(), cookie), chat_stream("Hi"), error(500), (200, chat(), cookie))
-    with blockbuster_ctx():
-        for stream in (False, True, False):
-            await llm.acomplete("?", stream=stream)
+    for stream in (False, True, False):
+        await llm.acomplete("?", stream=stream)
     assert len({it.port for it in server.requests}) == 1
     assert [it.headers["cookie"] for it in server.requests] == [None] * 4
 

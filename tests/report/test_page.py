@@ -38,7 +38,7 @@ async def show(browser, tmp_path):
         page.on("request", lambda request: request.url == file.as_uri() or faults.append(request.url))
 
         async def open_report(report):
-            file.write_text(render_html(report), "utf-8")
+            file.write_text(await asyncio.to_thread(render_html, report), "utf-8")
             await page.goto(file.as_uri())
             return page
 
@@ -190,7 +190,7 @@ async def test_a_large_run_holds_each_long_text_once_and_shows_it_whole(show):
     output, given = "A line of a long answer 🙂\n" * 200_000 + "The end", "Background. " * 10_000
     tasks = [task(f"t{number}", description=f"Part {number} of {{paper}}.") for number in range(199)]
     report = await report_of(crew(*tasks, task("last", agent(output))), {"paper": given})
-    assert len(render_html(report)) < len(output) + 1_000_000
+    assert len(await asyncio.to_thread(render_html, report)) < len(output) + 1_000_000
     page = await show(report)
     await label(page, "t198").click()
     await page.locator(".message .more").click()

@@ -35,6 +35,16 @@ def test_a_request_budget_is_exact_among_siblings_and_wastes_none_of_their_work(
     assert len(stage.asked) == sum(task.output is not None for task in crew.tasks) == 3
 
 
+def test_requests_that_wait_in_a_queue_do_not_pass_the_budget(stage):
+    crew, llm = priced(stage, "ABCDE", budget=Budget(tokens=1))
+    llm.max_concurrency = 1
+    for task in crew.tasks:
+        task.async_execution = True
+    with pytest.raises(BudgetExceededError):
+        crew.kickoff()
+    assert len(llm.requests) == 1
+
+
 def test_judges_count_against_the_budget(stage):
     task = stage.task("A", guardrail=LLMGuardrail("Be kind", ScriptedLLM('{"valid": true}')))
     with pytest.raises(BudgetExceededError):
