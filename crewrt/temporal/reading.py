@@ -14,6 +14,7 @@ from crewrt.runtime.journal import Data, Entries
 from crewrt.runtime.layout import lay_out
 from crewrt.runtime.shaping import Misfit, load_output
 from crewrt.store import RunRecord
+from crewrt.text import is_blank
 
 Happening = tuple[float, type[events.BaseEvent], dict[str, Any]]
 """When, which event, and its own fields."""
@@ -34,9 +35,9 @@ class Reading:
 
     def result(self) -> CrewOutput:
         outputs = [self._output(place) for place in self.places]
-        last = next(output for output in reversed(outputs) if output.raw.strip())
+        last = next(output for output in reversed(outputs) if not is_blank(output.raw))
         value = {"raw": last.raw, "pydantic": last.pydantic, "json_dict": last.json_dict}
-        if edits := self.entries.get("/result"):
+        if (edits := self.entries.get("/result")) and edits["tasks"] == len(outputs):
             accepted = {output.task_id: output for output in outputs}
             edited = [self.entries[f"/result/{index}"] for index in range(edits["outputs"])]
             outputs = [
