@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
-from functools import partial, wraps
+from functools import partial, partialmethod, wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -39,16 +39,18 @@ def CrewBase(cls: T) -> T:
         _configure(self, folder)
 
     cls.__init__, cls.base_directory, cls.is_crew_class = init, folder, True  # type: ignore[attr-defined,misc]
-    for name, value in (("get_mcp_tools", get_mcp_tools), ("load_yaml", staticmethod(_load_yaml))):
+    for name, value in (
+        ("get_mcp_tools", get_mcp_tools),
+        ("load_configurations", partialmethod(_configure, folder)),
+        ("load_yaml", staticmethod(_load_yaml)),
+    ):
         if not hasattr(cls, name):
             setattr(cls, name, value)
     return cls
 
 
-def _load_yaml(path: str | Path) -> dict[str, Any]:
-    if not isinstance(content := read_file(Path(path)) or {}, dict):
-        raise DefinitionError(f"{path}: expected a mapping of names to entries, but found {type(content).__name__}.")
-    return content
+def _load_yaml(path: str | Path) -> Any:
+    return read_file(Path(path)) or {}
 
 
 def _configure(project: Any, folder: Path) -> None:

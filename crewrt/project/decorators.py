@@ -10,7 +10,7 @@ import crewrt
 from crewrt.concurrency import run_sync
 from crewrt.errors import DefinitionError
 from crewrt.hooks import hooks_of
-from crewrt.project.entries import entries_read
+from crewrt.project.entries import Reading, reading
 from crewrt.project.finding import identity
 from crewrt.project.mistakes import PlacedError
 from crewrt.project.servers import attach_servers
@@ -40,25 +40,30 @@ def _once(method: F, mark: str, build: Callable[..., Any] | None = None) -> F:
         for arguments, result in made:
             if arguments == (args, kwargs):
                 return result
-        entries: list[str] = []
-        token = entries_read.set(entries)
+        token = reading.set(read := Reading())
         try:
-            result = (build or _call)(method, self, *args, **kwargs)
+            result = (build or settle)(method, self, *args, **kwargs)
         except PlacedError:
             raise
         except DefinitionError as error:
+            for mistake in read.mistakes.values():  # the likelier cause
+                raise mistake from None
             where = f"{inspect.unwrap(method).__code__.co_filename}: {method.__name__}()"
-            given = f", given {entries[-1]}" if entries else ""
+            given = f", given {read.places[-1]}" if read.places else ""
             raise PlacedError(f"{where}{given}: {error}") from error
         finally:
-            entries_read.reset(token)
+            reading.reset(token)
+        overridden = result.model_fields_set if isinstance(result, crewrt.Agent | crewrt.Task) else ()
+        for key in sorted(read.mistakes.keys() - overridden):
+            raise read.mistakes[key]
         made.append(((args, kwargs), result))
         return result
 
     return _marked(remembered, mark)  # type: ignore[return-value]
 
 
-def _call(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def settle(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Call it, and wait for its result if it is async."""
     result = method(*args, **kwargs)
     return run_sync(lambda: result) if inspect.iscoroutine(result) else result
 
@@ -71,7 +76,7 @@ def _expect(kind: type, made: Any) -> Any:
 
 
 def _task(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    made = _call(method, *args, **kwargs)
+    made = settle(method, *args, **kwargs)
     if isinstance(made, crewrt.Task) and not made.name:
         made.name = method.__name__
     return made
@@ -88,7 +93,7 @@ def _crew(method: Callable[..., Any], project: Any, *args: Any, **kwargs: Any) -
         if one is not None:
             by_role.setdefault(one.role, one)
     project.agents, project.tasks = list(by_role.values()), tasks
-    made = _expect(crewrt.Crew, _call(method, project, *args, **kwargs))
+    made = _expect(crewrt.Crew, settle(method, project, *args, **kwargs))
     for field, extra in (
         ("before_kickoff_callbacks", [getattr(project, name) for name in members(kind, "before")]),
         ("after_kickoff_callbacks", [getattr(project, name) for name in members(kind, "after")]),

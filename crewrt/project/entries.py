@@ -2,13 +2,24 @@
 
 from collections.abc import Set
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any
 
 from crewrt.project.mistakes import MissingEntryError, PlacedError, unknown
 from crewrt.project.resolving import Resolver
 
-entries_read: ContextVar[list[str]] = ContextVar("entries_read")
-"""The entries that the running method has asked for, so that a bad argument can be traced to its file."""
+
+@dataclass(slots=True)
+class Reading:
+    """What the running @agent, @task or @crew method has taken from the files."""
+
+    places: list[str] = field(default_factory=list)
+    """The entries, so that a bad argument can be traced to its file."""
+    mistakes: dict[str, PlacedError] = field(default_factory=dict)
+    """By key. One does not count if the method gives that argument itself."""
+
+
+reading: ContextVar[Reading] = ContextVar("reading")
 
 # What CrewAI turns into objects. Projects read other keys for themselves, and expect them as they were written.
 _NAMES = frozenset({"agent", "context", "llm", "output_json", "output_pydantic", "step_callback", "tools"})
@@ -17,10 +28,10 @@ _NAMES = frozenset({"agent", "context", "llm", "output_json", "output_pydantic",
 class Entries(dict[str, Any]):
     """A YAML file's entries by name. The names in an entry become objects when it is first asked for."""
 
-    def __init__(self, resolver: Resolver, fields: Set[str], source: object, entries: dict[str, Any] | None) -> None:
-        super().__init__(entries or {})
+    def __init__(self, resolver: Resolver, fields: Set[str], source: object, entries: object) -> None:
+        super().__init__(entries if isinstance(entries, dict) else {})
         self._resolver, self._fields, self._source = resolver, fields, source
-        self._exists = entries is not None
+        self._written = entries
         self._unresolved = set(self)
         self._resolving: set[str] = set()
 
@@ -35,7 +46,7 @@ class Entries(dict[str, Any]):
                 self[name] = entry = Entry(self._resolver, self._fields, where, entry)
             finally:
                 self._resolving.remove(name)
-        entries_read.get([]).append(where)
+        reading.get(Reading()).places.append(where)
         return entry
 
     def __setitem__(self, name: str, entry: Any) -> None:
@@ -43,7 +54,10 @@ class Entries(dict[str, Any]):
         super().__setitem__(name, entry)
 
     def __missing__(self, name: str) -> Any:
-        problem = unknown("entry", name, self) if self._exists else f"there is no such file, so no entry {name!r}."
+        problem = unknown("entry", name, self)
+        if not isinstance(self._written, dict):
+            why = "there is no such file" if self._written is None else "it is not a mapping of names to entries"
+            problem = f"{why}, so no entry {name!r}."
         raise MissingEntryError(f"{self._source}: {problem}")
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -79,4 +93,13 @@ class Entry(dict[str, Any]):
         return self._resolver.arguments({key: self[key] for key in self if key in keys}, self._where)
 
     def items(self) -> Any:
-        return (self.copy() | self._resolved(self._later)).items()
+        arguments = self.copy()
+        for key in self._later & self.keys():
+            try:
+                arguments |= self._resolved({key})
+            except PlacedError as mistake:
+                if not (now := reading.get(None)):
+                    raise
+                now.mistakes[key] = mistake
+                del arguments[key]
+        return arguments.items()

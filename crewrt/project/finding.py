@@ -8,7 +8,10 @@ from pathlib import Path
 
 from crewrt.errors import DefinitionError
 from crewrt.project.mistakes import running_project_code
-from crewrt.project.scripts import crews_in, parse_file
+from crewrt.project.scripts import Maker, calls, crews_in, kicks_off, parse_file, starters
+
+SCRIPT = "__main__"
+"""In the place of a crew's name: whichever crew the file kicks off when it is run."""
 
 _CREW_FILES = ("crew.yaml", "crew.yml", "crew.jsonc", "crew.json")
 _NOT_THE_USERS = ("site-packages", "dist-packages", "node_modules", "__pycache__", "__pypackages__")
@@ -62,26 +65,43 @@ def _declared(pyproject: Path) -> list[str]:
 
 
 def find_among(sources: list[Path], place: Path) -> tuple[Path, str]:
-    """The one crew in these files: a @CrewBase class, else a variable, else a function."""
-    kinds: list[list[tuple[Path, str]]] = [[], [], []]
+    """The one crew in these files: a @CrewBase class, else a variable, a function or a method, else a script's."""
+    found: dict[tuple[Path, str], Maker] = {}
     broken = None
     for path in sources:
         try:
             with running_project_code(path):
                 if b"Crew" in path.read_bytes():
-                    for found, names in zip(kinds, crews_in(parse_file(path)), strict=True):
-                        found += [(path, name) for name in dict.fromkeys(names)]
+                    found |= {(path, maker.name): maker for maker in crews_in(parse_file(path))}
         except DefinitionError as error:
             if path.name == "crew.py":  # any other crew that is found would be the wrong one
                 raise
             broken = broken or error
-    crews = next(filter(None, kinds), [])
-    if len(usual := [crew for crew in crews if crew[0].name == "crew.py"] or crews) == 1:
-        return usual[0]
-    if crews:
+    best = min((maker.rank for maker in found.values()), default=None)
+    crews = [crew for crew, maker in found.items() if maker.rank == best]
+    usual = [crew for crew in crews if crew[0].name == "crew.py"] or crews
+    if len(usual) > 1:
         targets = "".join(f"\n  {path}:{name}" for path, name in crews)
         raise DefinitionError(f"{place} has more than one crew. Name the one that you mean:{targets}")
+    if all(found[crew].needs_arguments for crew in usual) and (script := _script(sources)):
+        return script, SCRIPT
+    if usual:
+        return usual[0]
     raise broken or DefinitionError(
-        f"{place} has no crew: no crew.yaml or crew.jsonc, no @CrewBase class, and no Crew that is made "
-        "at the top level of a module or returned by a function."
+        f"{place} has no crew: no crew.yaml or crew.jsonc, no @CrewBase class, and no Crew that is made at the top "
+        f"level of a module or returned by a function. For a script's first crew, give FILE.py:{SCRIPT}."
     )
+
+
+def _script(sources: list[Path]) -> Path | None:
+    """The script that kicks off the project's crew. Of a project with several crews, one would be only a part."""
+    trees = {}
+    for path in sources:
+        with suppress(OSError, SyntaxError, ValueError):
+            trees[path] = parse_file(path)
+    if sum(calls(tree).count("Crew") for tree in trees.values()) != 1:
+        return None
+    starting = starters(trees.values())
+    scripts = [path for path, tree in trees.items() if kicks_off(tree, starting)]
+    scripts = [path for path in scripts if path.name == "main.py"] or scripts
+    return scripts[0] if len(scripts) == 1 else None

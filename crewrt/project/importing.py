@@ -12,7 +12,7 @@ from typing import Any
 from crewrt.errors import DefinitionError
 from crewrt.project.finding import project_root
 from crewrt.project.mistakes import unknown
-from crewrt.project.scripts import before_kickoff, parse_file
+from crewrt.project.scripts import before_kickoff, parse_file, unguarded
 
 _added: dict[str, None] = {}
 
@@ -58,8 +58,11 @@ def _installed(part: str, name: str) -> Any:
     return importlib.util.find_spec(part) if part and name.partition(".")[0] == part else None
 
 
-def import_file(file: Path) -> ModuleType:
-    """Import a file under the name that its project knows it by. A script stops short of its own kickoff."""
+def import_file(file: Path, *, as_script: bool = False) -> ModuleType:
+    """Import a file under the name that its project knows it by, stopping short of any kickoff of its own.
+
+    `as_script` runs all of it afresh, with what stands under `if __name__ == "__main__"`.
+    """
     tree = parse_file(file)
     base = _base(file, tree)
     root = project_root(file) or base
@@ -71,16 +74,19 @@ def import_file(file: Path) -> ModuleType:
     if package := name.rpartition(".")[0]:
         importlib.import_module(package)
     if loaded := sys.modules.get(name):
-        if Path(getattr(loaded, "__file__", None) or "").resolve() == file.resolve():
+        if Path(getattr(loaded, "__file__", None) or "").resolve() != file.resolve():
+            name += "_project"  # a file called email.py or test.py must not replace the module that is in use
+        elif not as_script:
             return loaded
-        name += "_project"  # a file called email.py or test.py must not replace the module that is in use
+    statements = [inner for node in tree.body for inner in unguarded(node)] if as_script else before_kickoff(tree)
     spec = importlib.util.spec_from_file_location(name, file)
     assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     try:
-        exec(compile(ast.Module(before_kickoff(tree), []), file, "exec"), vars(module))
+        exec(compile(ast.Module(statements, []), file, "exec"), vars(module))
     except BaseException:
-        del sys.modules[name]
+        if not as_script:  # a script is stopped by an exception, and its classes still need their module
+            del sys.modules[name]
         raise
     if package:
         setattr(sys.modules[package], name.rpartition(".")[2], module)

@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import Any
 
 import crewrt
-from crewrt.concurrency import run_sync
 from crewrt.errors import DefinitionError
+from crewrt.project.catching import catch_kickoff
 from crewrt.project.declared import read_crew
-from crewrt.project.decorators import members
+from crewrt.project.decorators import members, settle
+from crewrt.project.defaults import default_inputs
 from crewrt.project.env import load_env
-from crewrt.project.finding import find_among, find_crew
+from crewrt.project.finding import SCRIPT, find_among, find_crew
 from crewrt.project.importing import import_file, locate_module, member
 from crewrt.project.mistakes import MIGRATE, at, running_project_code, unknown
-from crewrt.project.scripts import parse_file, written_inputs
 
 _NAMED = re.compile(r"(.+):([^\W\d][\w.]*)", re.DOTALL)
 
@@ -34,20 +34,22 @@ class Loaded:
 def load(target: str | os.PathLike[str]) -> Loaded:
     """Load a YAML or JSONC file, a project's folder, a Python file, `module:name` or `file.py:name`.
 
-    The name is that of a Crew, a @CrewBase class, one of its @crew methods, or a function that gives a crew.
+    The name is that of a Crew, a @CrewBase class, one of its @crew methods, or a function that gives a crew;
+    or `__main__`, for the crew that the file kicks off when it is run as a script.
     The project's .env is loaded first. Any mistake is a DefinitionError that says where it is.
     """
     file, name = _locate(os.fspath(target))
     load_env(file.parent)
-    if not name:
-        with running_project_code(file):
-            return Loaded(*read_crew(file), str(file))
     with running_project_code(file):
+        if not name:
+            return Loaded(*read_crew(file), str(file))
+        if name == SCRIPT:
+            return Loaded(*catch_kickoff(file), f"{file}:{name}")
         module = import_file(file)
         with at(file):
             found = _attribute(module, name)
         crew = _as_crew(found, name)
-    return Loaded(crew, _default_inputs(file), f"{file}:{name}")
+    return Loaded(crew, default_inputs(file, name, crew.fetch_inputs()), f"{file}:{name}")
 
 
 def load_crew(source: str | os.PathLike[str]) -> tuple["crewrt.Crew", dict[str, Any]]:
@@ -111,14 +113,4 @@ def _call(maker: Any, name: str) -> Any:
             inspect.signature(maker).bind()
     except TypeError as error:
         raise DefinitionError(f"{name}() is {error}. Name a function of your own that calls it with them.") from None
-    made = maker()
-    return run_sync(lambda: made) if inspect.iscoroutine(made) else made
-
-
-def _default_inputs(file: Path) -> dict[str, Any]:
-    """CrewAI's projects keep their inputs in main.py, which is read for them but not run."""
-    for script in (file, file.with_name("main.py")):
-        with suppress(OSError, SyntaxError, ValueError):
-            if inputs := written_inputs(parse_file(script)):
-                return inputs
-    return {}
+    return settle(maker)

@@ -2,92 +2,122 @@
 
 import ast
 import warnings
-from contextlib import suppress
-from datetime import date
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, TypeGuard
 
-_FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
+FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
+ENTRY_POINTS = ("run", "main")
+# A script that imports one of these waits for visitors, and would never reach a kickoff by itself.
+_SERVERS = {"chainlit", "fastapi", "flask", "gradio", "panel", "streamlit", "uvicorn"}
+
+
+class Maker(NamedTuple):
+    """Something that gives a crew. The lowest `rank` is the likeliest to be the project's crew."""
+
+    rank: int
+    name: str
+    needs_arguments: bool
+
+
+def parse(source: str | bytes, file: str | Path = "<unknown>") -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):  # odd escapes in the user's strings are not our business
+        return ast.parse(source, file)
 
 
 def parse_file(path: Path) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        return ast.parse(path.read_bytes(), path)
+    return parse(path.read_bytes(), path)
 
 
-def _name(node: ast.AST) -> str:
+def last_name(node: ast.AST | None) -> str:
+    """`c` for `c` and for `a.b.c`."""
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
-def _calls(node: ast.AST) -> set[str]:
-    return {_name(inner.func) for inner in ast.walk(node) if isinstance(inner, ast.Call)}
+def calls(node: ast.AST) -> list[str]:
+    return [last_name(inner.func) for inner in ast.walk(node) if isinstance(inner, ast.Call)]
 
 
-def _is_main_guard(node: ast.stmt) -> bool:
+def is_kickoff(name: str) -> bool:
+    return name.removeprefix("a").startswith("kickoff")
+
+
+def _is_main_guard(node: ast.stmt) -> TypeGuard[ast.If]:
     return isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
+
+
+def unguarded(node: ast.stmt) -> list[ast.stmt]:
+    """What a top-level statement comes to when its file is run as a script."""
+    if _is_main_guard(node) and ast.unparse(node.test) in ("__name__ == '__main__'", "'__main__' == __name__"):
+        return node.body
+    return [node]
+
+
+def top_level(tree: ast.Module) -> list[ast.stmt]:
+    return [node for node in tree.body if not isinstance(node, FUNCTIONS | ast.ClassDef)]
+
+
+def starters(trees: Iterable[ast.Module]) -> set[str]:
+    """The names of the functions that start a run, themselves or through others."""
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    found = {name for node in nodes if isinstance(node, ast.Call) and is_kickoff(name := last_name(node.func))}
+    functions = [(node.name, calls(node)) for node in nodes if isinstance(node, FUNCTIONS)]
+    while more := {name for name, called in functions if not found.isdisjoint(called)} - found:
+        found |= more
+    return found
 
 
 def before_kickoff(tree: ast.Module) -> list[ast.stmt]:
     """A script's statements up to the one that would start a run as it is imported."""
-    starters = {name for name in _calls(tree) if name.removeprefix("a").startswith("kickoff")}
-    functions = [(node.name, _calls(node)) for node in ast.walk(tree) if isinstance(node, _FUNCTIONS)]
-    while more := {name for name, calls in functions if calls & starters} - starters:
-        starters |= more
-    for index, node in enumerate(tree.body):
-        if isinstance(node, _FUNCTIONS | ast.ClassDef) or _is_main_guard(node):
-            continue
-        if _calls(node) & starters:
-            return tree.body[:index]
+    starting = starters([tree])
+    for node in top_level(tree):
+        if not _is_main_guard(node) and not starting.isdisjoint(calls(node)):
+            return tree.body[: tree.body.index(node)]
     return tree.body
 
 
-def crews_in(tree: ast.Module) -> tuple[list[str], list[str], list[str]]:
-    """The names of a module's @CrewBase classes, its Crew variables, and its functions that return a Crew."""
-    classes, variables, functions = [], [], []
+def kicks_off(tree: ast.Module, starting: set[str]) -> bool:
+    """Whether running the script, or else its `run()` or `main()`, calls one of these."""
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    modules = [getattr(node, "module", None) or alias.name for node in imports for alias in node.names]
+    if not _SERVERS.isdisjoint(module.partition(".")[0] for module in modules):
+        return False
+    entries = [node for name in ENTRY_POINTS if (node := _function(tree, name)) and not _needs_arguments(node)]
+    return any(not starting.isdisjoint(calls(node)) for node in (*top_level(tree), *entries))
+
+
+def crews_in(tree: ast.Module) -> Iterator[Maker]:
+    """A module's @CrewBase classes, its Crew variables, and its functions and methods that return a Crew."""
     for node in before_kickoff(tree):
-        if isinstance(node, ast.ClassDef) and "CrewBase" in map(_name, node.decorator_list):
-            classes.append(node.name)
-        elif isinstance(node, ast.Assign | ast.AnnAssign) and _is_crew(node.value):
-            variables += [target.id for target in _targets(node) if isinstance(target, ast.Name)]
-        elif isinstance(node, ast.FunctionDef) and _returns_crew(node):
-            functions.append(node.name)
-    return classes, variables, functions
+        if isinstance(node, ast.ClassDef):
+            needy = _needs_arguments(_function(node, "__init__"))
+            if "CrewBase" in map(last_name, node.decorator_list):
+                yield Maker(0, node.name, needy)
+            for method in node.body:
+                if isinstance(method, FUNCTIONS) and _returns_crew(method) and not method.name.startswith("_"):
+                    yield Maker(3, f"{node.name}.{method.name}", needy or _needs_arguments(method))
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and last_name(getattr(node.value, "func", None)) == "Crew":
+            yield from (Maker(1, target.id, False) for target in targets(node) if isinstance(target, ast.Name))
+        elif isinstance(node, FUNCTIONS) and _returns_crew(node):
+            yield Maker(2, node.name, _needs_arguments(node))
 
 
-def _targets(node: ast.Assign | ast.AnnAssign) -> list[ast.expr]:
+def targets(node: ast.Assign | ast.AnnAssign) -> list[ast.expr]:
     return node.targets if isinstance(node, ast.Assign) else [node.target]
 
 
-def _is_crew(node: ast.expr | None) -> bool:
-    return isinstance(node, ast.Call) and _name(node.func) == "Crew"
+def _function(owner: ast.Module | ast.ClassDef, name: str) -> FUNCTIONS | None:
+    return next((node for node in owner.body if isinstance(node, FUNCTIONS) and node.name == name), None)
 
 
-def _returns_crew(function: ast.FunctionDef) -> bool:
-    calls = _calls(function)
+def _needs_arguments(function: FUNCTIONS | None) -> bool:
+    if not function:
+        return False
+    named = [one for one in (*function.args.posonlyargs, *function.args.args) if one.arg not in ("self", "cls")]
+    return len(named) > len(function.args.defaults) or None in function.args.kw_defaults
+
+
+def _returns_crew(function: FUNCTIONS) -> bool:
+    called = calls(function)
     returns = any(isinstance(node, ast.Return) and node.value for node in ast.walk(function))
-    return returns and "Crew" in calls and not any("kickoff" in name for name in calls)
-
-
-def written_inputs(tree: ast.Module) -> dict[str, Any]:
-    """The literal values among the `inputs` of a script's `run()` or `main()`, else of its top level."""
-    functions = {node.name: node for node in tree.body if isinstance(node, _FUNCTIONS)}
-    top = [node for node in tree.body if not isinstance(node, _FUNCTIONS | ast.ClassDef)]
-    for scope in [*(functions[name] for name in ("run", "main") if name in functions), *top]:
-        for node in ast.walk(scope):
-            if isinstance(node, ast.Assign | ast.AnnAssign | ast.keyword) and isinstance(node.value, ast.Dict):
-                name = node.arg if isinstance(node, ast.keyword) else _name(_targets(node)[0])
-                if name == "inputs":
-                    return _literals(node.value)
-    return {}
-
-
-def _literals(node: ast.Dict) -> dict[str, Any]:
-    found = {}
-    for key, value in zip(node.keys, node.values, strict=True):
-        if not isinstance(key, ast.Constant):
-            continue
-        if ast.unparse(value) == "str(datetime.now().year)":  # every project that CrewAI generates has this one
-            found[str(key.value)] = str(date.today().year)
-        with suppress(ValueError, TypeError):
-            found[str(key.value)] = ast.literal_eval(value)
-    return found
+    return returns and "Crew" in called and not any(map(is_kickoff, called))

@@ -228,6 +228,30 @@ def test_a_class_reads_other_keys_as_they_were_written(write):
     assert task.agent.knowledge_sources[0].documents()[0].read() == "A fact."
 
 
+def test_what_a_class_overrides_or_never_reads_is_no_mistake(write):
+    write({
+        "config/agents.yaml": "a: {role: A, knowledge_sources: [our handbook], llm: {vendor: ours}}",
+        "config/tasks.yaml": "[a list]",
+        "flat.py": """
+            from crewrt import Agent, Crew, Task
+            from crewrt.project import CrewBase, agent, crew
+            @CrewBase
+            class Flat:
+                def __init__(self):
+                    self.load_configurations()
+                    self.lead = self.a()
+                @agent
+                def a(self):
+                    return Agent(config=self.agents_config["a"], knowledge_sources=[], llm="openai/m")
+                @crew
+                def crew(self):
+                    return Crew(tasks=[Task(description="D", agent=self.lead)])
+        """,
+    })  # fmt: skip
+    [agent] = load(".").crew.members
+    assert (agent.role, agent.llm, agent.knowledge_sources) == ("A", "openai/m", [])
+
+
 def test_get_mcp_tools_gives_the_agent_a_real_servers_tools(write):
     pytest.importorskip("mcp")
     write({

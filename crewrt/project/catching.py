@@ -1,0 +1,67 @@
+"""Getting the crew of a script that builds it only on the way to its kickoff."""
+
+import inspect
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import crewrt
+from crewrt.errors import DefinitionError
+from crewrt.files import File
+from crewrt.project.decorators import settle
+from crewrt.project.importing import import_file
+from crewrt.project.scripts import ENTRY_POINTS, is_kickoff
+
+Caught = tuple["crewrt.Crew", dict[str, Any]]
+
+_caught: ContextVar[list[Caught]] = ContextVar("caught")
+_lock = threading.RLock()
+
+
+class _Reached(BaseException):
+    """Not an Exception, which scripts catch around their kickoff."""
+
+
+def catch_kickoff(file: Path) -> Caught:
+    """Run a script, and then its `run()` or `main()`, as far as a crew's kickoff. Gives that crew and its inputs."""
+    caught: list[Caught] = []
+    with _lock:
+        methods = {name: method for name, method in vars(crewrt.Crew).items() if is_kickoff(name) or name == "astream"}
+        token, arguments, sys.argv = _caught.set(caught), sys.argv, [str(file)]
+        try:
+            for name, method in methods.items():
+                setattr(crewrt.Crew, name, _stopping(method))
+            module = import_file(file, as_script=True)
+            for name in ENTRY_POINTS:
+                if not caught and getattr(vars(module).get(name), "__module__", None) == module.__name__:
+                    settle(vars(module)[name])
+        except BaseException:
+            if not caught:  # otherwise it is _Reached, or what the script made of that
+                raise
+        finally:
+            for name, method in methods.items():
+                setattr(crewrt.Crew, name, method)
+            sys.argv = arguments
+            _caught.reset(token)
+    if not caught:
+        raise DefinitionError("it ended without kicking off a crew.")
+    return caught[0]
+
+
+def _stopping(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def stop(*args: Any, **kwargs: Any) -> Any:
+        # The process's other runs go on, and so does an agent that the script asks on the way.
+        if (caught := _caught.get(None)) is None or sys._getframe(1).f_globals["__name__"] == "crewrt.agent":
+            return method(*args, **kwargs)
+        given = inspect.signature(method).bind(*args, **kwargs).arguments
+        inputs = given["inputs"] if isinstance(given.get("inputs"), Mapping) else {}
+        files = (given.get("input_files") or {}).items()
+        caught.append((args[0], {**inputs, **{k: v if isinstance(v, File) else File(v) for k, v in files}}))
+        raise _Reached
+
+    return stop
