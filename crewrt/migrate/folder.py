@@ -16,7 +16,7 @@ from crewrt.errors import DefinitionError, InputError
 from crewrt.migrate.dependencies import lists_dependencies, rewrite_dependencies
 from crewrt.migrate.editing import lines_of
 from crewrt.migrate.env import scripts_without_env
-from crewrt.migrate.imports import parse, rewrite
+from crewrt.migrate.imports import rewrite
 from crewrt.migrate.names import PACKAGES
 from crewrt.migrate.notebooks import rewrite_notebook
 from crewrt.migrate.report import Finding, Report
@@ -24,6 +24,7 @@ from crewrt.migrate.requirement import Needs, Origin
 from crewrt.migrate.survey import Survey, survey_data, survey_python
 from crewrt.project.finding import project_files
 from crewrt.project.reading import read_file
+from crewrt.project.scripts import parse
 
 
 @dataclass(slots=True)

@@ -1,17 +1,11 @@
 """Rewriting one Python file's imports."""
 
 import ast
-import warnings
 from collections.abc import Collection, Iterator
 from itertools import accumulate
 
 from crewrt.migrate.editing import Edit, apply, lead, lines_of, newline, removal
 from crewrt.migrate.names import Place, area, equivalent, exported
-
-
-def parse(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):  # odd escapes in the user's strings are not our business
-        return ast.parse(text)
 
 
 def rewrite(text: str, tree: ast.Module, packages: Collection[str]) -> str:

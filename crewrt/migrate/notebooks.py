@@ -6,8 +6,9 @@ import re
 from collections.abc import Collection
 
 from crewrt.migrate.editing import Edit, apply, line_at, lines_of
-from crewrt.migrate.imports import parse, rewrite
+from crewrt.migrate.imports import rewrite
 from crewrt.migrate.survey import Survey, survey_python
+from crewrt.project.scripts import parse
 
 _SOURCE = re.compile(r'(?<!\\)"source"\s*:\s*(?=[\["])')
 _MAGIC = re.compile(r"^([ \t]*)(?=[!%])", re.MULTILINE)

@@ -4,21 +4,32 @@ import ast
 import re
 import warnings
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import crewrt
+import crewrt.tools
 from crewrt.errors import DefinitionError
 from crewrt.migrate.editing import line_at
 from crewrt.migrate.names import advice, equivalent
 from crewrt.migrate.report import Finding
+from crewrt.project.scripts import last_name
 
-_DEFINITIONS = ("Agent", "Task", "ConditionalTask", "Crew")
+_DEFINITIONS = (
+    *(f"crewrt.{name}" for name in ("Agent", "Task", "ConditionalTask", "Crew", "LLM")),
+    *(f"crewrt.tools.{name}" for name in ("FileReadTool", "ScrapeWebsiteTool", "SerperDevTool")),
+)
+_BY_KICKOFF = "Use a kickoff and its result."
+# CrewAI's methods, with the class that would have each here. One that it has is not listed.
 _METHODS = {
-    **dict.fromkeys(("execute_sync", "execute_async", "aexecute_sync"), "Task"),
-    **dict.fromkeys(("execute_task", "aexecute_task"), "Agent"),
-    **dict.fromkeys(("calculate_usage_metrics", "query_knowledge"), "Crew"),
+    **dict.fromkeys(("execute_sync", "execute_async", "aexecute_sync"), ("Task", _BY_KICKOFF)),
+    **dict.fromkeys(("execute_task", "aexecute_task"), ("Agent", _BY_KICKOFF)),
+    "interpolate_inputs_and_add_conversation_history": ("Task", "Pass the inputs to a kickoff."),
+    "query_knowledge": ("Crew", "Agents are given what is relevant to their task."),
+    "get_token_usage_summary": ("LLM", "Read a result's token_usage."),
+    "add_usage_metrics": ("UsageMetrics", "Use UsageMetrics.total([...])."),
 }
 _TAKE_A_MODULE_NAME = ("patch", "import_module", "__import__", "find_spec", "importorskip", "setattr", "version")
 _CATCH_A_FAILED_IMPORT = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
@@ -54,7 +65,7 @@ def survey_python(survey: Survey, tree: ast.Module, packages: Collection[str]) -
         for alias in node.names:
             dotted, bound = prefix + alias.name, alias.asname or alias.name.partition(".")[0]
             survey.imports.setdefault(dotted, alias.lineno)
-            if prefix == "crewrt." and alias.name in _DEFINITIONS:
+            if dotted in _DEFINITIONS:
                 classes[bound] = alias.name
             if bound in survey.words:
                 survey.words.add(alias.name)
@@ -95,20 +106,23 @@ def _advice(dotted: str, bound: str, used: bool) -> str:
 
 
 def _call(call: ast.Call, classes: dict[str, str], packages: Collection[str]) -> Iterator[tuple[int, str]]:
-    called = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+    called = last_name(call.func)
     keywords = {keyword.arg: keyword for keyword in call.keywords if keyword.arg}
     if called in ("train", "test") and isinstance(call.func, ast.Attribute):
         if "n_iterations" in keywords or re.search(r"crew(\(\))?$", ast.unparse(call.func.value), re.IGNORECASE):
             yield call.lineno, f"Crew.{called}() has no equivalent in crewrt. It fails only if this line is run."
-    elif (kind := _METHODS.get(called)) and isinstance(call.func, ast.Attribute):
-        if kind in classes.values() and not hasattr(getattr(crewrt, kind), called):
-            yield call.lineno, f"{kind}.{called}() has no equivalent in crewrt. Use a kickoff and its result."
+    elif called in _METHODS and isinstance(call.func, ast.Attribute):
+        kind, instead = _METHODS[called]
+        if classes and not hasattr(getattr(crewrt, kind), called):
+            yield call.lineno, f"{kind}.{called}() has no equivalent in crewrt. {instead}"
     elif called in _TAKE_A_MODULE_NAME and call.args and isinstance(named := call.args[0], ast.Constant):
         if str(named.value).partition(".")[0] in packages:
             yield named.lineno, f"{named.value!r} names CrewAI in a string. Give the crewrt name."
     elif isinstance(call.func, ast.Name) and called in classes:
         for key, keyword in keywords.items():
-            value = keyword.value.value if isinstance(keyword.value, ast.Constant) else True
+            value = True
+            with suppress(ValueError, TypeError):
+                value = ast.literal_eval(keyword.value)
             if key != "config" and (refusal := _refusal(classes[called], key, value)):
                 yield keyword.lineno, refusal
 
@@ -117,7 +131,7 @@ def _refusal(kind: str, key: str, value: object) -> str | None:
     """The class's own objection to an argument's name, so that no second list has to be kept."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            getattr(crewrt, kind)._known({key: value})
+            getattr(crewrt.tools if kind.endswith("Tool") else crewrt, kind)._known({key: value})
     except DefinitionError as error:
         return str(error)
     return None
@@ -152,7 +166,7 @@ def _entries(data: object) -> Iterator[tuple[str, dict[Any, Any]]]:
             yield "Agent", data | (settings if isinstance(settings := data.get("settings"), dict) else {})
             return
         if "description" in data and "expected_output" in data:
-            yield "ConditionalTask", data
+            yield "ConditionalTask" if "condition" in data else "Task", data
             return
         if "agents" in data and isinstance(data.get("tasks"), list):
             yield "Crew", data

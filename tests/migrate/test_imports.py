@@ -61,6 +61,9 @@ def test_imports_are_rewritten_once_and_nothing_else_is(tmp_path, before, after)
         ("patch('crewai.Crew.kickoff'); get('crewai.com')", 1, "in a string"),
         ("from crewrt import Agent\nAgent(\nallow_code_execution=True, apps=None)", 3, "allow_code_execution"),
         ("from crewrt import Agent\nAgent(knowledge_source=[k])", 2, "Did you mean 'knowledge_sources'"),
+        ("from crewrt import LLM, Agent\nAgent(apps=[])\nLLM(max_token=9)", 3, "Did you mean 'max_tokens'"),
+        ("from crewrt.tools import FileReadTool\nFileReadTool(filepath='a')", 2, "Did you mean 'file_path'"),
+        ("from crewrt import Task\nwriter.execute_task(t)", 2, "Agent.execute_task()"),
         ("from crewai import Agent\nprint 'old'", 2, "could not be parsed"),
     ],
 )
