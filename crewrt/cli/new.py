@@ -1,5 +1,6 @@
 """The new command: a project that runs as it is."""
 
+import os
 import sys
 from importlib.resources import files
 from importlib.util import find_spec
@@ -36,6 +37,8 @@ def new(name: Annotated[Path, Parameter(help="The folder to make.")], /) -> None
     except OSError as error:
         raise InputError(f"{name} cannot be made: {error.strerror}.") from None
     say(f"Made {name}. Its crew is in crew.yaml, and `pytest` tests it with no key. To run it:", sys.stdout)
-    say(f"  {command('run', folder=str(folder))}", sys.stdout)
-    if not find_spec("mistralrs"):
-        say("Its model needs `pip install -r requirements.txt` first. Or name another with --model.", sys.stdout)
+    runs = find_spec("mistralrs")
+    model = [] if runs or not os.environ.get("MODEL") else ["--model", os.environ["MODEL"]]
+    say(f"  {command('run', *model, folder=str(folder))}", sys.stdout)
+    if not (runs or model):
+        say("First, in that folder, `pip install -r requirements.txt` for its model. Or add --model NAME.", sys.stdout)

@@ -1,4 +1,4 @@
-"""Reading a batch's rows from CSV or JSON Lines, as people save them."""
+"""Reading a batch's rows from CSV or JSON Lines as people save them, or from a folder of documents."""
 
 import csv
 import io
@@ -15,6 +15,7 @@ from crewrt.cli.figures import counted
 from crewrt.cli.streams import say
 from crewrt.cli.target import Wanted
 from crewrt.errors import InputError
+from crewrt.files import File
 
 MAX_BYTES = 256 * 2**20
 
@@ -22,6 +23,8 @@ _NO_DELIMITER = "\x1f"  # in a file of one column, commas and semicolons are par
 _DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
 _HEADER_WITHIN = 50
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
+# What systems and editors leave in a folder, and a batch's own results.
+_NO_DOCUMENT = re.compile(r"[.~].*|.*~|thumbs\.db|desktop\.ini|.*\.jsonl", re.IGNORECASE)
 _GAP = re.compile(r"[\s,\ufeff]*")
 
 
@@ -33,6 +36,8 @@ class Row(NamedTuple):
 def read_rows(path: Path, wanted: Wanted) -> list[Row]:
     """Every row, under the crew's own names for its inputs. Any fault is raised before a row has run."""
     try:
+        if path.is_dir():
+            return _document_rows(path, wanted)
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than {MAX_BYTES // 2**20} MiB. Split it.")
         text = path.read_text("utf-8-sig")
@@ -48,6 +53,20 @@ def read_rows(path: Path, wanted: Wanted) -> list[Row]:
         raise InputError(f"{path} has no rows. It needs a header and a line for each run, or a JSON object for each.")
     _check_blanks(path, rows, wanted)
     return rows
+
+
+class _Document(File, str):
+    """A file to the run, and its path in the results."""
+
+
+def _document_rows(folder: Path, wanted: Wanted) -> list[Row]:
+    """A row for each file, which is the one input that the crew lacks, or else is attached as `file`."""
+    name = min(wanted.required) if len(wanted.required) == 1 else "file"
+    wanted.check([name], f"the folder {folder}")
+    paths = sorted(path for path in folder.iterdir() if path.is_file() and not _NO_DOCUMENT.fullmatch(path.name))
+    if not paths:
+        raise InputError(f"The folder {folder} has no documents. Its subfolders and hidden files are not read.")
+    return [Row(number, {name: _Document(str(path))}) for number, path in enumerate(paths, 1)]
 
 
 def _check_blanks(path: Path, rows: list[Row], wanted: Wanted) -> None:

@@ -43,6 +43,20 @@ def test_a_file_as_people_save_it_gives_the_same_results(batch, rows):
     assert raws() == ["A, B FOR 007", "NO FOR 1.10"]
 
 
+def test_a_folder_gives_a_run_for_each_document_and_again_only_for_changed_ones(crewrt, project):
+    project.write('crew = Crew(name="one", tasks=[task("a", "read {doc}", lambda r: str(r.messages[1])[-60:])])')
+    Path("in").mkdir()
+    command = ("run", project.file, "--batch", "in", "--out", OUT)
+    assert "has no documents" in crewrt(*command).err
+    for name in ("a.txt", "b.txt", ".DS_Store", "~$a.docx", "results.jsonl"):
+        Path("in", name).write_text(f"text of {name}")
+    assert crewrt(*command).code == 0
+    assert [Path(row["inputs"]["doc"]) for row in results()] == [Path("in/a.txt"), Path("in/b.txt")]
+    Path("in/b.txt").write_text("edited")
+    assert "(1 from before)" in crewrt(*command).err
+    assert all(text in raw for text, raw in zip(("text of a", "text of b", "edited"), raws(), strict=True))
+
+
 def test_one_column_keeps_its_commas_and_shares_an_input(batch):
     batch('topic\nrain, snow; hail\n"a, b"\n', "-i", "age_group=kids")
     assert raws() == ["RAIN, SNOW; HAIL FOR KIDS", "A, B FOR KIDS"]

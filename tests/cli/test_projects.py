@@ -19,6 +19,12 @@ def test_a_new_project_passes_its_test_with_no_key(crewrt):
     assert ".env" in Path("my crew: #1/.gitignore").read_text().split()
 
 
+def test_without_the_local_extra_new_prints_a_command_for_the_users_own_model(crewrt, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mistralrs", None)
+    monkeypatch.setenv("MODEL", "openai/mine")
+    assert "run --model openai/mine" in crewrt("new", "fresh").out
+
+
 def test_new_overwrites_nothing(crewrt):
     Path("mine").mkdir()
     Path("mine/crew.yaml").write_text("mine")
