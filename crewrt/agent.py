@@ -71,7 +71,7 @@ class Agent(Tracked):
     date_format: str = "%Y-%m-%d"
     cache: bool | None = None
     memory: Any = None
-    embedder: Any = Field(default=None, repr=False)
+    embedder: Any = Field(default=None, repr=False, exclude=True)
     knowledge_sources: Annotated[list[Any], Listed] = Field(default_factory=list)
     step_callback: Callable[..., Any] | None = None
     verbose: bool = False

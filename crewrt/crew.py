@@ -4,9 +4,9 @@ import sys
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, TypedDict, TypeVar, Unpack
+from typing import Annotated, Any, ClassVar, Literal, Self, TypedDict, TypeVar, Unpack
 
-from pydantic import BeforeValidator, Field, InstanceOf, NonNegativeInt, PositiveInt, PrivateAttr
+from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, NonNegativeInt, PositiveInt, PrivateAttr
 
 from crewrt.agent import SHARED_UNSUPPORTED, Agent, Listed, Model
 from crewrt.concurrency import owned, run_sync
@@ -71,17 +71,17 @@ class Crew(Tracked):
     agents: list[InstanceOf[Agent]] = Field(default_factory=list)
     name: str | None = None
     llm: Model = None
-    process: Process = Process.sequential
+    process: Annotated[Process | Literal["sequential", "hierarchical"], AfterValidator(Process)] = Process.sequential
     manager_llm: Model = None
     manager_agent: InstanceOf[Agent] | None = None
     planning: bool = False
     planning_llm: Model = None
     stream: bool = False
-    store: str | Path | Store | None = Field(default=None, repr=False)
+    store: str | Path | Store | None = Field(default=None, repr=False, exclude=True)
     checkpoint: bool | CheckpointConfig | None = None
     metadata: dict[str, Any] = Field(default_factory=dict)
     memory: Any = None
-    embedder: Any = Field(default=None, repr=False)
+    embedder: Any = Field(default=None, repr=False, exclude=True)
     knowledge_sources: Annotated[list[Any], Listed] = Field(default_factory=list)
     cache: bool = False
     max_rpm: NonNegativeInt | None = None

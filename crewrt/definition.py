@@ -53,12 +53,12 @@ class Definition(BaseModel):
         config = given.pop("config", None) or {}
         if not isinstance(config, dict):
             raise DefinitionError(f"{cls.__name__}: config must be a dict of arguments, not {type(config).__name__}.")
-        known = {}
+        known: dict[str, Any] = {}
         for key, value in (*((k, v) for k, v in config.items() if v is not None), *given.items()):
             name = cls._spellings.get(key, key)
             if field := cls.__pydantic_fields__.get(name):
-                # None leaves a switch as it is by default, and a second spelling cannot switch off the first.
-                if not (value is None and isinstance(field.default, bool)) and (
+                # None leaves a switch or a configured value as it is. A second spelling cannot switch off the first.
+                if not (value is None and (name in known or isinstance(field.default, bool))) and (
                     value or key == name or name not in given
                 ):
                     known[name] = value

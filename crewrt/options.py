@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from crewrt.definition import Definition
 from crewrt.errors import DefinitionError
@@ -33,12 +33,12 @@ class CheckpointConfig(Definition):
     """CrewAI's way to name a run to resume (`restore_from`) and a folder or file for the store (`location`)."""
 
     restore_from: str | Path | None = None
-    location: str | Path | None = None
+    location: str | Path | None = Field(default=None, repr=False, exclude=True)  # a URL may hold a password
 
     _ignored: ClassVar[frozenset[str]] = frozenset({"on_events", "provider", "max_checkpoints"})
 
     @property
-    def store(self) -> Path | None:
-        if self.location is None:
-            return None
+    def store(self) -> str | Path | None:
+        if self.location is None or "://" in str(self.location):
+            return self.location
         return Path(self.location) if Path(self.location).suffix else Path(self.location, "runs.db")

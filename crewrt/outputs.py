@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny
 from pydantic.json_schema import SkipJsonSchema
@@ -127,6 +127,7 @@ class AgentAction:
     tool_input: str
     result: str
     text: str
+    thought: ClassVar[str] = ""  # CrewAI's callbacks read it. A model's reasoning is never shown
 
 
 @dataclass(slots=True)
@@ -134,6 +135,7 @@ class AgentFinish:
     """For step callbacks: the agent answered. Guardrails have not seen it yet."""
 
     output: str
+    thought: ClassVar[str] = ""
 
     @property
     def text(self) -> str:

@@ -1,17 +1,15 @@
 """`run --batch`: one run for each row of a file that its results file lacks."""
 
-import os
-import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 from crewrt.cli.attending import ask_under, result_data, resume_command, silence
-from crewrt.cli.exits import Exit, code_of, command, describe, report
+from crewrt.cli.exits import Exit, code_of, describe, report
 from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.results import Results
 from crewrt.cli.rows import Row, read_rows
@@ -26,22 +24,35 @@ _LISTED = 20  # unfinished rows that get a line of their own
 _REPORT_SECONDS = 5
 
 
+def rows_for(loaded: Loaded, shared: Mapping[str, Any], source: Path) -> list[Row]:
+    """`shared` are inputs for every row, under its own."""
+    return [Row(line, {**shared, **values}) for line, values in read_rows(source, Wanted.of(loaded.crew, shared))]
+
+
 def run_batch(
-    loaded: Loaded, shared: Mapping[str, Any], source: Path, out: Path, width: int, summary: TextIO | None, quiet: bool
+    loaded: Loaded,
+    rows: list[Row],
+    out: Path,
+    start: Callable[..., Any],
+    summary: TextIO | None,
+    quiet: bool,
+    again: str,
+    batch_id: str | None = None,
 ) -> Exit:
-    """`shared` are inputs for every row, under its own. `summary`, if given, gets the counts as JSON."""
-    crew = loaded.crew
-    if width < 1:
-        raise InputError(f"--concurrency must be 1 or more, not {width}.")
-    rows = [Row(line, {**shared, **values}) for line, values in read_rows(source, Wanted.of(crew, shared))]
+    """Give the rows that `out` lacks to `start`, which is like `kickoff_for_each`.
+
+    `summary`, if given, gets the counts as JSON. `again` is the command that was typed.
+    """
     if quiet or is_live():
-        silence(crew)
-    with Results(out, crew.identity) as results:
+        silence(loaded.crew)
+    with Results(out, loaded.crew.identity) as results:
+        if results.done and batch_id not in (None, results.batch_id):
+            raise InputError(f"{out} holds the results of the batch {results.batch_id!r}. Name another --out.")
+        results.batch_id = batch_id or results.batch_id
         tally = _Tally(loaded, rows, results, quiet)
         try:
             with tally.shown(), suppress(BatchError):
-                inputs = [row.values for _, row in tally.work]
-                crew.kickoff_for_each(inputs, batch_id=results.batch_id, max_concurrency=width, on_result=tally.note)
+                start([row.values for _, row in tally.work], batch_id=results.batch_id, on_result=tally.note)
             code = min(tally.unfinished, default=Exit.OK)
         except (Exception, KeyboardInterrupt, SystemExit) as error:
             code = report(error)
@@ -52,7 +63,7 @@ def run_batch(
         earlier = f" ({tally.earlier:,} from before)" if tally.earlier else ""
         say(f"{tally.done:,} of {counted(len(rows), 'row')} done in {out}{earlier}{others}. This took {tally.spent()}.")
     if code:
-        say(f"To do only the missing rows:\n  {command(*sys.argv[1:], folder=os.getcwd())}")
+        say(f"To do only the missing rows:\n  {again}")
     if summary:
         totals = {"total_tokens": tally.tokens, "cost": tally.cost}
         write_json({"rows": len(rows), "completed": tally.done, **counts, **totals}, summary)

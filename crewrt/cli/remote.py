@@ -11,20 +11,17 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 from cyclopts import Parameter
 
 from crewrt.cli.attending import result_data
-from crewrt.cli.batch import _Tally
+from crewrt.cli.batch import rows_for, run_batch
 from crewrt.cli.exits import Exit, command, describe, report
 from crewrt.cli.figures import counted
 from crewrt.cli.options import AsJson, Inputs, Model, Pairs, Quiet, StoreAt, find_store, parse_pairs
 from crewrt.cli.progress import Progress
-from crewrt.cli.results import Results
-from crewrt.cli.rows import Row, read_rows
 from crewrt.cli.run import RunId
 from crewrt.cli.streams import reserved_stdout, say, write_json, write_text
-from crewrt.cli.target import Wanted, load_target, merge_inputs
+from crewrt.cli.target import gather_inputs, load_target
 from crewrt.concurrency import run_sync
-from crewrt.errors import BatchError, InputError, RunPaused
+from crewrt.errors import InputError, RunPaused
 from crewrt.events import CrewKickoffCompletedEvent, CrewKickoffFailedEvent, CrewKickoffStartedEvent, TaskCompletedEvent
-from crewrt.project import Loaded
 from crewrt.store import Store
 
 if TYPE_CHECKING:  # imported inside the commands, so that their --help needs no extra
@@ -88,18 +85,17 @@ def submit(
     with reserved_stdout() as stdout:
         loaded = load_target(target, None, store)
         remote = Remote(loaded.crew, queue=queue)
-        given = merge_inputs(loaded.crew, {**loaded.inputs, **attached}, typed, whole=batch is None)
+        given = gather_inputs(loaded, typed, attached, whole=batch is None)
         if batch:
-            rows = [Row(line, {**given, **values}) for line, values in read_rows(batch, Wanted.of(loaded.crew, given))]
+            rows = rows_for(loaded, given, batch)
             if out:
-                return _collect(loaded, remote, rows, batch_id, out, stdout if as_json else None, quiet)
+                start, again = partial(_submit_and_wait, remote, quiet), command(*sys.argv[1:], folder=os.getcwd())
+                return run_batch(loaded, rows, out, start, stdout if as_json else None, quiet, again, batch_id)
             submitted = remote.submit_for_each([row.values for row in rows], batch_id=batch_id)
             ids = [run.run_id for run in submitted.runs]
             summary: dict[str, Any] = {"batch_id": submitted.batch_id, "run_ids": ids}
             note = f"Submitted. For the results, add to this command: --batch-id {submitted.batch_id} --out FILE"
         else:
-            for name in attached.keys() - typed.keys():  # the runtime fills these placeholders itself
-                del given[name]
             run = remote.submit(given, attached or None, run_id=run_id)
             if wait:
                 return _watch(run, remote.store, stdout, as_json, quiet)
@@ -190,32 +186,8 @@ def _watch(run: "RemoteRun", store: Store, out: TextIO, as_json: bool, quiet: bo
     return Exit.OK
 
 
-def _collect(
-    loaded: Loaded,
-    remote: "Remote",
-    rows: list[Row],
-    batch_id: str | None,
-    out: Path,
-    summary: TextIO | None,
-    quiet: bool,
-) -> Exit:
-    """Submit the rows that `out` lacks, and add their results to it as they come."""
-    with Results(out, loaded.crew.identity) as results:
-        if results.done and batch_id not in (None, results.batch_id):
-            raise InputError(f"{out} holds the results of the batch {results.batch_id!r}. Name another --out.")
-        results.batch_id = batch_id or results.batch_id
-        tally = _Tally(loaded, rows, results, quiet)
-        batch = remote.submit_for_each([row.values for _, row in tally.work], batch_id=results.batch_id)
-        if not quiet:
-            say(f"Waiting for {counted(len(tally.missing), 'run')} on {remote.queue}. They go on if this stops.")
-        with tally.shown(), suppress(BatchError):
-            batch.results(tally.note)
-    failed = tally.unfinished.total()
-    if failed or not quiet:
-        say(f"{tally.done:,} of {counted(len(rows), 'row')} done in {out}. This took {tally.spent()}.")
-    if failed:
-        say(f"To do only the missing rows:\n  {command(*sys.argv[1:], folder=os.getcwd())}")
-    if summary:
-        totals = {"total_tokens": tally.tokens, "cost": tally.cost}
-        write_json({"rows": len(rows), "completed": tally.done, "failed": failed, **totals}, summary)
-    return Exit.FAILED if failed else Exit.OK
+def _submit_and_wait(remote: "Remote", quiet: bool, rows: list[dict[str, Any]], batch_id: str, on_result: Any) -> None:
+    batch = remote.submit_for_each(rows, batch_id=batch_id)
+    if not quiet:
+        say(f"Waiting for {counted(len(rows), 'run')} on {remote.queue}. They go on if this stops.")
+    batch.results(on_result)

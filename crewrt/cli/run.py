@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,10 +11,10 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from crewrt.cli.attending import attend
-from crewrt.cli.exits import Exit
+from crewrt.cli.exits import Exit, command
 from crewrt.cli.options import AsJson, Inputs, Model, Pairs, Quiet, StoreAt, find_store, parse_pairs
 from crewrt.cli.streams import reserved_stdout, say
-from crewrt.cli.target import LAUNCH, adapt, load_target, merge_inputs
+from crewrt.cli.target import LAUNCH, adapt, gather_inputs, inside_project, load_target, merge_inputs
 from crewrt.errors import InputError
 from crewrt.project import Loaded
 from crewrt.runtime.journal import decode
@@ -32,7 +33,8 @@ def run(
     model: Model = None,
     run_id: Annotated[str | None, Parameter(help="A name for the run. Running it again continues it.")] = None,
     batch: Annotated[
-        Path | None, Parameter(help="A CSV or JSON Lines file with the inputs of a run in each row.")
+        Path | None,
+        Parameter(help="A CSV or JSON Lines file with a run's inputs in each row, or a folder of documents."),
     ] = None,
     out: Annotated[Path | None, Parameter(help="The JSON Lines file for a batch's results.")] = None,
     concurrency: Annotated[int, Parameter(help="How many of a batch's rows run at once.")] = 8,
@@ -45,15 +47,22 @@ def run(
         raise InputError("--batch and --out go together. To save one run's result, redirect stdout: > result.txt")
     if batch and (attached or run_id is not None):
         raise InputError("--file and --run-id are for one run. Leave them out of a batch.")
-    with reserved_stdout() as stdout:
-        loaded = load_target(target, model, store)
-        given = merge_inputs(loaded.crew, {**loaded.inputs, **attached}, typed, whole=batch is None)
+    again = command(*sys.argv[1:], folder=os.getcwd())
+    attached = {name: os.path.abspath(os.path.expanduser(path)) for name, path in attached.items()}
+    if concurrency < 1:
+        raise InputError(f"--concurrency must be 1 or more, not {concurrency}.")
+    if batch and out and os.path.isdir(os.path.expanduser(target)):  # the run may be made in that folder
+        batch, out = batch.absolute(), out.absolute()
+    with reserved_stdout() as stdout, inside_project(target, model, store) as loaded:
+        given = gather_inputs(loaded, typed, attached, whole=batch is None)
         if batch and out:
-            from crewrt.cli.batch import run_batch
+            from crewrt.cli.batch import rows_for, run_batch
 
-            return run_batch(loaded, given, batch, out, concurrency, stdout if as_json else None, quiet)
-        for name in attached.keys() - typed.keys():  # the runtime fills these placeholders itself
-            del given[name]
+            rows, each = (
+                rows_for(loaded, given, batch),
+                partial(loaded.crew.kickoff_for_each, max_concurrency=concurrency),
+            )
+            return run_batch(loaded, rows, out, each, stdout if as_json else None, quiet, again)
         start = partial(loaded.crew.kickoff, given, attached or None, run_id=run_id)
         return attend(loaded, start, stdout, as_json=as_json, quiet=quiet, keep=_kept(loaded, store, run_id and model))
 

@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from crewrt.agent import Agent
@@ -15,7 +17,8 @@ from crewrt.errors import InputError
 from crewrt.guardrails import HallucinationGuardrail, LLMGuardrail
 from crewrt.hooks import InterceptionPoint, process_hooks
 from crewrt.project import Loaded, load
-from crewrt.store import Store
+from crewrt.project.finding import find_crew
+from crewrt.store import Store, locate
 
 LAUNCH = "cli"
 """The key in a run's metadata under which the target, the model and the working folder are recorded."""
@@ -28,6 +31,26 @@ def load_target(target: str, model: str | None = None, store: str | None = None)
             raise InputError("--model is empty. Name a model as provider/name, or leave the option out.")
         os.environ["MODEL"] = model  # for projects that read it themselves, and for crews that tools start
     return adapt(load(target), model, None if store is None else find_store(store))
+
+
+@contextmanager
+def inside_project(target: str, model: str | None, store: str | None) -> Iterator[Loaded]:
+    """`load_target`, working in the folder of a Python project, where its code expects to find its files.
+
+    The run is still recorded where `crewrt runs` would look from here.
+    """
+    folder = Path(target).expanduser().absolute()
+    if not (folder.is_dir() and find_crew(folder)[0].suffix == ".py"):
+        yield load_target(target, model, store)
+        return
+    store, here = store and locate(store), locate()
+    if os.environ.get("CREWRT_STORE"):
+        os.environ["CREWRT_STORE"] = here
+    with chdir(folder):
+        loaded = load_target(str(folder), model, store)
+        if not (loaded.crew.store or os.environ.get("CREWRT_STORE")) and loaded.crew.checkpoint in (None, True):
+            loaded.crew.store = here
+        yield loaded
 
 
 def adapt(loaded: Loaded, model: str | None, store: Store | None) -> Loaded:
@@ -109,3 +132,9 @@ def merge_inputs(
         if not name.endswith("trigger_payload"):
             say(f"Note: no prompt has {{{name}}}. The crew's inputs are: {', '.join(sorted(wanted.names)) or 'none'}.")
     return {**defaults, **given}
+
+
+def gather_inputs(loaded: Loaded, typed: Mapping[str, Any], files: Mapping[str, str], *, whole: bool) -> dict[str, Any]:
+    """A new run's inputs. Placeholders that name a --file count as given, and are left for the runtime to fill."""
+    given = merge_inputs(loaded.crew, {**loaded.inputs, **files}, typed, whole=whole)
+    return {name: value for name, value in given.items() if name in typed or name not in files}

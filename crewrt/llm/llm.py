@@ -88,7 +88,16 @@ class LLM(BaseLLM):
         "use_vertexai": 'Name the model "vertex_ai/...", and give it an API key.',
     }
     _ignored: ClassVar[frozenset[str]] = frozenset(
-        {"stream", "streaming", "verbose", "is_litellm", "drop_params", "context_window_size", "prefer_upload"}
+        {
+            "stream",
+            "streaming",
+            "verbose",
+            "is_litellm",
+            "drop_params",
+            "additional_drop_params",
+            "context_window_size",
+            "prefer_upload",
+        }
     )
 
     @classmethod

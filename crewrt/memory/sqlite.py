@@ -11,7 +11,7 @@ from pydantic_core import from_json, to_json
 from crewrt.errors import StoreError
 from crewrt.memory.index import Index, Vector
 from crewrt.memory.records import Entry, Shelf, Span
-from crewrt.store.database import Connection, Database, Job, Outcome
+from crewrt.store.database import Connection, Database
 from crewrt.store.sqlite_file import SqliteFile
 
 if TYPE_CHECKING:
@@ -45,35 +45,9 @@ MIGRATIONS = [
 ]
 
 
-class _File(SqliteFile):
-    """A file whose jobs can ask for it to be rewritten, which cannot be done inside their transaction."""
-
-    rewrite = False
-
-    def transact(self, batch: list[Job]) -> list[Outcome]:
-        self.rewrite = False
-        outcomes = super().transact(batch)
-        if self.rewrite and self._connection:
-            try:
-                # Pages keep stale copies of rows that they once held, and the log keeps old pages.
-                self._connection.execute("VACUUM")
-                if self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                    raise sqlite3.OperationalError("another process keeps reading it")
-            except sqlite3.Error as error:
-                left = StoreError(
-                    f"The entries were deleted, but {self.path} could not be cleared of their traces: {error}. "
-                    "Mend that and make the same call again."
-                )
-                return [
-                    (job.future, None, left) if job.work is _compact else done
-                    for job, done in zip(batch, outcomes, strict=True)
-                ]
-        return outcomes
-
-
-def _compact(db: Connection, file: _File) -> None:
+def _compact(db: Connection, file: SqliteFile) -> None:
     db.execute("INSERT INTO words (words) VALUES ('optimize')")  # until this, FTS5 only marks terms as deleted
-    file.rewrite = True
+    file.erased()
 
 
 class _Unsaved(Database):
@@ -131,7 +105,7 @@ class _Sqlite(Index):
 
 class FileIndex(_Sqlite):
     def __init__(self, path: Path) -> None:
-        self._file = _File(path, APPLICATION_ID, MIGRATIONS)
+        self._file = SqliteFile(path, APPLICATION_ID, MIGRATIONS)
         super().__init__(self._file)
 
     async def exists(self) -> bool:

@@ -30,7 +30,7 @@ def _report(record: RunRecord, stored: list[Entry]) -> RunReport:
     # An error outlives the kickoff that it ended: it is history once the run has been taken up again.
     error = None if record.status in ("completed", "running") else entries.get("/error")
     for task in tasks:
-        if error and task.id == error["task"] and task.status in ("stopped", "pending"):
+        if error and task.id == error.get("task") and task.status in ("stopped", "pending"):
             task.status = "failed"
     return RunReport(
         record=record,

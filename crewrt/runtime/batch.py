@@ -62,7 +62,7 @@ class Batch:
 
     async def run(self) -> list[CrewOutput]:
         ids = await in_thread(row_ids, self.id, self.rows)
-        files = await in_thread(self._reserve_files, ids)
+        files = await in_thread(self.reserve_files, ids)
         results: list[Any] = [None] * len(ids)
         waiting = iter(enumerate(ids))
 
@@ -98,7 +98,7 @@ class Batch:
             if index == len(self.rows) - 1:
                 self._view.values.update((task.tracker, run.view.values[task.tracker]) for task in run.tasks)
 
-    def _reserve_files(self, ids: Sequence[str]) -> dict[str, str]:
+    def reserve_files(self, ids: Sequence[str]) -> dict[str, str]:
         """Refuse rows that would write one file. Paths that wait on a callback's inputs are checked as rows start."""
         taken: dict[str, str] = {}
         for task in self.crew.tasks:

@@ -6,10 +6,10 @@ from datetime import datetime
 from typing import Any
 
 from crewrt.runtime import history, prompts
-from crewrt.runtime.edits import difference, has_new_schema, outline
+from crewrt.runtime.edits import difference, outline
 from crewrt.runtime.journal import Data
 from crewrt.runtime.run import Job, Run, Worker
-from crewrt.runtime.shaping import output_model, schema_note
+from crewrt.runtime.shaping import has_new_schema, output_model, schema_note
 
 
 def start_entry(job: Job, notes: Sequence[str] = (), first_attempt: int = 0) -> Data:
@@ -28,7 +28,7 @@ async def brief_task(run: Run, job: Job, tools: Sequence[Any]) -> Data:
     """The task's start entry, filled. A task that was edited in mid-run starts afresh, from a new attempt."""
     journal, place = run.journal, f"{job.place}/start"
     start = journal.get(place)
-    if start is None or difference(job, start) or has_new_schema(job, start):
+    if start is None or difference(job, start) or has_new_schema(job.task, start):
         notes = await _task_notes(run, job, tools)
         start = journal.pack(place, start_entry(job, notes, history.attempts(journal.entries, job.place)))
     elif start["checks"] != job.checks:

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from crewrt.errors import CrewChangedError
 from crewrt.runtime.journal import Data
 from crewrt.runtime.run import Job, Run
-from crewrt.runtime.shaping import output_model, schema_note, still_fits
+from crewrt.runtime.shaping import output_model, still_fits
 from crewrt.text import as_text
 
 
@@ -33,11 +33,6 @@ def difference(job: Job, start: Data) -> str | None:
     return next((part for part, value in outline(job).items() if start[part] != value), None)
 
 
-def has_new_schema(job: Job, start: Data) -> bool:
-    model = output_model(job.task)
-    return model is not None and schema_note(model) not in start["notes"]
-
-
 def check_edits(run: Run) -> None:
     """Refuse to go on from outputs that this crew would not have asked for."""
     entries = run.journal.entries
@@ -60,7 +55,7 @@ def check_edits(run: Run) -> None:
         if "skipped" not in accepted:
             if job.checks > start["checks"]:
                 refuse(job.id, "has been given a guardrail or an approval")
-            if has_new_schema(job, start) and not still_fits(accepted, job.task):
+            if not still_fits(accepted, start, job.task):
                 refuse(job.id, "has had its output model changed")
     present = {job.place for job in run.jobs}
     for task in entries.get("/tasks", {}).get("tasks", ()):

@@ -73,18 +73,24 @@ def questions_in(entries: Entries) -> dict[str, Data]:
     return {entry["question"]["id"]: entry for entry in entries.values() if entry["kind"] == "question"}
 
 
-def record_answers(run: Run, answers: Mapping[str, Any]) -> None:
-    asked = questions_in(run.journal.entries)
+def read_answers(run_id: str, entries: Entries, answers: Mapping[str, Any]) -> dict[str, bool | str | None]:
+    """`answers` as they would be recorded. Raises if the run did not ask, or has been answered otherwise."""
+    asked = questions_in(entries)
     read = {question_id: _read(answer) for question_id, answer in answers.items()}
     for question_id, answer in read.items():
         if question_id not in asked:
             waiting = ", ".join(known for known, entry in asked.items() if "answer" not in entry) or "none"
-            raise InputError(f"Run {run.id!r} has asked no question {question_id!r}. Its open questions: {waiting}.")
+            raise InputError(f"Run {run_id!r} has asked no question {question_id!r}. Its open questions: {waiting}.")
         if answer is not None and asked[question_id].get("answer", answer) != answer:
             raise InputError(f"Question {question_id!r} has already been answered otherwise, and that answer stands.")
-    for question_id, answer in read.items():
-        if answer is not None and "answer" not in asked[question_id]:
-            run.journal.put(f"/question/{question_id}", {**asked[question_id], "answer": answer, "end": time.time()})
+    return read
+
+
+def record_answers(run: Run, answers: Mapping[str, Any]) -> None:
+    for question_id, answer in read_answers(run.id, run.journal.entries, answers).items():
+        asked = run.journal.entries[f"/question/{question_id}"]
+        if answer is not None and "answer" not in asked:
+            run.journal.put(f"/question/{question_id}", {**asked, "answer": answer, "end": time.time()})
 
 
 def ask_at_terminal(question: Question) -> str | None:

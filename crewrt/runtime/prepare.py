@@ -24,6 +24,7 @@ from crewrt.text import as_text
 async def prepare(run: Run) -> None:
     crew, journal = run.crew, run.journal
     inputs = await _edit_inputs(run)
+    resumed = "/prepared" in journal.entries
     prepared = journal.get("/prepared") or await _settle_inputs(run, inputs)
     run.texts = history.input_texts(journal.entries["/run"], prepared)
     run.files, run.started = prepared["files"], prepared["at"]
@@ -37,7 +38,7 @@ async def prepare(run: Run) -> None:
     if not journal.completed:
         await _check_resources(run)
         # Only now is the run bound to its inputs: one that failed over them can be started again with better ones.
-        if "/prepared" not in journal.entries:
+        if not resumed:
             journal.put("/prepared", prepared)
         journal.pack("/tasks", {"kind": "tasks", "tasks": [{"id": job.id, "place": job.place} for job in run.jobs]})
     run.prepared = True
@@ -46,7 +47,7 @@ async def prepare(run: Run) -> None:
 
         await attach_progress(run)
     ids = [job.id for job in run.jobs]
-    await run.emit(CrewKickoffStartedEvent, crew_name=run.identity, inputs=inputs, task_ids=ids, resumed=run.resumed)
+    await run.emit(CrewKickoffStartedEvent, crew_name=run.identity, inputs=inputs, task_ids=ids, resumed=resumed)
     if crew.planning and not journal.completed:
         from crewrt.runtime.planning import plan_crew
 

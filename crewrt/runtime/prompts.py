@@ -67,6 +67,8 @@ def opening(brief: dict[str, Any], context: Sequence[str], parts: Sequence[dict[
     else:
         sections.insert(0, persona)
     text = "\n\n".join(sections)
+    if all("text" in part for part in parts):  # every model and server takes plain text
+        text, parts = "".join([text, *(part["text"] for part in parts)]), ()
     messages.append({"role": "user", "content": [{"type": "text", "text": text}, *parts] if parts else text})
     return messages
 

@@ -160,10 +160,18 @@ def load_output(entry: Data, task: Task | None) -> Data:
     return {"raw": raw, "pydantic": value, "output_format": OutputFormat.PYDANTIC}
 
 
-def still_fits(entry: Data, task: Task) -> bool:
-    """Whether the task's output model, as it is now, takes a recorded output."""
+def has_new_schema(task: Task, start: Data) -> bool:
+    """Whether the task's output model differs from the one that its recorded prompt asked for."""
     model = output_model(task)
-    return model is None or _rebuild(model, entry["text"], entry.get("data")) is not None
+    return model is not None and schema_note(model) not in start["notes"]
+
+
+def still_fits(accepted: Data, start: Data, task: Task) -> bool:
+    """Whether the task's output model, as it is now, takes its recorded output."""
+    model = output_model(task)
+    if model is None or "skipped" in accepted or not has_new_schema(task, start):
+        return True
+    return _rebuild(model, accepted["text"], accepted.get("data")) is not None
 
 
 def _rebuild(model: type[M], raw: str, data: Any) -> M | None:

@@ -45,6 +45,7 @@ class Database(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.waiter: object = None
         self._connection: Connection | None = None
         self._reset()
         _databases.add(self)
@@ -74,7 +75,7 @@ class Database(ABC):
         connection.execute("COMMIT")
 
     def erased(self) -> None:  # noqa: B027
-        """Called by a job that deleted something of which no copy may stay in the database's log."""
+        """Called by a job that deleted something of which no trace may stay in the database's files."""
 
     def submit(self, work: Callable[..., T], *args: Any, writes: bool = True) -> asyncio.Future[T]:
         """Queue `work(connection, *args)`. It may run twice, if its first transaction is rolled back.
@@ -133,7 +134,7 @@ class Database(ABC):
         connection = self._connection = self._connection or self.connect(writes)
         try:
             self.begin(connection, writes)
-            outcomes = [_attempt(job, connection) for job in batch]
+            outcomes = [self._attempt(job, connection) for job in batch]
             self.finish(connection, outcomes)
         except Exception:
             try:
@@ -143,15 +144,15 @@ class Database(ABC):
             raise
         return outcomes
 
+    def _attempt(self, job: Job, connection: Connection) -> Outcome:
+        self.waiter = job.future
+        try:
+            return job.future, job.work(connection, *job.args), None
+        except (RunBusyError, RunNotFoundError) as refusal:
+            return job.future, None, refusal
+
     def after_fork_in_child(self) -> None:
         self._reset()
-
-
-def _attempt(job: Job, connection: Connection) -> Outcome:
-    try:
-        return job.future, job.work(connection, *job.args), None
-    except (RunBusyError, RunNotFoundError) as refusal:
-        return job.future, None, refusal
 
 
 def _report(outcomes: list[Outcome]) -> None:

@@ -120,7 +120,8 @@ class SqlStore(Store):
                 "DELETE FROM entries WHERE run = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE number = run)",
                 [(number,) for number, _ in doomed],
             )
-            self.database.erased()
+            if scope:  # someone is being forgotten, which is worth rewriting the file for
+                self.database.erased()
             return len(doomed)
 
         return await self.database.submit(delete)

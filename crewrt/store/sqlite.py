@@ -35,7 +35,7 @@ class SqliteStore(SqlStore):
         super().__init__(str(path), SqliteFile(path, APPLICATION_ID, MIGRATIONS))
         self._lock: sqlite3.Connection | None = None
         self._name = ""
-        self._folder = Path()
+        self._folder = self._mine = Path()
         self._retiring = False
         atexit.register(self._leave)
         if hasattr(os, "register_at_fork"):
@@ -50,7 +50,8 @@ class SqliteStore(SqlStore):
                 if not self.alive(connection, other.name):
                     other.unlink(missing_ok=True)
             self._name = os.urandom(8).hex()
-            (self._folder / self._name).touch(0o600)
+            self._mine = self._folder / self._name
+            self._mine.touch(0o600)
             self._lock = self._take(self._name)
         return self._name
 
@@ -64,15 +65,17 @@ class SqliteStore(SqlStore):
     def abandon(self, claim: Claim) -> None:
         # The disk may stay full, so stop being this owner as soon as nothing else is held.
         self._retiring = True
-        self.database.post(self._retire_if_idle, writes=False)
+        self.database.post(self._check_owner, writes=False)
 
     def _claim(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> None:
-        self._retire_if_idle(connection)
+        self._check_owner(connection)
         super()._claim(connection, claim, run, first)
 
-    def _retire_if_idle(self, _: Connection) -> None:
+    def _check_owner(self, _: Connection) -> None:
         if self._retiring and not self.held:
             self._leave()
+        elif self._lock and not os.path.exists(self._mine):  # the store's folder was deleted
+            self._forget()
 
     def _take(self, owner: str) -> sqlite3.Connection:
         uri = f"{(self._folder / owner).as_uri()}?mode=rw"
@@ -89,7 +92,7 @@ class SqliteStore(SqlStore):
         if self._lock is not None:
             self._forget()
             with suppress(OSError):
-                (self._folder / self._name).unlink()
+                self._mine.unlink()
 
     def _forget(self) -> None:
         """Stop being this owner. In a forked child that leaves the parent's lock as it is."""

@@ -24,14 +24,14 @@ class SqliteFile(Database):
         self.path = path
         self._application_id = application_id
         self._migrations = migrations
-        self._absent = self._erased = False
+        self._file: int | None = None
 
     def connect(self, writes: bool) -> sqlite3.Connection:
         if writes:
             self._create()
         # Until something is written there is no file, and readers see an empty schema.
-        self._absent = not self.path.exists()
-        target = ":memory:" if self._absent else self.path
+        self._file = self._identify()
+        target = ":memory:" if self._file is None else self.path
         connection = sqlite3.connect(target, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             if self._version(connection) < len(self._migrations):
@@ -44,18 +44,40 @@ class SqliteFile(Database):
         return connection
 
     def transact(self, batch: list[Job]) -> list[Outcome]:
+        if self._connection and self._identify() != self._file:  # it was deleted or replaced, and writes would be lost
+            self.disconnect()
+        self._erasers: list[object] = []
         try:
             outcomes = super().transact(batch)
-            if self._erased and self._connection:
-                self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                self._erased = False
+            if self._erasers and (left := self._rewrite()):
+                return [(done[0], None, left) if done[0] in self._erasers else done for done in outcomes]
             return outcomes
         finally:
-            if self._absent:
+            if self._file is None:
                 self.disconnect()
 
     def erased(self) -> None:
-        self._erased = True
+        self._erasers.append(self.waiter)
+
+    def _rewrite(self) -> StoreError | None:
+        """Pages keep stale copies of rows that they once held, and the log keeps old pages."""
+        assert self._connection
+        try:
+            self._connection.execute("VACUUM")
+            if self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise sqlite3.OperationalError("another process keeps reading it")
+        except sqlite3.Error as error:
+            return StoreError(
+                f"The entries were deleted, but {self.path} could not be cleared of their traces: {error}. "
+                "Mend that and make the same call again."
+            )
+        return None
+
+    def _identify(self) -> int | None:
+        try:
+            return os.stat(self.name).st_ino
+        except (FileNotFoundError, NotADirectoryError):
+            return None
 
     def begin(self, connection: Connection, writes: bool) -> None:
         connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")

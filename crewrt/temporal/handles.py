@@ -19,7 +19,7 @@ from crewrt.events import BaseEvent, CrewKickoffCompletedEvent, CrewKickoffFaile
 from crewrt.outputs import CrewOutput, Question
 from crewrt.report import read_run
 from crewrt.runtime.journal import decode
-from crewrt.runtime.people import _read, questions_in
+from crewrt.runtime.people import questions_in, read_answers
 from crewrt.store import Store, open_store
 from crewrt.temporal.connection import asking, connect, workflow_id
 from crewrt.temporal.failures import RunCancelledError, TemporalError, revive
@@ -125,16 +125,10 @@ class RemoteRun:
 
     async def aanswer(self, answers: Mapping[str, bool | str]) -> None:
         """Send answers by question id: True approves, False refuses, and text is feedback. The first answer stands."""
-        asked = questions_in(await in_thread(decode, (await self._store.read(self.run_id))[1]))
-        read = {question: _read(answer) for question, answer in answers.items()}
-        for question, answer in read.items():
-            if question not in asked:
-                waiting = ", ".join(found.id for found in await self.aquestions()) or "none"
-                raise InputError(f"Run {self.run_id!r} has asked no question {question!r}. Its open ones: {waiting}.")
-            if answer is None or len(str(answer)) > MAX_ANSWER:
-                raise InputError(f"An answer is yes, no, or text of 1 to {MAX_ANSWER:,} characters.")
-            if asked[question].get("answer", answer) != answer:
-                raise InputError(f"Question {question!r} has already been answered otherwise, and that answer stands.")
+        entries = await in_thread(decode, (await self._store.read(self.run_id))[1])
+        asked, read = questions_in(entries), read_answers(self.run_id, entries, answers)
+        if any(answer is None or len(str(answer)) > MAX_ANSWER for answer in read.values()):
+            raise InputError(f"An answer is yes, no, or text of 1 to {MAX_ANSWER:,} characters.")
         if new := {question: answer for question, answer in read.items() if "answer" not in asked[question]}:
             with asking(f"take the answers for run {self.run_id!r}"):
                 if await self._unless_gone(lambda handle: handle.signal(ANSWER, new), gone=False) is False:

@@ -10,11 +10,11 @@ from crewrt.errors import CrewChangedError, ToolError
 from crewrt.messages import UsageMetrics
 from crewrt.outputs import CrewOutput, TaskOutput
 from crewrt.runtime import history
+from crewrt.runtime.assemble import build_result
 from crewrt.runtime.journal import Data, Entries
 from crewrt.runtime.layout import lay_out
-from crewrt.runtime.shaping import Misfit, load_output
+from crewrt.runtime.shaping import load_output, still_fits
 from crewrt.store import RunRecord
-from crewrt.text import is_blank
 
 Happening = tuple[float, type[events.BaseEvent], dict[str, Any]]
 """When, which event, and its own fields."""
@@ -35,44 +35,22 @@ class Reading:
 
     def result(self) -> CrewOutput:
         outputs = [self._output(place) for place in self.places]
-        last = next(output for output in reversed(outputs) if not is_blank(output.raw))
-        value = {"raw": last.raw, "pydantic": last.pydantic, "json_dict": last.json_dict}
-        if (edits := self.entries.get("/result")) and edits["tasks"] == len(outputs):
-            accepted = {output.task_id: output for output in outputs}
-            edited = [self.entries[f"/result/{index}"] for index in range(edits["outputs"])]
-            outputs = [
-                accepted.get(entry["task"], TaskOutput()).model_copy(update=self._edited(entry, entry["task"]))
-                for entry in edited
-            ]
-            value = self._edited(edits, last.task_id)
-        record = history.Record(self.replies)
-        return CrewOutput(
-            **value, tasks_output=outputs, token_usage=record.usage(), run_id=self.record.id, record=record
-        )
-
-    def _edited(self, entry: Data, task_id: str) -> Data:
-        """A callback may have put a value of any class in place of the task's own."""
-        model = getattr(self.tasks.get(task_id), "output_pydantic", None)
-        same_class = model and str(entry.get("class")).endswith(f":{model.__qualname__}")
-        return {"pydantic": None, "json_dict": None, **self._value(entry, task_id if same_class else "")}
-
-    def _value(self, entry: Data, task_id: str) -> Data:
-        try:
-            return load_output(entry, self.tasks.get(task_id))
-        except Misfit as misfit:
-            raise CrewChangedError(
-                f"An output of run {self.record.id!r} does not fit the crew as this process has it. {misfit} "
-                "Use the same version of the crew as the workers."
-            ) from None
+        return build_result(self.record.id, outputs, self.replies, self.entries, self.tasks)
 
     def _output(self, place: str) -> TaskOutput:
         entry, task_id = self.entries[f"{place}/output"], self.places[place][1]
+        task = self.tasks.get(task_id)
+        if task and not still_fits(entry, self.entries[f"{place}/start"], task):
+            raise CrewChangedError(
+                f"The output of task {task_id!r} in run {self.record.id!r} does not fit the crew as this process has "
+                "it. Use the same version of the crew as the workers."
+            )
         brief, record = (
             history.brief(self.entries, place),
             history.Record(self.by_task.get(task_id, []), self.entries, place),
         )
         return TaskOutput(
-            **self._value(entry, task_id),
+            **load_output(entry, task),
             description=brief["description"],
             name=self._name(task_id, brief),
             task_id=task_id,

@@ -10,11 +10,9 @@ from temporalio.common import WorkflowIDConflictPolicy
 
 from crewrt.concurrency import in_thread, join, run_sync
 from crewrt.crew import Crew, Inputs
-from crewrt.errors import CrewChangedError, InputError
 from crewrt.runtime.batch import Batch, row_ids
-from crewrt.runtime.inputs import Plain, as_files
-from crewrt.runtime.journal import Data, Journal
-from crewrt.runtime.restore import _canonical, _check_name
+from crewrt.runtime.given import check_names, compare, record_given
+from crewrt.runtime.journal import Journal
 from crewrt.runtime.run import new_id
 from crewrt.store import RunRecord
 from crewrt.temporal.connection import asking, connect, queue_of, shared_store, workflow_id
@@ -50,9 +48,7 @@ class Remote:
     ) -> RemoteRun:
         """Queue a run. A `run_id` that exists gives that run, which is continued if it had failed or been cancelled."""
         run_id = new_id() if run_id is None else run_id
-        _check_name("run_id", run_id)
-        if memory_scope is not None:
-            _check_name("memory_scope", memory_scope)
+        check_names(run_id, memory_scope)
         client, now = await self.client(), time.time()
         record = RunRecord(run_id, self.crew.identity, memory_scope, "queued", now, now)
         if await self._record(record, inputs, input_files):
@@ -76,7 +72,7 @@ class Remote:
         """Queue a run for each of `inputs`. With the same `batch_id` again, only what is missing is done."""
         batch = Batch(self.crew, inputs, AT_ONCE, batch_id, None, {})
         ids = await in_thread(row_ids, batch.id, batch.rows)
-        await in_thread(batch._reserve_files, ids)
+        await in_thread(batch.reserve_files, ids)
         await self.client()
         waiting = zip(ids, batch.rows, strict=True)
 
@@ -98,33 +94,15 @@ class Remote:
     async def _record(self, record: RunRecord, inputs: Inputs, files: Inputs) -> bool:
         """Put the run in the store, or check it against the one that is there. False if that has completed."""
         journal = Journal(self.store, record)
-        given = await self._note(journal, inputs, files)
+        await record_given(journal, self.crew, inputs, files, named=True)
         noted = journal.entries
         if not await journal.open(create=True):
             return True
-        found, recorded = journal.record, journal.entries["/run"]
-        if record.scope not in (None, found.scope):
-            raise InputError(f"Run {record.id!r} belongs to another memory_scope. Leave memory_scope out.")
-        if self.crew.name and record.crew != found.crew:
-            raise CrewChangedError(f"Run {record.id!r} belongs to the crew {found.crew!r}, not {record.crew!r}.")
-        stopped = found.status in ("failed", "cancelled")
-        changed = [part for part in ("inputs", "files") if _canonical(given[part]) != _canonical(recorded[part])]
-        changed = [part for part in changed if given[part] is not None]
-        if changed and not (stopped and "/prepared" not in journal.entries):
-            raise InputError(f"Run {record.id!r} was submitted with other {changed[0]}. Use a new run_id.")
-        if changed:  # it failed before any work, perhaps over these very inputs
+        found = journal.record
+        if better := compare(journal, self.crew, record, noted, omissions=True):
             journal = Journal(self.store, found._replace(status="running"))
             await journal.open(create=False)
-            if "/prepared" not in journal.entries:
-                for place, entry in {**noted, "/run": {**recorded, **{part: given[part] for part in changed}}}.items():
-                    journal.put(place, entry)
+            for place, entry in () if "/prepared" in journal.entries else better.items():
+                journal.put(place, entry)
             await journal.close("queued")
         return found.status != "completed"
-
-    async def _note(self, journal: Journal, inputs: Inputs, files: Inputs) -> Data:
-        parts = {"inputs": Plain(inputs), "files": Plain(as_files(files) or None, "input_files")}
-        for part in parts.values():
-            await part.store_files(journal)
-        if self.crew.metadata:
-            parts["metadata"] = Plain(self.crew.metadata, "metadata")
-        return journal.put("/run", {"kind": "run", **{name: part.data for name, part in parts.items()}})

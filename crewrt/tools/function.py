@@ -46,6 +46,8 @@ class FunctionTool(BaseTool):
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.func(*args, **kwargs)
 
+    _run = __call__
+
     def __get__(self, instance: object, owner: type | None = None) -> Self:
         """Bind a decorated method to its object."""
         if instance is None or not self.unbound:

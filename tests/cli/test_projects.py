@@ -65,3 +65,14 @@ def test_migrate_previews_then_rewrites_and_lists_what_is_left(crewrt):
     assert "main.py:2" in done.out
     assert script.read_text().startswith("from crewrt import Agent")
     assert crewrt("migrate", "missing").code == 2
+
+
+def test_a_python_project_runs_in_its_own_folder_and_is_recorded_here(crewrt, project):
+    project.write('crew = Crew(tasks=[task("a", Path("brief.txt").read_text(), output_file="a.txt")])')
+    Path("far").mkdir()
+    Path(project.file).rename("far/crew.py")
+    Path("far/brief.txt").write_text("on {doc}")
+    Path("doc.txt").write_text("a document")
+    done = crewrt("run", "far", "--file", "doc=doc.txt", "--run-id", "r")
+    assert (done.out.strip(), Path("far/a.txt").read_text()) == ("ON DOC", "ON DOC")
+    assert [run["id"] for run in crewrt("runs", "--json").json] == ["r"]

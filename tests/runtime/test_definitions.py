@@ -54,6 +54,7 @@ def test_a_stray_argument_warns_once_and_inert_crewai_options_pass(stage):
 
 def test_a_keyword_beats_config_in_either_spelling():
     agent = Agent(config={"role": "Old", "goal": "Aim", "reasoning": True, "llm": None}, role="New")
+    assert Agent(config={"role": "r", "llm": "gpt-4o"}, llm=None).llm == "gpt-4o"
     assert (agent.role, agent.goal, agent.planning) == ("New", "Aim", True)
     assert Task(config={"description": "x", "guardrail_max_retries": 1}, max_retries=5).guardrail_max_retries == 5
 

@@ -51,6 +51,10 @@ def test_a_callback_that_returns_something_else_is_named(stage, kind):
         stage.crew("A", **{kind: [lambda _: 7]}).kickoff()
 
 
+def test_text_from_an_after_kickoff_callback_is_the_results_text(stage):
+    assert stage.crew("A", after_kickoff_callbacks=[lambda result: result.raw.upper()]).kickoff().raw == "OUT-A"
+
+
 def test_inputs_past_the_limits_are_refused(stage):
     loop, bomb = [], ["x" * 1000]
     loop.append(loop)
