@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypedDict, TypeVar, Unpack
 
@@ -118,7 +118,7 @@ class Crew(Tracked):
         if is_project:
             return origin
         agents = self.agents or [task.agent for task in self.tasks if task.agent]
-        return f"{origin}-{digest(sorted({as_text(agent.role).strip() for agent in agents}), size=4)}"
+        return f"{origin}-{_roles_digest(frozenset([agent.role for agent in agents]))}"
 
     def identify(self, project: str) -> None:
         """Name the project class or file that built this crew."""
@@ -291,6 +291,11 @@ class Crew(Tracked):
         except KeyboardInterrupt as interrupt:
             name_run(interrupt, work.id)
             raise
+
+
+@lru_cache(maxsize=256)
+def _roles_digest(roles: frozenset[str]) -> str:
+    return digest(sorted({as_text(role).strip() for role in roles}), size=4)
 
 
 def _go(work: Run | Batch, sink: Sink | None = None) -> Coroutine[Any, Any, Any]:

@@ -12,7 +12,6 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from functools import cached_property
 from importlib import import_module
-from math import inf
 from typing import TYPE_CHECKING, Any
 
 import anyio
@@ -55,8 +54,15 @@ class Endpoint:
             url = httpx.URL(self.url)
         except httpx.InvalidURL as error:
             raise DefinitionError(f"The address of {self.name} is not valid ({error}). Correct base_url.") from None
-        headers = httpx.Headers({"host": url.netloc.decode(), **_HEADERS, **self.headers})
-        return lambda body: httpx.Request("POST", url, headers=headers, content=body, extensions=_EXTENSIONS)
+        headers = httpx.Headers({"host": url.netloc.decode(), **_HEADERS, **self.headers}, "ascii")
+
+        def request(body: bytes) -> httpx.Request:
+            made = httpx.Request("POST", url, stream=httpx.ByteStream(body), extensions=_EXTENSIONS)
+            made.headers = headers  # shared, so never edited. The transport adds the length
+            made.read()
+            return made
+
+        return request
 
     def explain(self, error: ModelError) -> ModelError:
         """Make `error` say whose it is, in text that is safe to show."""
@@ -113,27 +119,26 @@ async def post(
         await _load()
     request = endpoint.prepared(body)
     timeout = timeout or TIMEOUT
-    problem = None
+    problem, deadline = None, asyncio.timeout(timeout)
     try:
-        with anyio.CancelScope(deadline=anyio.current_time() + timeout) as scope:
+        async with deadline:
             if client is None:
                 response = await (await _pool.current()).handle_async_request(request)
             else:
-                request.headers.update({k: v for k, v in client.headers.items() if k not in request.headers})
+                headers = {**client.headers, **request.headers}
+                request = type(request)("POST", request.url, headers=headers, content=body, extensions=_EXTENSIONS)
                 response = await client.send(request, stream=True, follow_redirects=False)
             try:
-                await _read(response, reader, scope, on_delta)
+                await _read(response, reader, deadline, on_delta)
             finally:
                 await response.aclose()
-        if scope.cancelled_caught and not reader.ended:
-            raise ModelTimeoutError(
-                f"no whole reply came in {timeout:g} s. Raise timeout if it needs longer.", retryable=True
-            )
     except ModelError as error:
         problem = error
     except _pool.NETWORK_ERRORS as error:
         # Not chained: the libraries' errors hold the request's headers.
-        problem = None if reader.ended else _network_failure(error)
+        late = f"no whole reply came in {timeout:g} s. Raise timeout if it needs longer."
+        if not reader.ended:
+            problem = ModelTimeoutError(late, retryable=True) if deadline.expired() else _network_failure(error)
     if problem is None:
         try:
             result = reader.finish()
@@ -149,12 +154,13 @@ async def post(
 async def _read(
     response: httpx.Response,
     reader: Reader,
-    scope: anyio.CancelScope,
+    deadline: asyncio.Timeout,
     on_delta: Callable[[list[Delta]], Awaitable[None]] | None,
 ) -> None:
     # httpx's own iterator nests generators, which would be left for the loop to close in tasks of their own.
     source: Any = response.aiter_bytes() if "content-encoding" in response.headers else response.stream
     chunks: AsyncGenerator[bytes] = aiter(source)
+    loop = asyncio.get_running_loop()
     async with aclosing(chunks):
         if response.status_code >= 300:
             start = bytearray()
@@ -167,11 +173,12 @@ async def _read(
             reader.feed(chunk)
             deltas = reader.drain()
             if on_delta and deltas:
-                left, scope.deadline = scope.deadline - anyio.current_time(), inf
+                left = (deadline.when() or 0) - loop.time()
+                deadline.reschedule(None)
                 await on_delta(deltas)
-                scope.deadline = anyio.current_time() + left
+                deadline.reschedule(loop.time() + left)
             if reader.ended:
-                scope.deadline = min(scope.deadline, anyio.current_time() + _LINGER)
+                deadline.reschedule(min(deadline.when() or 0, loop.time() + _LINGER))
 
 
 def encode(body: Any) -> bytes:

@@ -20,7 +20,7 @@ from crewrt.memory.index import Index
 from crewrt.memory.knowledge import Knowledge
 from crewrt.memory.records import Entry, Hit, Owner, Selection, Shelf, digest
 from crewrt.runtime.dispatch import workers_of
-from crewrt.runtime.run import CLEANUP_SECONDS, Job, Run, describe
+from crewrt.runtime.run import Job, Run, describe
 
 if TYPE_CHECKING:
     from crewrt.agent import Agent
@@ -168,14 +168,11 @@ class Keeper:
                 describe(error) if isinstance(error, Exception) else f"it was not done {DRAIN_SECONDS} s after the run"
             )
             self._errors.append(f"The output of task {job.id!r} {lost}: {cause}")
-            with anyio.move_on_after(CLEANUP_SECONDS, shield=True):
-                await run.emit(MemorySaveFailedEvent, job, value=text, error=cause)
+            await run.emit_anyway(MemorySaveFailedEvent, job, value=text, error=cause)
         else:
             run.journal.put(f"{job.place}/memory", {"kind": "effect"})
-            with anyio.move_on_after(CLEANUP_SECONDS, shield=True):
-                await run.emit(
-                    MemorySaveCompletedEvent, job, value=text, save_time_ms=(time.perf_counter() - began) * 1e3
-                )
+            took = (time.perf_counter() - began) * 1e3
+            await run.emit_anyway(MemorySaveCompletedEvent, job, value=text, save_time_ms=took)
 
 
 async def reset(crew: Crew, kind: str) -> None:

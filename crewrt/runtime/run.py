@@ -178,18 +178,17 @@ class Run:
                         "A listener raised", event_type=kind.type, run_id=self.id, task=event.task_id
                     )
 
-    async def emit_failure(
-        self,
-        kind: type[BaseEvent],
-        error: BaseException,
-        job: Job | None = None,
-        worker: Worker | None = None,
-        **fields: Any,
+    async def emit_anyway(
+        self, kind: type[BaseEvent], job: Job | None = None, worker: Worker | None = None, **fields: Any
     ) -> None:
-        """Say that something failed, even if that was by cancellation."""
+        """`emit`, even in a run that has been cancelled."""
         if self.listeners or event_bus.handlers:
             with anyio.move_on_after(CLEANUP_SECONDS, shield=True):
-                await self.emit(kind, job, worker, error=describe(error), exception=error, **fields)
+                await self.emit(kind, job, worker, **fields)
+
+    async def emit_failure(self, kind: type[BaseEvent], error: BaseException, *where: Any, **fields: Any) -> None:
+        """Say that something failed, even if that was by cancellation."""
+        await self.emit_anyway(kind, *where, error=describe(error), exception=error, **fields)
 
 
 def describe(error: BaseException) -> str:

@@ -36,9 +36,10 @@ async def conclude(run: Run, outcome: Outcome) -> CrewOutput:
                     outcome.add_note(f"While ending the run: {type(error).__name__}: {error}")
         run.view.end()
         if isinstance(outcome, CrewOutput):
-            with anyio.move_on_after(CLEANUP_SECONDS):
-                tokens = outcome.token_usage.total_tokens
-                await run.emit(CrewKickoffCompletedEvent, crew_name=run.identity, output=outcome, total_tokens=tokens)
+            tokens = outcome.token_usage.total_tokens
+            await run.emit_anyway(
+                CrewKickoffCompletedEvent, crew_name=run.identity, output=outcome, total_tokens=tokens
+            )
             return outcome
         failure = outcome
         name_run(failure, run.id)

@@ -9,7 +9,7 @@ from crewrt.store.base import Claim, Entry, RunRecord, Status, Store
 
 __all__ = ["Claim", "Entry", "RunRecord", "Status", "Store", "locate", "open_store"]
 
-DEFAULT = os.path.join(".crewrt", "runs.db")
+DEFAULT = os.path.join(os.sep, ".crewrt", "runs.db")
 
 _open: dict[str, Store] = {}
 
@@ -25,7 +25,9 @@ def locate(setting: str | Path | Store | None = None) -> str:
     """
     if isinstance(setting, Store):
         return setting.location
-    text = os.fspath(setting or os.environ.get("CREWRT_STORE") or DEFAULT)
+    if not (setting := setting or os.environ.get("CREWRT_STORE")):
+        return os.getcwd().rstrip(os.sep) + DEFAULT
+    text = os.fspath(setting)
     if text in ("memory", ":memory:"):
         return "memory"
     if is_postgres(text.lstrip()):

@@ -31,6 +31,8 @@ class SqliteStore(SqlStore):
     made and tested only inside a write transaction on the store, so never by two processes at once.
     """
 
+    database: SqliteFile
+
     def __init__(self, path: Path) -> None:
         super().__init__(str(path), SqliteFile(path, APPLICATION_ID, MIGRATIONS))
         self._lock: sqlite3.Connection | None = None
@@ -68,6 +70,7 @@ class SqliteStore(SqlStore):
         self.database.post(self._check_owner, writes=False)
 
     def _claim(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> None:
+        self.database.check_version(connection)
         self._check_owner(connection)
         super()._claim(connection, claim, run, first)
 

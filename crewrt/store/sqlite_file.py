@@ -38,6 +38,7 @@ class SqliteFile(Database):
                 self._migrate(connection)
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA secure_delete = ON")
+            connection.execute("PRAGMA wal_autocheckpoint = 4000")  # a checkpoint waits for the disk, twice
         except BaseException:
             connection.close()
             raise
@@ -104,12 +105,19 @@ class SqliteFile(Database):
         ).fetchone()
         if tables and kind != self._application_id:
             raise StoreError(f"{self.path} is a database of another kind, and was left untouched. Name another path.")
+        return self._readable(version)
+
+    def check_version(self, connection: Connection) -> None:
+        """Raise if a newer crewrt has migrated the file since it was opened."""
+        self._readable(connection.execute("PRAGMA user_version").fetchone()[0])
+
+    def _readable(self, version: int) -> int:
         if version > len(self._migrations):
             raise StoreError(
                 f"The store {self.path} has schema version {version}, newer than this crewrt reads "
                 f"({len(self._migrations)}), and was left untouched. Upgrade crewrt."
             )
-        return int(version)
+        return version
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
         deadline = time.monotonic() + BUSY_SECONDS

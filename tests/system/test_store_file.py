@@ -56,6 +56,15 @@ def test_a_store_that_cannot_be_used_is_named_before_any_model_call_and_left_unt
     assert (stage.asked, path.read_bytes()) == ({}, before)
 
 
+def test_a_store_that_a_newer_version_migrates_under_a_live_process_is_refused():
+    stage = Stage()
+    stage.crew("A").kickoff()
+    run_python("import sqlite3; sqlite3.connect('.crewrt/runs.db').execute('PRAGMA user_version = 99')")
+    with pytest.raises(StoreError, match="Upgrade crewrt"):
+        stage.crew("B").kickoff()
+    assert list(stage.asked) == ["A"]
+
+
 def test_a_damaged_entry_is_a_store_error():
     path = shutil.copy(released.FOLDER / "0.1.0.db", "runs.db")
     sql("UPDATE entries SET data = substr(data, 1, 9) WHERE place = '/prepared'")(path)
