@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cache
 from importlib import import_module
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, Field, PositiveFloat
 
@@ -99,6 +99,10 @@ class LLM(BaseLLM):
             "prefer_upload",
         }
     )
+
+    if TYPE_CHECKING:  # or type checkers would work one out from the fields
+
+        def __init__(self, model: str | None = None, **given: Any) -> None: ...
 
     @classmethod
     def _known(cls, given: dict[str, Any]) -> dict[str, Any]:

@@ -66,6 +66,11 @@ class Faulty:
                 await reader.read()
             finally:
                 self.waiting -= 1
+        elif "ENDLESS" in str(request):
+            writer.write(head(200, kind) + (b"data: " if request.get("stream") else b"") + b'{"a": "')
+            while True:
+                writer.write(b"x" * 2**20)
+                await writer.drain()
         elif fault == "trickle":
             writer.write(head(200, kind))
             while not reader.at_eof():

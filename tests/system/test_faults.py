@@ -88,7 +88,8 @@ def test_objects_threads_and_files_stay_flat(store):
         asyncio.run(main())
     """
     with serve() as server:
-        done = run_python(code, server.url, store, os.environ.get("CREWRT_SOAK_RUNS", "1500"), timeout=900)
+        done = run_python(code, server.url, store, os.environ.get("CREWRT_SOAK_RUNS", "3000"), timeout=900)
     assert done.stderr == ""
     (blocks, threads, files), after = (list(map(int, line.split())) for line in done.stdout.splitlines())
-    assert after[0] < blocks + 1000 and after[1] <= threads + 2 and after[2] <= files + 2
+    # asyncio keeps up to a hundred cancelled timers, with their contexts.
+    assert after[0] < blocks + 3500 and after[1] <= threads + 2 and after[2] <= files + 2
