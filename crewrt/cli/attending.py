@@ -6,18 +6,20 @@ import os
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
-from crewrt.cli.exits import Exit, command, describe, report
+from crewrt.cli.exits import Exit, describe, report
 from crewrt.cli.figures import counted, dollars, duration
 from crewrt.cli.progress import Progress
+from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, say, write_json, write_text
 from crewrt.crew import Crew
 from crewrt.errors import RunPaused
 from crewrt.outputs import CrewOutput
 from crewrt.project import Loaded
+from crewrt.store import is_postgres
 from crewrt.text import printable
 
 if TYPE_CHECKING:
@@ -26,10 +28,14 @@ if TYPE_CHECKING:
 _MOST_WRAPPED = 100_000
 
 
+Resumer = Callable[..., str | None]
+"""The command that resumes the run with this id, with any more options. None if the run ends with this process."""
+
+
 def attend(
-    loaded: Loaded, start: Callable[..., Any], out: TextIO, *, as_json: bool, quiet: bool, keep: Sequence[str] = ()
+    loaded: Loaded, start: Callable[..., Any], out: TextIO, resumer: Resumer, *, as_json: bool, quiet: bool
 ) -> Exit:
-    """Call `start`, a blocking kickoff or replay. `keep` are options that the command that resumes must repeat."""
+    """Call `start`, a blocking kickoff or replay."""
     crew, began, live = loaded.crew, time.monotonic(), is_live() and not quiet
     if live or quiet:
         silence(crew)
@@ -49,18 +55,22 @@ def attend(
         else:
             result = start(listeners=[progress.bus])
     except (Exception, KeyboardInterrupt, SystemExit) as error:
-        return _stopped(loaded, error, progress.run_id, out if as_json else None, keep)
-    if as_json:
-        write_json({"status": "completed", **result_data(result)}, out)
-    else:
-        write_text(_wrapped(result, out) if out.isatty() else result.raw, out)
-    for failure in result.memory_errors:
-        say(f"Note: a memory was not saved: {failure}")
+        return _stopped(error, progress.run_id, out if as_json else None, resumer)
+    write_result(result, out, as_json)
     if not quiet:
         facts = [duration(time.monotonic() - began), counted(result.token_usage.total_tokens, "token")]
         facts += [dollars(result.cost)] if live else []  # loading the price list would slow every scripted run
         say("\n" * live + f"Done in {', '.join(facts)}. The run is {result.run_id}.")
     return Exit.OK
+
+
+def write_result(result: CrewOutput, out: TextIO, as_json: bool) -> None:
+    if as_json:
+        write_json({"status": "completed", **result_data(result)}, out)
+    else:
+        write_text(_wrapped(result, out) if out.isatty() else result.raw, out)
+    for failure in result.memory_errors:
+        say(f"Note: {failure}")
 
 
 def result_data(result: CrewOutput, *without: str) -> dict[str, Any]:
@@ -90,22 +100,23 @@ def ask_under(footer: Footer, crew: Crew) -> None:
         crew.human_handler = footer.making_room(ask_at_terminal)
 
 
-def resume_command(loaded: Loaded, run_id: str, keep: Sequence[str] = ()) -> str | None:
-    """None if the run will be gone when this process ends."""
-    store = loaded.crew.run_store
-    if store.location == "memory":
-        return None
-    # A URL may hold a password, so it is left to the project, or to the environment, to give it again.
-    where = ["--store", store.location] if os.path.isfile(store.location) else []
-    where = where or ([] if "--target" in keep else ["--target", loaded.target])
-    named = f"--run={run_id}" if run_id.startswith("-") else run_id
-    return command("resume", named, *keep, *where)
+def resumer_for(shell: Shell, loaded: Loaded, model: str | None = None, *, moved: bool = False) -> Resumer:
+    """`model`, and the crew's place if it has `moved`, are what the run's record does not hold."""
+    store = loaded.crew.run_store.location
+    # A URL that the project gives may hold a password, so it is left to the project to give it again.
+    own = is_postgres(store) and not (shell.typed_store or shell.finds(store))
+    options = [*(["--model", model] if model else []), *["--target", shell.near(loaded.target)] * (moved or own)]
+
+    def command(run_id: str, *more: str) -> str | None:
+        return None if store == "memory" else shell.about("resume", run_id, None if own else store, *options, *more)
+
+    return command
 
 
-def _stopped(loaded: Loaded, error: BaseException, run_id: str | None, out: TextIO | None, keep: Sequence[str]) -> Exit:
+def _stopped(error: BaseException, run_id: str | None, out: TextIO | None, resumer: Resumer) -> Exit:
     code = report(error)
     questions = error.questions if isinstance(error, RunPaused) else []
-    resume = run_id and resume_command(loaded, run_id, [*keep, *["--json"] * bool(out)])
+    resume = run_id and resumer(run_id, *["--json"] * bool(out))
     if resume:
         if questions:
             say(f"The run is paused. At a terminal, this asks; elsewhere, add --answer {questions[0].id}=yes:")

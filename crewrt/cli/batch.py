@@ -8,11 +8,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from crewrt.cli.attending import ask_under, result_data, resume_command, silence
+from crewrt.cli.attending import ask_under, result_data, resumer_for, silence
 from crewrt.cli.exits import Exit, code_of, describe, report
 from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.results import Results
 from crewrt.cli.rows import Row, read_rows
+from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, say, write_json
 from crewrt.cli.target import Wanted
 from crewrt.errors import BatchError, CrewChangedError, DefinitionError, InputError, RunPaused
@@ -36,12 +37,12 @@ def run_batch(
     start: Callable[..., Any],
     summary: TextIO | None,
     quiet: bool,
-    again: str,
+    shell: Shell,
     batch_id: str | None = None,
 ) -> Exit:
     """Give the rows that `out` lacks to `start`, which is like `kickoff_for_each`.
 
-    `summary`, if given, gets the counts as JSON. `again` is the command that was typed.
+    `summary`, if given, gets the counts as JSON.
     """
     if quiet or is_live():
         silence(loaded.crew)
@@ -49,7 +50,7 @@ def run_batch(
         if results.done and batch_id not in (None, results.batch_id):
             raise InputError(f"{out} holds the results of the batch {results.batch_id!r}. Name another --out.")
         results.batch_id = batch_id or results.batch_id
-        tally = _Tally(loaded, rows, results, quiet)
+        tally = _Tally(loaded, rows, results, quiet, shell)
         try:
             with tally.shown(), suppress(BatchError):
                 start([row.values for _, row in tally.work], batch_id=results.batch_id, on_result=tally.note)
@@ -63,7 +64,7 @@ def run_batch(
         earlier = f" ({tally.earlier:,} from before)" if tally.earlier else ""
         say(f"{tally.done:,} of {counted(len(rows), 'row')} done in {out}{earlier}{others}. This took {tally.spent()}.")
     if code:
-        say(f"To do only the missing rows:\n  {again}")
+        say(f"To do only the missing rows:\n  {shell.again()}")
     if summary:
         totals = {"total_tokens": tally.tokens, "cost": tally.cost}
         write_json({"rows": len(rows), "completed": tally.done, **counts, **totals}, summary)
@@ -71,13 +72,14 @@ def run_batch(
 
 
 class _Tally:
-    def __init__(self, loaded: Loaded, rows: list[Row], results: Results, quiet: bool) -> None:
+    def __init__(self, loaded: Loaded, rows: list[Row], results: Results, quiet: bool, shell: Shell) -> None:
         self.loaded, self.results, self.quiet, self.total = loaded, results, quiet, len(rows)
+        self.resumer = resumer_for(shell, loaded)
         ids = row_ids(results.batch_id, [row.values for row in rows])
         self.missing = set(ids) - results.done
         # Identical rows are numbered as they come, so they go in together. The store answers for the finished ones.
-        twins = {_first_twin(run_id) for run_id in self.missing}
-        self.work = [(run_id, row) for run_id, row in zip(ids, rows, strict=True) if _first_twin(run_id) in twins]
+        twins = {self._values_id(run_id) for run_id in self.missing}
+        self.work = [(run_id, row) for run_id, row in zip(ids, rows, strict=True) if self._values_id(run_id) in twins]
         self.done = self.earlier = len(rows) - len(self.missing)
         self.unfinished: Counter[Exit] = Counter()
         self.tokens = 0
@@ -110,10 +112,14 @@ class _Tally:
             if self.unfinished.total() == _LISTED + 1:
                 say("More rows did not finish. `crewrt runs` lists them all.")
         elif isinstance(error, RunPaused):
-            resume = resume_command(self.loaded, run_id) or "its store is 'memory', so it cannot be answered later"
+            resume = self.resumer(run_id) or "its store is 'memory', so it cannot be answered later"
             say(f"The row on line {row.line} is waiting for an answer: {resume}")
         else:
             say(f"The row on line {row.line} failed, as run {run_id}: {brief(describe(error), 400)}")
+
+    def _values_id(self, run_id: str) -> str:
+        """`row` for `batch-row-2`."""
+        return run_id.removeprefix(f"{self.results.batch_id}-").partition("-")[0]
 
     def spent(self) -> str:
         return f"{duration(time.monotonic() - self._began)}, {counted(self.tokens, 'token')}, {dollars(self.cost)}"
@@ -141,8 +147,3 @@ class _Tally:
         with Footer(draw) as footer:
             ask_under(footer, self.loaded.crew)
             yield
-
-
-def _first_twin(run_id: str) -> str:
-    """`batch-row` for `batch-row-2`."""
-    return "-".join(run_id.split("-")[:2])

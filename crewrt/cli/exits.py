@@ -1,11 +1,5 @@
-"""How a command ends: its exit code, what is said about an error, and the command to type next."""
+"""How a command ends: its exit code, and what is said about an error."""
 
-import os
-import re
-import shlex
-import shutil
-import subprocess
-import sys
 import sysconfig
 import traceback
 from enum import IntEnum
@@ -13,9 +7,6 @@ from pathlib import Path
 
 from crewrt.cli.streams import say
 from crewrt.errors import CrewError, DefinitionError, InputError, RunBusyError, RunPaused
-
-_PASSWORD = re.compile(r"(?<=://)([^:/@]*):[^/@]*(?=@)|&password=[^&]*|(?<=\?)password=[^&]*&?")
-_CALLED = os.path.abspath(sys.argv[0])  # before a resumed run changes the working folder
 
 
 class Exit(IntEnum):
@@ -73,19 +64,3 @@ def _frames(error: BaseException) -> str:
     libraries = (str(Path(__file__).parents[1]), sysconfig.get_path("stdlib"), sysconfig.get_path("purelib"), "<")
     first = next((index for index, frame in enumerate(frames) if not frame.filename.startswith(libraries)), 0)
     return "".join(traceback.format_list(frames[first:])).rstrip()
-
-
-def command(*words: str, folder: str | None = None) -> str:
-    """A crewrt command that works when pasted, even where this crewrt is not the one on the PATH.
-
-    A store's password is left out, since stderr ends up in logs. PGPASSWORD or ~/.pgpass can give it.
-    """
-    if Path(_CALLED).stem != "crewrt":
-        program = [sys.executable, "-m", "crewrt"]
-    elif shutil.which("crewrt") == _CALLED and "UV_RUN_RECURSION_DEPTH" not in os.environ:  # `uv run` lends its PATH
-        program = ["crewrt"]
-    else:
-        program = [_CALLED]
-    words = tuple(_PASSWORD.sub(r"\1", word) if "postgres" in word[:20] else word for word in words)
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return " && ".join(map(join, [*([["cd", folder]] if folder else []), [*program, *words]]))

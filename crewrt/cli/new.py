@@ -11,7 +11,7 @@ from typing import Annotated
 from cyclopts import Parameter
 from pydantic_core import to_json
 
-from crewrt.cli.exits import command
+from crewrt.cli.shell import Shell
 from crewrt.cli.streams import say
 from crewrt.errors import InputError
 from crewrt.migrate.requirement import Origin
@@ -39,6 +39,6 @@ def new(name: Annotated[Path, Parameter(help="The folder to make.")], /) -> None
     say(f"Made {name}. Its crew is in crew.yaml, and `pytest` tests it with no key. To run it:", sys.stdout)
     runs = find_spec("mistralrs")
     model = [] if runs or not os.environ.get("MODEL") else ["--model", os.environ["MODEL"]]
-    say(f"  {command('run', *model, folder=str(folder))}", sys.stdout)
+    say(f"  {Shell().command('run', *model, folder=str(folder))}", sys.stdout)
     if not (runs or model):
         say("First, in that folder, `pip install -r requirements.txt` for its model. Or add --model NAME.", sys.stdout)

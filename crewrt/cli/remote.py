@@ -1,7 +1,5 @@
 """The commands for runs that workers do: worker, submit, follow, cancel and answer."""
 
-import os
-import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -10,18 +8,21 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from cyclopts import Parameter
 
-from crewrt.cli.attending import result_data
+from crewrt.cli.attending import write_result
 from crewrt.cli.batch import rows_for, run_batch
-from crewrt.cli.exits import Exit, command, describe, report
+from crewrt.cli.exits import Exit, describe, report
 from crewrt.cli.figures import counted
 from crewrt.cli.options import AsJson, Inputs, Model, Pairs, Quiet, StoreAt, find_store, parse_pairs
 from crewrt.cli.progress import Progress
+from crewrt.cli.rows import Row, as_sent
 from crewrt.cli.run import RunId
+from crewrt.cli.shell import Shell
 from crewrt.cli.streams import reserved_stdout, say, write_json, write_text
-from crewrt.cli.target import gather_inputs, load_target
+from crewrt.cli.target import anchored, gather_inputs, inside_project, seen_from
 from crewrt.concurrency import run_sync
 from crewrt.errors import InputError, RunPaused
 from crewrt.events import CrewKickoffCompletedEvent, CrewKickoffFailedEvent, CrewKickoffStartedEvent, TaskCompletedEvent
+from crewrt.outputs import Question
 from crewrt.store import Store
 
 if TYPE_CHECKING:  # imported inside the commands, so that their --help needs no extra
@@ -44,14 +45,12 @@ def worker(
 ) -> None:
     from crewrt.temporal import work
 
-    crew = load_target(target, model, store).crew
-
-    def ready(name: str) -> None:
-        say(f"Working on the queue {name}, {counted(concurrency, 'run')} at a time, with {crew.run_store.location}.")
-
     options: dict[str, Any] = {"concurrency": concurrency, "grace": grace, "one_machine": one_machine, "queue": queue}
-    with suppress(KeyboardInterrupt):  # Ctrl-C and SIGTERM are how a worker is meant to end
-        run_sync(partial(work, crew, on_ready=ready, **options))
+    with inside_project(target, model, store) as loaded:
+        how = f"{counted(concurrency, 'run')} at a time, with {loaded.crew.run_store.location}"
+        options["on_ready"] = lambda name: say(f"Working on the queue {name}, {how}.")
+        with suppress(KeyboardInterrupt):  # Ctrl-C and SIGTERM are how a worker is meant to end
+            run_sync(partial(work, loaded.crew, **options))
     say("Stopped. Other workers will take up the unfinished runs.")
 
 
@@ -82,15 +81,16 @@ def submit(
         raise InputError("--out and --batch-id go with --batch. To save one run's result: --wait > result.txt")
     if batch and wait and not out:
         raise InputError("To wait for a batch, name a file for its results with --out.")
-    with reserved_stdout() as stdout:
-        loaded = load_target(target, None, store)
+    shell, attached = Shell(store), anchored(attached)
+    batch, out = seen_from(target, batch), seen_from(target, out)
+    with reserved_stdout() as stdout, inside_project(target, None, store) as loaded:
         remote = Remote(loaded.crew, queue=queue)
         given = gather_inputs(loaded, typed, attached, whole=batch is None)
         if batch:
-            rows = rows_for(loaded, given, batch)
+            rows = [Row(line, as_sent(values)) for line, values in rows_for(loaded, given, batch)]
             if out:
-                start, again = partial(_submit_and_wait, remote, quiet), command(*sys.argv[1:], folder=os.getcwd())
-                return run_batch(loaded, rows, out, start, stdout if as_json else None, quiet, again, batch_id)
+                start = partial(_submit_and_wait, shell, remote, quiet)
+                return run_batch(loaded, rows, out, start, stdout if as_json else None, quiet, shell, batch_id)
             submitted = remote.submit_for_each([row.values for row in rows], batch_id=batch_id)
             ids = [run.run_id for run in submitted.runs]
             summary: dict[str, Any] = {"batch_id": submitted.batch_id, "run_ids": ids}
@@ -98,9 +98,10 @@ def submit(
         else:
             run = remote.submit(given, attached or None, run_id=run_id)
             if wait:
-                return _watch(run, remote.store, stdout, as_json, quiet)
+                return _watch(shell, run, remote.store, stdout, as_json, quiet)
             ids, summary = [run.run_id], {"run_id": run.run_id}
-            note = f"Submitted to the queue {remote.queue}. To watch it:\n  {_about('follow', run, remote.store)}"
+            watch = shell.about("follow", run.run_id, remote.store.location)
+            note = f"Submitted to the queue {remote.queue}. To watch it:\n  {watch}"
         if as_json:
             write_json(summary, stdout)
         else:
@@ -112,7 +113,7 @@ def submit(
 
 def follow(run: RunId, *, store: StoreAt = None, as_json: AsJson = False, quiet: Quiet = False) -> Exit:
     with reserved_stdout() as stdout:
-        return _watch(*_find(run, store), stdout, as_json, quiet)
+        return _watch(Shell(store), *_find(run, store), stdout, as_json, quiet)
 
 
 def cancel(run: RunId, *, store: StoreAt = None) -> None:
@@ -125,7 +126,7 @@ def answer(
     *answers: Annotated[str, Parameter(help="QUESTION=ANSWER, where the answer is yes, no, or what should change.")],
     store: StoreAt = None,
 ) -> None:
-    found, where = _find(run, store)
+    shell, (found, where) = Shell(store), _find(run, store)
     if not answers:
         questions = found.questions()
         if questions:
@@ -133,7 +134,7 @@ def answer(
         asked = f"as {questions[0].id}=yes" if questions else f"but run {run!r} has no open question"
         raise InputError(f"Give an answer, {asked}.")
     found.answer(parse_pairs(answers, "An answer"))
-    say(f"Answered. To watch the run go on:\n  {_about('follow', found, where)}")
+    say(f"Answered. To watch the run go on:\n  {shell.about('follow', run, where.location)}")
 
 
 def _find(run_id: str, setting: str | None) -> tuple["RemoteRun", Store]:
@@ -143,13 +144,13 @@ def _find(run_id: str, setting: str | None) -> tuple["RemoteRun", Store]:
     return RemoteRun(run_id, store), store
 
 
-def _about(verb: str, run: "RemoteRun", store: Store, *more: str) -> str:
-    """A command for this run. A URL is left to CREWRT_STORE if that has it, since here it is without its password."""
-    named = f"--run={run.run_id}" if run.run_id.startswith("-") else run.run_id
-    return command(verb, named, *more, *([] if store is find_store(None) else ["--store", store.location]))
+def _ask(shell: Shell, run_id: str, store: Store, questions: list[Question]) -> None:
+    report(RunPaused(questions))
+    reply = shell.about("answer", run_id, store.location, f"{questions[0].id}=yes")
+    say(f"The run is paused, and holds no worker. To go on, answer with:\n  {reply}")
 
 
-def _watch(run: "RemoteRun", store: Store, out: TextIO, as_json: bool, quiet: bool) -> Exit:
+def _watch(shell: Shell, run: "RemoteRun", store: Store, out: TextIO, as_json: bool, quiet: bool) -> Exit:
     progress, crew = Progress(), SimpleNamespace(metadata={})
 
     async def until_the_end() -> CrewKickoffCompletedEvent | CrewKickoffFailedEvent:
@@ -157,9 +158,7 @@ def _watch(run: "RemoteRun", store: Store, out: TextIO, as_json: bool, quiet: bo
             if isinstance(event, CrewKickoffStartedEvent):
                 progress.total = len(event.task_ids)
             if isinstance(event, CrewKickoffFailedEvent) and isinstance(event.exception, RunPaused):
-                report(event.exception)
-                reply = _about("answer", run, store, f"{event.exception.questions[0].id}=yes")
-                say(f"The run is paused, and holds no worker. From anywhere, answer with:\n  {reply}")
+                _ask(shell, run.run_id, store, event.exception.questions)
             elif isinstance(event, TaskCompletedEvent) and not quiet:  # it may have been long before this command
                 tokens = counted(event.output.token_usage.total_tokens, "token")
                 say(f"[{(event.task_index or 0) + 1}/{progress.total}] {event.task_id}: done, {tokens}")
@@ -171,23 +170,20 @@ def _watch(run: "RemoteRun", store: Store, out: TextIO, as_json: bool, quiet: bo
     try:
         last = run_sync(until_the_end)
     except KeyboardInterrupt:
-        say(f"The run goes on. To stop it:\n  {_about('cancel', run, store)}")
+        say(f"The run goes on. To stop it:\n  {shell.about('cancel', run.run_id, store.location)}")
         raise
     if isinstance(last, CrewKickoffFailedEvent):
         if as_json:
             write_json({"status": last.status, "run_id": run.run_id, "error": describe(last.exception)}, out)
         return report(last.exception)
-    if as_json:
-        write_json({"status": "completed", **result_data(last.output)}, out)
-    else:
-        write_text(last.output.raw, out)
-    for failure in last.output.memory_errors:
-        say(f"Note: a memory was not saved: {failure}")
+    write_result(last.output, out, as_json)
     return Exit.OK
 
 
-def _submit_and_wait(remote: "Remote", quiet: bool, rows: list[dict[str, Any]], batch_id: str, on_result: Any) -> None:
+def _submit_and_wait(
+    shell: Shell, remote: "Remote", quiet: bool, rows: list[dict[str, Any]], batch_id: str, on_result: Any
+) -> None:
     batch = remote.submit_for_each(rows, batch_id=batch_id)
     if not quiet:
         say(f"Waiting for {counted(len(rows), 'run')} on {remote.queue}. They go on if this stops.")
-    batch.results(on_result)
+    batch.results(on_result, lambda index, questions: _ask(shell, batch.runs[index].run_id, remote.store, questions))

@@ -109,6 +109,14 @@ class _Number(float):
         return self.typed
 
 
+def as_sent(values: dict[str, Any]) -> dict[str, Any]:
+    """A row for a worker, which reads it from JSON. A number that would come out in another form goes as its text."""
+    return {
+        name: value.typed if isinstance(value, _Number) and value.typed != repr(float(value)) else value
+        for name, value in values.items()
+    }
+
+
 def _json_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
     """Objects one after another, however they are laid out, or in one array."""
     decoder, at, counted, line = json.JSONDecoder(parse_float=_Number, parse_constant=_Number), 0, 0, 1

@@ -3,18 +3,27 @@
 import asyncio
 import os
 import re
-import sys
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from crewrt.cli.attending import attend
-from crewrt.cli.exits import Exit, command
+from crewrt.cli.attending import attend, resumer_for
+from crewrt.cli.exits import Exit
 from crewrt.cli.options import AsJson, Inputs, Model, Pairs, Quiet, StoreAt, find_store, parse_pairs
+from crewrt.cli.shell import Shell
 from crewrt.cli.streams import reserved_stdout, say
-from crewrt.cli.target import LAUNCH, adapt, gather_inputs, inside_project, load_target, merge_inputs
+from crewrt.cli.target import (
+    LAUNCH,
+    adapt,
+    anchored,
+    gather_inputs,
+    inside_project,
+    load_target,
+    merge_inputs,
+    seen_from,
+)
 from crewrt.errors import InputError
 from crewrt.project import Loaded
 from crewrt.runtime.journal import decode
@@ -47,12 +56,10 @@ def run(
         raise InputError("--batch and --out go together. To save one run's result, redirect stdout: > result.txt")
     if batch and (attached or run_id is not None):
         raise InputError("--file and --run-id are for one run. Leave them out of a batch.")
-    again = command(*sys.argv[1:], folder=os.getcwd())
-    attached = {name: os.path.abspath(os.path.expanduser(path)) for name, path in attached.items()}
+    shell, attached = Shell(store), anchored(attached)
     if concurrency < 1:
         raise InputError(f"--concurrency must be 1 or more, not {concurrency}.")
-    if batch and out and os.path.isdir(os.path.expanduser(target)):  # the run may be made in that folder
-        batch, out = batch.absolute(), out.absolute()
+    batch, out = seen_from(target, batch), seen_from(target, out)
     with reserved_stdout() as stdout, inside_project(target, model, store) as loaded:
         given = gather_inputs(loaded, typed, attached, whole=batch is None)
         if batch and out:
@@ -62,9 +69,9 @@ def run(
                 rows_for(loaded, given, batch),
                 partial(loaded.crew.kickoff_for_each, max_concurrency=concurrency),
             )
-            return run_batch(loaded, rows, out, each, stdout if as_json else None, quiet, again)
+            return run_batch(loaded, rows, out, each, stdout if as_json else None, quiet, shell)
         start = partial(loaded.crew.kickoff, given, attached or None, run_id=run_id)
-        return attend(loaded, start, stdout, as_json=as_json, quiet=quiet, keep=_kept(loaded, store, run_id and model))
+        return attend(loaded, start, stdout, resumer_for(shell, loaded, run_id and model), as_json=as_json, quiet=quiet)
 
 
 def resume(
@@ -79,11 +86,12 @@ def resume(
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> Exit:
-    replies = parse_pairs(answers, "--answer")
+    shell, replies = Shell(store), parse_pairs(answers, "--answer")
     with reserved_stdout() as stdout:
         loaded, _ = _load_again(run, target, model, store)
         start = partial(loaded.crew.kickoff, from_checkpoint=run, answers=replies)
-        return attend(loaded, start, stdout, as_json=as_json, quiet=quiet, keep=_kept(loaded, store, model, target))
+        resumer = resumer_for(shell, loaded, model, moved=bool(target))
+        return attend(loaded, start, stdout, resumer, as_json=as_json, quiet=quiet)
 
 
 def replay(
@@ -97,13 +105,13 @@ def replay(
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> Exit:
-    typed = parse_pairs(inputs)
+    shell, typed = Shell(store), parse_pairs(inputs)
     with reserved_stdout() as stdout:
         loaded, recorded = _load_again(run, target, model, store)
         given = merge_inputs(loaded.crew, {**loaded.inputs, **recorded}, typed, whole=False)
         changed = {name: value for name, value in given.items() if name not in recorded or value != recorded[name]}
         start = partial(loaded.crew.replay, task, changed or None, run_id=run)
-        return attend(loaded, start, stdout, as_json=as_json, quiet=quiet, keep=_kept(loaded, store))
+        return attend(loaded, start, stdout, resumer_for(shell, loaded), as_json=as_json, quiet=quiet)
 
 
 def _load_again(run_id: str, target: str | None, model: str | None, setting: str | None) -> tuple[Loaded, Any]:
@@ -125,9 +133,3 @@ def _load_again(run_id: str, target: str | None, model: str | None, setting: str
         raise InputError(f"The crew of run {run_id!r} is no longer at {launch['target']}. Name it with --target.")
     model = launch.get("model") if model is None else model
     return adapt(named or load_target(launch["target"], model), model, store), recorded["inputs"] or {}
-
-
-def _kept(loaded: Loaded, store: str | None, model: str | None = None, target: str | None = None) -> list[str]:
-    """The options that the run's record does not hold, so that the command that resumes must."""
-    options = {"--model": model, "--target": target and loaded.target, "--store": "://" in (store or "") and store}
-    return [word for option, value in options.items() if value for word in (option, value)]

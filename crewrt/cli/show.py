@@ -123,7 +123,7 @@ def _task_text(task: TaskReport, report: RunReport) -> Iterator[str]:
     if sources := [report.tasks[s].id if isinstance(s, int) else "another crew's task" for s in task.sources]:
         yield _section("Context from", ", ".join(sources))
     for attempt in task.attempts:
-        name = f"Attempt {attempt.number + 1}"
+        name = f"Attempt {attempt.number + 1}" + " (before an edit)" * attempt.superseded
         yield from _calls_text(name, attempt.calls)
         if attempt.verdict and not attempt.verdict.accepted:
             yield _section(f"{name}, rejected by {attempt.verdict.by}", attempt.verdict.reason)

@@ -18,7 +18,7 @@ from crewrt.guardrails import HallucinationGuardrail, LLMGuardrail
 from crewrt.hooks import InterceptionPoint, process_hooks
 from crewrt.project import Loaded, load
 from crewrt.project.finding import find_crew
-from crewrt.store import Store, locate
+from crewrt.store import Store, is_postgres, locate
 
 LAUNCH = "cli"
 """The key in a run's metadata under which the target, the model and the working folder are recorded."""
@@ -44,13 +44,22 @@ def inside_project(target: str, model: str | None, store: str | None) -> Iterato
         yield load_target(target, model, store)
         return
     store, here = store and locate(store), locate()
-    if os.environ.get("CREWRT_STORE"):
+    if os.environ.get("CREWRT_STORE") and not is_postgres(here):  # as text, a located URL has no password
         os.environ["CREWRT_STORE"] = here
     with chdir(folder):
         loaded = load_target(str(folder), model, store)
         if not (loaded.crew.store or os.environ.get("CREWRT_STORE")) and loaded.crew.checkpoint in (None, True):
             loaded.crew.store = here
         yield loaded
+
+
+def seen_from(target: str, path: Path | None) -> Path | None:
+    """A path that was typed, in a form that holds inside the project's folder too."""
+    return path.absolute() if path and os.path.isdir(os.path.expanduser(target)) else path
+
+
+def anchored(files: Mapping[str, str]) -> dict[str, str]:
+    return {name: os.path.abspath(os.path.expanduser(path)) for name, path in files.items()}
 
 
 def adapt(loaded: Loaded, model: str | None, store: Store | None) -> Loaded:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -29,6 +30,10 @@ from crewrt.temporal.workflow import ANSWER, Progress
 AT_ONCE = 32
 MAX_ANSWER = 100_000
 POLL_SECONDS = 0.25
+PAUSE_POLL_SECONDS = 2  # for each of the runs that a batch is waiting on
+
+OnResult = Callable[[int, CrewOutput | Exception], Any]
+OnPause = Callable[[int, list[Question]], Any]
 
 
 class RemoteRun:
@@ -94,6 +99,8 @@ class RemoteRun:
                     reading = Reading(record, await in_thread(decode, stored.items()), self._crew)
                     for event in await in_thread(reading.news, [place for place, _ in changed], told):
                         yield event
+                    for place in reading.unsettled:  # read again, since an edit may leave the size as it was
+                        del stored[place]
                 if over:
                     break
                 if record.status == "paused" and record.updated != seen:
@@ -150,6 +157,18 @@ class RemoteRun:
         """`acancel`, blocking."""
         run_sync(self.acancel)
 
+    async def _result_or_questions(self) -> CrewOutput | list[Question]:
+        ending = asyncio.ensure_future(self.aresult())
+        try:
+            while not (await asyncio.wait([ending], timeout=PAUSE_POLL_SECONDS))[0]:
+                record, _ = await self._store.read(self.run_id)
+                if record.status == "paused" and (questions := await self.aquestions()):
+                    return questions
+            return ending.result()
+        finally:
+            ending.cancel()
+            await asyncio.gather(ending, return_exceptions=True)
+
     async def _unless_gone(self, ask: Callable[[WorkflowHandle[Any, Any]], Awaitable[Any]], gone: Any = None) -> Any:
         handle = (await self._client()).get_workflow_handle(workflow_id(self.run_id), result_type=Progress)
         try:
@@ -176,20 +195,29 @@ class RemoteBatch:
     batch_id: str
     runs: list[RemoteRun]
 
-    async def aresults(self, on_result: Callable[[int, CrewOutput | Exception], Any] | None = None) -> list[CrewOutput]:
-        """Wait for every run. `on_result` gets (index, outcome). Raises BatchError, which has every row's outcome."""
+    async def aresults(self, on_result: OnResult | None = None, on_pause: OnPause | None = None) -> list[CrewOutput]:
+        """Wait for every run, through pauses. Raises BatchError, which has every row's outcome.
+
+        `on_result` gets (index, outcome), and `on_pause` gets (index, questions).
+        """
         results: list[Any] = [None] * len(self.runs)
-        waiting = enumerate(self.runs)
+        waiting = deque(range(len(self.runs)))
 
         async def collect() -> None:
-            for index, run in waiting:
+            while waiting:
+                index = waiting.popleft()
+                before = results[index]
                 try:
-                    results[index] = await run.aresult()
+                    results[index] = await self.runs[index]._result_or_questions()
                 except CrewError as error:
                     if error.run_id is None and isinstance(error, TemporalError | StoreError):
                         raise
                     results[index] = error
-                if on_result:
+                if isinstance(results[index], list):
+                    waiting.append(index)  # a person may take days, and must not hold up the rows behind
+                    if on_pause and results[index] != before:
+                        await call(on_pause, index, results[index])
+                elif on_result:
                     await call(on_result, index, results[index])
 
         await join([collect] * AT_ONCE)
@@ -203,6 +231,6 @@ class RemoteBatch:
             ) from failed[0][1]
         return results
 
-    def results(self, on_result: Callable[[int, CrewOutput | Exception], Any] | None = None) -> list[CrewOutput]:
+    def results(self, on_result: OnResult | None = None, on_pause: OnPause | None = None) -> list[CrewOutput]:
         """`aresults`, blocking."""
-        return run_sync(partial(self.aresults, on_result))
+        return run_sync(partial(self.aresults, on_result, on_pause))

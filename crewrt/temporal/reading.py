@@ -24,7 +24,9 @@ class Reading:
     """With the `crew`, typed outputs have its classes. Without, they have any loaded class of their name, or none."""
 
     def __init__(self, record: RunRecord, entries: Entries, crew: Crew | None) -> None:
-        self.record, self.entries = record, entries
+        self.record, self.entries, self.crew = record, entries, crew
+        self.unsettled: list[str] = []
+        """The places given to `news` that a hook or a callback may yet edit."""
         self.tasks = {job.id: job.task for job in lay_out(crew, crew.tasks)} if crew else {}
         listed = entries.get("/tasks", {}).get("tasks", ())
         self.places: dict[str, tuple[int, str]] = {task["place"]: (i, task["id"]) for i, task in enumerate(listed)}
@@ -72,7 +74,9 @@ class Reading:
         """The events, in order, that the entries at `places` stand for, less those in `told`, which they join."""
         found = []
         for place in places:
-            for when, kind, fields in self._happenings(place, self.entries[place]):
+            if not (settled := self._is_settled(place)):
+                self.unsettled.append(place)
+            for when, kind, fields in self._happenings(place, self.entries[place], settled):
                 if (place, kind) not in told:
                     told.add((place, kind))
                     found.append(self.event(when, kind, **{**self._about(place), **fields}))
@@ -86,10 +90,19 @@ class Reading:
         name = self._name(task_id, brief)
         return {"task_id": task_id, "task_index": index, "task_name": name, "agent_role": brief["role"]}
 
-    def _happenings(self, place: str, entry: Data) -> Iterator[Happening]:
-        kind, owner = entry["kind"], place.partition("/")[0]
-        # What a hook has yet to see is not shown: it may be there to remove something.
-        settled = "text" in entry and "unhooked" not in entry
+    def _is_settled(self, place: str) -> bool:
+        """What a hook or a task's callback has yet to see is not shown: it may be there to remove something."""
+        entry, owner = self.entries[place], place.partition("/")[0]
+        if entry["kind"] != "output" or "skipped" in entry or "reused" in entry or self.record.status == "completed":
+            return "unhooked" not in entry
+        if not (self.crew and (task := self.tasks.get(self.places[owner][1]))):
+            return True
+        if self.crew.task_callback and self.crew.task_callback != task.callback:
+            return f"{owner}/task_callback" in self.entries
+        return not task.callback or f"{owner}/callback" in self.entries
+
+    def _happenings(self, place: str, entry: Data, settled: bool) -> Iterator[Happening]:
+        kind, owner, settled = entry["kind"], place.partition("/")[0], settled and "text" in entry
         if kind == "prepared":
             run = {"crew_name": self.record.crew, "inputs": self.entries["/run"]["inputs"], "resumed": False}
             yield entry["at"], events.CrewKickoffStartedEvent, {**run, "task_ids": [t for _, t in self.places.values()]}
@@ -98,7 +111,7 @@ class Reading:
             yield entry["at"], events.TaskStartedEvent, {"description": description}
         elif kind == "output" and "skipped" in entry:
             yield entry["at"], events.TaskSkippedEvent, {"output": self._output(owner)}
-        elif kind == "output":
+        elif kind == "output" and settled:
             yield entry["at"], events.TaskCompletedEvent, {"output": self._output(owner), "restored": False}
         elif kind == "reply" and settled:
             reply, usage = history.reply_of(entry), UsageMetrics(**entry["usage"]) if "usage" in entry else None

@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.server import serve
+from crewrt.cli.shell import Shell
+from crewrt.cli.target import inside_project
+from tests.cli.conftest import PRELUDE
 
 
 def last_command(done):
@@ -107,7 +110,7 @@ def test_the_model_replaces_every_one_and_is_remembered(crewrt, project, monkeyp
     assert project.asked == []
 
 
-def test_the_printed_command_resumes_from_any_folder(crewrt, project, tmp_path, monkeypatch):
+def test_the_printed_command_resumes_where_it_is_pasted(crewrt, project, tmp_path, monkeypatch):
     project.write('crew = Crew(tasks=[task("facts"), task("essay", output_file="essay.txt")])')
     project.break_on("essay")
     (work := tmp_path / "Ann's $work").mkdir()
@@ -116,8 +119,9 @@ def test_the_printed_command_resumes_from_any_folder(crewrt, project, tmp_path, 
     assert (failed.code, failed.out) == (1, "")
     assert "Error: the model is down" in failed.err
     project.mend()
-    pasted = subprocess.run(failed.err.splitlines()[-1], shell=True, cwd=tmp_path, capture_output=True, text=True)
+    pasted = subprocess.run(failed.err.splitlines()[-1], shell=True, capture_output=True, text=True)
     assert (pasted.returncode, pasted.stdout) == (0, "ESSAY\n")
+    assert last_command(failed) == ["resume", "--run=-odd one"]
     assert project.asked == ["facts", "essay"]
     assert (work / "essay.txt").read_text() == "ESSAY"
 
@@ -137,13 +141,35 @@ def test_a_run_in_memory_is_not_said_to_be_resumable(crewrt, project):
     assert "cannot be resumed" in done.err
 
 
-def test_a_printed_command_has_no_password():
-    from crewrt.cli.exits import command
+def test_a_store_is_printed_only_if_the_next_command_might_not_find_it(crewrt, project, monkeypatch):
+    project.break_on("facts")
+    run = ("run", project.file, "-i", "topic=x", "--run-id", "r")
+    Path(".env").write_text("CREWRT_STORE=dotenv.db")
+    assert last_command(crewrt(*run)) == ["resume", "r"]
+    assert "the model is down" in crewrt("resume", "r").err
+    monkeypatch.setenv("CREWRT_STORE", "once.db")
+    assert last_command(crewrt(*run)) == ["resume", "r", "--store", "./once.db"]
 
-    for url in ("postgresql://ann:s3cret@db/runs", "postgresql://ann@db/runs?password=s3cret&sslmode=require"):
-        printed = command("resume", "r", "--store", url)
-        assert "s3cret" not in printed
-        assert "postgresql://ann@db/runs" in printed
+
+@pytest.mark.parametrize("rest", [":s3cret@db/runs", "@db/runs?password=s3cret", "@db/runs?sslpassword=s3cret"])
+def test_a_printed_command_has_no_password_of_the_store_and_its_inputs_as_typed(monkeypatch, rest):
+    pytest.importorskip("psycopg")
+    url, given = f"postgresql://ann{rest}", "db=postgresql://bo:other@db/shop"
+    for option in (["--store", url], [f"--store={url}"]):
+        monkeypatch.setattr(sys, "argv", ["crewrt", "run", "-i", given, *option])
+        printed = Shell(url).again()
+        assert given in printed
+        assert printed.endswith("postgresql://ann@db/runs")
+
+
+def test_a_python_projects_folder_keeps_the_password_in_the_environments_store(monkeypatch, tmp_path):
+    pytest.importorskip("psycopg")
+    (tmp_path / "crew.py").write_text(PRELUDE + 'crew = Crew(tasks=[task("a")])')
+    monkeypatch.setenv("CREWRT_STORE", "postgresql://ann:s3cret@db/runs")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    with inside_project(str(tmp_path), None, None) as loaded:
+        sys.modules.pop("crew", None)
+        assert loaded.crew.run_store.location.settings["password"] == "s3cret"
 
 
 @pytest.mark.parametrize("ending", ["1 / 0", "__import__('sys').exit(0)"])

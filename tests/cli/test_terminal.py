@@ -153,7 +153,7 @@ def test_a_batch_has_a_progress_bar_and_stops_cleanly(project):
         screen.process.send_signal(signal.SIGINT)
         assert screen.finish() == 130
     Path("go").touch()
-    assert subprocess.run(screen.text.splitlines()[-1], shell=True, cwd="/", capture_output=True).returncode == 0
+    assert subprocess.run(screen.text.splitlines()[-1], shell=True, capture_output=True).returncode == 0
     assert Path("out.jsonl").read_text().count("\n") == 2
 
 

@@ -71,3 +71,28 @@ def test_a_worker_refuses_the_default_store(start):
     worker = start("worker", CREW)
     finish(worker, 2)
     assert "--one-machine" in worker.log.read_text()
+
+
+def test_a_batch_that_is_waited_for_says_how_to_answer_its_paused_rows(store, start):
+    Path("rows.csv").write_text("Order\n1\n")
+    start("worker", APPROVED)
+    waiting = start("submit", APPROVED, "--batch", "rows.csv", "--out", "results.jsonl", until="=yes")
+    finish(start(*re.search(r"answer \S+ \w+=yes$", waiting.log.read_text(), re.MULTILINE)[0].split()))
+    finish(waiting)
+    assert json.loads(Path("results.jsonl").read_text())["pydantic"]["charged"] == "charged-7"
+
+
+def test_a_worker_runs_a_project_in_its_folder_on_numbers_as_they_were_typed(store, start, name):
+    Path("shop").mkdir()
+    Path("shop/terms.txt").write_text("No refunds.")
+    Path("shop/crew.py").write_text(
+        "from crewrt import *\nfrom crewrt.testing import ScriptedLLM, prompt_of\n"
+        "task = Task(description='Version {version}.', agent=Agent(role='Echo', llm=ScriptedLLM(prompt_of)))\n"
+        f"crew = Crew(name={name!r}, tasks=[task], knowledge_sources=[TextFileKnowledgeSource(file_paths='terms.txt')])"
+    )
+    Path("rows.jsonl").write_text('{"version": 1.10}')
+    start("worker", "shop")
+    finish(start("submit", "shop", "--batch", "rows.jsonl", "--out", "results.jsonl"))
+    raw = json.loads(Path("results.jsonl").read_text())["raw"]
+    assert "Version 1.10." in raw
+    assert "No refunds." in raw

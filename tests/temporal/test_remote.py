@@ -372,3 +372,43 @@ async def test_temporals_settings_come_from_the_sdk_and_mistakes_in_them_are_nam
         with pytest.raises(TemporalError, match=f"cannot be reached at {address}") as raised:
             await Remote(crew).asubmit()
     assert "hunter2" not in str(raised.value)
+
+
+async def test_a_tasks_event_has_its_output_as_the_callback_left_it(name, working):
+    hold = Hold()
+
+    async def mask(output):
+        await hold()
+        output.raw = "card XXXX"  # of the same size
+
+    stage = Stage(A="card 4111", B=(later := Hold()))
+    crew = stage.crew(stage.task("A", callback=mask), "B", name=name)
+    outputs = []
+    async with working(crew):
+        run = await Remote(crew).asubmit()
+        await hold.reached.wait()
+        async for event in run.events():
+            hold.release.set()
+            if isinstance(event, events.TaskCompletedEvent):
+                outputs.append(event.output.raw)
+                later.release.set()
+    assert outputs == ["card XXXX", "late"]
+
+
+async def test_paused_rows_do_not_hold_up_the_results_behind_them(name, working, monkeypatch):
+    monkeypatch.setattr("crewrt.temporal.handles.AT_ONCE", 1)
+    monkeypatch.setattr("crewrt.temporal.handles.PAUSE_POLL_SECONDS", 0.1)
+    stage = Stage(A=prompt_of)
+    ask = {"human_handler": lambda question: None if "doubtful" in question.output else True}
+    crew = stage.crew(stage.task("A", "{case}", human_input=True), name=name, **ask)
+    order, asked = [], []
+
+    async def on_result(index, _):
+        order.append(index)
+        if index == 1:
+            await batch.runs[0].aanswer({asked[0].id: True})
+
+    async with working(crew):
+        batch = await Remote(crew).asubmit_for_each([{"case": "doubtful"}, {"case": "plain"}])
+        await asyncio.wait_for(batch.aresults(on_result, lambda _, questions: asked.extend(questions)), 30)
+    assert (order, len(asked)) == ([1, 0], 1)
