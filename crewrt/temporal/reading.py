@@ -18,6 +18,7 @@ from crewrt.store import RunRecord
 
 Happening = tuple[float, type[events.BaseEvent], dict[str, Any]]
 """When, which event, and its own fields."""
+_RANKS: dict[type, int] = {events.CrewKickoffStartedEvent: 0, events.TaskStartedEvent: 1}  # within one moment
 
 
 class Reading:
@@ -80,7 +81,7 @@ class Reading:
                 if (place, kind) not in told:
                     told.add((place, kind))
                     found.append(self.event(when, kind, **{**self._about(place), **fields}))
-        return sorted(found, key=lambda event: event.timestamp)
+        return sorted(found, key=lambda event: (event.timestamp, event.task_index or 0, _RANKS.get(type(event), 2)))
 
     def _about(self, place: str) -> Data:
         owner = place.partition("/")[0]
@@ -93,6 +94,8 @@ class Reading:
     def _is_settled(self, place: str) -> bool:
         """What a hook or a task's callback has yet to see is not shown: it may be there to remove something."""
         entry, owner = self.entries[place], place.partition("/")[0]
+        if "/prepared" not in self.entries:
+            return bool(entry["kind"] != "output")  # a replay has these before it has begun
         if entry["kind"] != "output" or "skipped" in entry or "reused" in entry or self.record.status == "completed":
             return "unhooked" not in entry
         if not (self.crew and (task := self.tasks.get(self.places[owner][1]))):
@@ -106,13 +109,17 @@ class Reading:
         if kind == "prepared":
             run = {"crew_name": self.record.crew, "inputs": self.entries["/run"]["inputs"], "resumed": False}
             yield entry["at"], events.CrewKickoffStartedEvent, {**run, "task_ids": [t for _, t in self.places.values()]}
-        elif kind == "task" and "skipped" not in self.entries.get(f"{owner}/output", {}):
-            description = history.brief(self.entries, owner)["description"]
-            yield entry["at"], events.TaskStartedEvent, {"description": description}
-        elif kind == "output" and "skipped" in entry:
-            yield entry["at"], events.TaskSkippedEvent, {"output": self._output(owner)}
+        elif kind == "task" and self.entries.get(f"{owner}/output", {}).keys().isdisjoint(("skipped", "reused")):
+            # The entry is written after the task's own plan, and again if the task is edited.
+            calls = self.by_task.get(self.places[owner][1], ()) if owner in self.places else ()
+            began = min([entry["at"], *(call["start"] for call in calls)])
+            yield began, events.TaskStartedEvent, {"description": history.brief(self.entries, owner)["description"]}
         elif kind == "output" and settled:
-            yield entry["at"], events.TaskCompletedEvent, {"output": self._output(owner), "restored": False}
+            when = max(entry["at"], self.entries["/prepared"]["at"])  # a replay's outputs are older than it is
+            if "skipped" in entry:
+                yield when, events.TaskSkippedEvent, {"output": self._output(owner)}
+            else:
+                yield when, events.TaskCompletedEvent, {"output": self._output(owner), "restored": "reused" in entry}
         elif kind == "reply" and settled:
             reply, usage = history.reply_of(entry), UsageMetrics(**entry["usage"]) if "usage" in entry else None
             fields = {"call_id": place, "agent_role": entry["agent"], "provider": reply.provider, "model": reply.model}
@@ -123,7 +130,8 @@ class Reading:
             call = history.reply_of(self.entries[turn]).tool_calls[int(index)]
             fields = {"call_id": place, "tool_name": call.name, "tool_args": call.arguments}
             fields["agent_role"] = self.entries[turn]["agent"]
-            yield entry["start"], events.ToolUsageStartedEvent, fields
+            handed = self.entries.get(f"{place}/start")  # a delegation's own start moves when it is resumed
+            yield handed["at"] if handed else entry["start"], events.ToolUsageStartedEvent, fields
             if settled and "failed" in entry:
                 failure = {"error": entry["text"], "exception": ToolError(entry["text"])}
                 yield entry["end"], events.ToolUsageErrorEvent, {**fields, **failure}

@@ -412,3 +412,14 @@ async def test_paused_rows_do_not_hold_up_the_results_behind_them(name, working,
         batch = await Remote(crew).asubmit_for_each([{"case": "doubtful"}, {"case": "plain"}])
         await asyncio.wait_for(batch.aresults(on_result, lambda _, questions: asked.extend(questions)), 30)
     assert (order, len(asked)) == ([1, 0], 1)
+
+
+async def test_events_keep_their_order_for_a_task_that_plans_and_for_a_replay(name):
+    stage = Stage()
+    crew = stage.crew(stage.task("A", agent=stage.agent(planning=True)), "B", name=name)
+    await crew.akickoff(run_id=name)
+    heard = [event.type async for event in RemoteRun(name).events()]
+    assert heard[:5] == ["crew_kickoff_started", "task_started", *["llm_call_completed"] * 2, "task_completed"]
+    replayed = [event async for event in RemoteRun((await crew.areplay("B")).run_id).events()]
+    assert [event.type for event in replayed[:3]] == ["crew_kickoff_started", "task_completed", "task_started"]
+    assert replayed[1].restored
