@@ -182,9 +182,12 @@ async def reset(crew: Crew, kind: str) -> None:
         return
     if kind not in ("all", *_MEMORY_KINDS, *_KNOWLEDGE_KINDS):
         raise InputError(f"reset_memories takes 'all', 'memory', 'knowledge' or 'kickoff_outputs', not {kind!r}.")
-    for index, owners in _reach(crew, writable=True).items():
+    writable, spared = _reach(crew)
+    for index, owners in writable.items():
         if kind not in _KNOWLEDGE_KINDS:
-            await index.erase("memory", crew=crew.identity)
+            kept = spared.get(index, set()) - owners
+            if not any(owner.crew for owner in kept):  # with those of agents that it no longer has
+                await index.erase("memory", crew=crew.identity)
             for owner in owners:
                 await index.erase("memory", owner=owner)
         if kind not in _MEMORY_KINDS:
@@ -194,21 +197,23 @@ async def reset(crew: Crew, kind: str) -> None:
 
 async def forget_scope(crew: Crew, scope: str) -> None:
     """Erase the scope wherever this crew keeps memories. As with its runs, that is whichever crew saved them."""
-    for index in _reach(crew, writable=False):
+    writable, read_only = _reach(crew)
+    for index in writable | read_only:
         await index.erase("memory", scope=scope)
         await index.erase("knowledge", test=lambda id, details, created: details["metadata"]["scope"] == scope)
         await index.scrub()
 
 
-def _reach(crew: Crew, writable: bool) -> dict[Index, set[Owner]]:
-    """Everything that the crew and its agents read, and the index beside its store even if memory is now off."""
+def _reach(crew: Crew) -> tuple[dict[Index, set[Owner]], dict[Index, set[Owner]]]:
+    """What the crew and its agents may change, with the index beside its store, and what they only read."""
     store = crew.run_store.location
-    reach: dict[Index, set[Owner]] = {retrieval.open_index(retrieval.beside(store)): set()}
+    writable: dict[Index, set[Owner]] = {retrieval.open_index(retrieval.beside(store)): set()}
+    read_only: dict[Index, set[Owner]] = {}
     for agent in (None, *crew.members):
         for use in _uses(crew, agent, crew.identity, store):
-            for index, owners in () if writable and use.memory.read_only else use.reads.items():
-                reach.setdefault(index, set()).update(owners)
-    return reach
+            for index, owners in use.reads.items():
+                (read_only if use.memory.read_only else writable).setdefault(index, set()).update(owners)
+    return writable, read_only
 
 
 def _uses(crew: Crew, agent: Agent | None, identity: str, store: str) -> list[_Use]:

@@ -326,3 +326,11 @@ def test_a_save_cut_off_by_a_kill_is_made_once_on_resume(moment, stored, monkeyp
         assert crew.kickoff(from_checkpoint="r", listeners=[lambda _, event: events.append(event)]).raw == "code 7741"
     assert [event.value for event in events if isinstance(event, MemorySaveStartedEvent)] == ["code 7741"]
     assert (Memory().reset("u"), llm.requests) == (1, [])
+
+
+async def test_resetting_spares_what_the_crew_only_reads():
+    await make("The kettle is blue.", "Describe the kettle", memory=True)[0].akickoff()
+    reader, llm = make("Noted.", "Describe the kettle", memory=Memory(read_only=True))
+    await reader.areset_memories()
+    await reader.akickoff()
+    assert "is blue" in llm.prompts[0]
