@@ -34,22 +34,22 @@ class Memory(Definition):
         memory.recall("How long should answers be?", scope="user-42")
     """
 
-    name: str | None = Field(None, min_length=1)
+    name: str | None = Field(default=None, min_length=1)
     """Crews share what they save in memories of the same name. Without one, each crew keeps its own."""
-    storage: str | Path | None = Field(None, repr=False)
+    storage: str | Path | None = Field(default=None, repr=False)
     """A file, or "memory". The default is beside the run store."""
-    embedder: Any = Field(None, repr=False)
-    limit: int = Field(5, ge=1)
+    embedder: Any = Field(default=None, repr=False)
+    limit: int = Field(default=5, ge=1)
     """How many memories a task's prompt gets."""
-    max_chars: int = Field(4000, ge=1)
+    max_chars: int = Field(default=4000, ge=1)
     """How much room they get."""
     read_only: bool = False
     """Crews recall from it, and save nothing to it."""
-    relevance_weight: float = Field(0.7, ge=0, allow_inf_nan=False)
-    recency_weight: float = Field(0.15, ge=0, allow_inf_nan=False)
-    importance_weight: float = Field(0.15, ge=0, allow_inf_nan=False)
-    recency_half_life_days: float = Field(30, gt=0)
-    default_importance: float = Field(0.5, ge=0, le=1)
+    relevance_weight: float = Field(default=0.7, ge=0, allow_inf_nan=False)
+    recency_weight: float = Field(default=0.15, ge=0, allow_inf_nan=False)
+    importance_weight: float = Field(default=0.15, ge=0, allow_inf_nan=False)
+    recency_half_life_days: float = Field(default=30, gt=0)
+    default_importance: float = Field(default=0.5, ge=0, le=1)
 
     _spellings: ClassVar = {"semantic_weight": "relevance_weight", "store": "storage"}
     _unsupported: ClassVar = {"root_scope": "Use Memory(name=...), or kickoff(memory_scope=...)."}

@@ -65,8 +65,8 @@ class Document:
 class BaseKnowledgeSource(Definition):
     """Text that agents can draw on. It is searched in passages of about `chunk_size` characters."""
 
-    chunk_size: int = Field(CHUNK_SIZE, ge=50)
-    chunk_overlap: int = Field(CHUNK_OVERLAP, ge=0)
+    chunk_size: int = Field(default=CHUNK_SIZE, ge=50)
+    chunk_overlap: int = Field(default=CHUNK_OVERLAP, ge=0)
 
     _ignored: ClassVar = frozenset({"metadata", "collection_name"})
 

@@ -64,7 +64,7 @@ class _CrewFile:
         agents = [one for one in map(self._agent, self.agent_entries) if one is not arguments.get("manager_agent")]
         for name, entry in self.task_entries.items():
             self.tasks[name] = self._task(name, entry)
-        return crewrt.Crew(agents=agents, tasks=list(self.tasks.values()), config=arguments)
+        return crewrt.Crew(agents=agents, tasks=list(self.tasks.values()), config=arguments)  # type: ignore[call-arg]
 
     def _named(self, kind: str) -> Makers:
         return self.makers.get(kind, {})

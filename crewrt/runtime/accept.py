@@ -66,18 +66,17 @@ async def _stream(run: Run, job: Job, entry: Data) -> None:
 
 async def _follow_up(run: Run, job: Job, output: TaskOutput, entry: Data) -> None:
     """Each effect is recorded when it is done, so that a resumed run makes only those that were not."""
+    if run.journal.completed or "reused" in entry:
+        return
     effects: dict[str, Any] = {}
-    if not (run.journal.completed or "reused" in entry):
-        if run.keeper:
-            run.keeper.save(job, output)
-        if job.output_file:
-            from crewrt.runtime.output_file import write
+    if job.output_file:
+        from crewrt.runtime.output_file import write
 
-            effects["output_file"] = partial(write, job.output_file)
-        if job.task.callback:
-            effects["callback"] = job.task.callback
-        if run.crew.task_callback and run.crew.task_callback != job.task.callback:
-            effects["task_callback"] = run.crew.task_callback
+        effects["output_file"] = partial(write, job.output_file)
+    if job.task.callback:
+        effects["callback"] = job.task.callback
+    if run.crew.task_callback and run.crew.task_callback != job.task.callback:
+        effects["task_callback"] = run.crew.task_callback
     for name, effect in effects.items():
         if run.journal.get(f"{job.place}/{name}") is None:
             before = snapshot(output)
@@ -86,3 +85,5 @@ async def _follow_up(run: Run, job: Job, output: TaskOutput, entry: Data) -> Non
                 kept = {key: value for key, value in entry.items() if key not in ("class", "data")}
                 job.text = run.journal.put(f"{job.place}/output", kept | dump_output(output))["text"]
             run.journal.put(f"{job.place}/{name}", {"kind": "effect"})
+    if run.keeper:  # after the callbacks, which may have removed something
+        run.keeper.save(job, output)

@@ -29,7 +29,7 @@ def assign_workers(run: Run) -> None:
 
     manager = None
     if crew.process == "hierarchical":
-        manager = crew.manager_agent or Agent(**prompts.MANAGER, llm=crew.manager_llm)
+        manager = crew.manager_agent or Agent(role=prompts.MANAGER, goal=prompts.MANAGER_GOAL, llm=crew.manager_llm)
     team = list(crew.agents or dict.fromkeys(task.agent for task in run.tasks if task.agent))
     for job in run.jobs:
         task = job.task

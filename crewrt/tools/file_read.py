@@ -14,8 +14,8 @@ _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 
 class _AnyFile(BaseModel):
     file_path: str
-    start_line: int = Field(1, ge=0)
-    line_count: int | None = Field(None, ge=0)
+    start_line: int = Field(default=1, ge=0)
+    line_count: int | None = Field(default=None, ge=0)
 
 
 class _DefaultFile(_AnyFile):

@@ -68,7 +68,7 @@ class MCPServerStdio(MCPServer):
 
     command: str
     args: list[str] = Field(default_factory=list)
-    env: dict[str, str] | None = Field(None, exclude=True)
+    env: dict[str, str] | None = Field(default=None, exclude=True)
     cwd: Path | None = None
 
     @field_validator("command", "args", mode="before")
@@ -87,7 +87,7 @@ class MCPServerHTTP(MCPServer):
     """A server that is reached over streamable HTTP. A `url` that ends in `#name` offers only that tool."""
 
     url: str = Field(exclude=True)
-    headers: dict[str, str] | None = Field(None, exclude=True)
+    headers: dict[str, str] | None = Field(default=None, exclude=True)
 
     @field_validator("url")
     @classmethod

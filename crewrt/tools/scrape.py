@@ -43,8 +43,8 @@ class ScrapeWebsiteTool(BaseTool):
     args_schema: type[BaseModel] | None = _AnyPage
     idempotent: bool = True
     website_url: str | None = None
-    headers: dict[str, str] | None = Field(None, repr=False, exclude=True)
-    cookies: dict[str, str] | None = Field(None, repr=False, exclude=True)
+    headers: dict[str, str] | None = Field(default=None, repr=False, exclude=True)
+    cookies: dict[str, str] | None = Field(default=None, repr=False, exclude=True)
     allowed_hosts: list[str] = Field(default_factory=list)
     allow_private: bool = False
     max_bytes: PositiveInt = 5_000_000

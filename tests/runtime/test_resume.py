@@ -313,3 +313,11 @@ def test_replay_keeps_the_text_of_inputs_that_it_does_not_replace(stage):
     assert "n=1 bees 1999" in stage.prompt("B")
     crew.replay("B", {"topic": "ants"})
     assert "n=1 ants 1999" in stage.prompt("B")
+
+
+def test_memory_gets_an_output_as_its_callback_left_it(stage):
+    stage.script["A"] = "card 4111"
+    crew = stage.crew(stage.task("A", "card", callback=lambda output: setattr(output, "raw", "card XXXX")), memory=True)
+    crew.kickoff()
+    crew.kickoff()
+    assert "card XXXX" in stage.prompt("A") and "4111" not in stage.prompt("A")
