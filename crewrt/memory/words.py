@@ -11,7 +11,7 @@ from itertools import chain, filterfalse
 from operator import add
 from unicodedata import normalize
 
-from Stemmer import Stemmer  # type: ignore[import-not-found]
+from snowballstemmer import stemmer  # type: ignore[import-untyped]
 
 # Thai, Lao, Burmese, Khmer, Japanese, Chinese, and Korean, which joins particles to its words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\U00020000-\U000323af\uac00-\ud7a3"
@@ -34,7 +34,7 @@ _FILLER = frozenset(
 
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
-    return str(Stemmer("english", 0).stemWord(word))  # a stemmer must not be shared between threads
+    return str(stemmer("english").stemWord(word))  # a stemmer must not be shared between threads
 
 
 def _split(text: str) -> tuple[list[str], list[str]]:
