@@ -71,7 +71,9 @@ class Crew(Tracked):
     agents: list[InstanceOf[Agent]] = Field(default_factory=list)
     name: str | None = None
     llm: Model = None
-    process: Annotated[Process | Literal["sequential", "hierarchical"], AfterValidator(Process)] = Process.sequential
+    process: Annotated[Process | Literal["sequential", "hierarchical"], AfterValidator(lambda name: Process(name))] = (
+        Process.sequential
+    )
     manager_llm: Model = None
     manager_agent: InstanceOf[Agent] | None = None
     planning: bool = False
