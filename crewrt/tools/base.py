@@ -5,6 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable
 from functools import lru_cache, partial
+from types import CodeType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
@@ -35,10 +36,18 @@ def _is_placeholder(method: Any) -> bool:
     code = getattr(inspect.unwrap(getattr(method, "__func__", method)), "__code__", None)
     if code is None:
         return False
-    steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
+    steps = _steps(code)
     if "NotImplementedError" in code.co_names:
         return not any(name in ("RETURN_VALUE", "RETURN_CONST") for name, _ in steps)
-    return all(name.endswith("_CONST") and value is None for name, value in steps if "LOAD" in name or "CONST" in name)
+    return steps in (_steps(_nothing.__code__), _steps((lambda: None).__code__))
+
+
+def _steps(code: CodeType) -> list[tuple[str, Any]]:
+    return [(step.opname, step.argval) for step in dis.get_instructions(code) if step.opname != "NOP"]
+
+
+async def _nothing() -> None:
+    """What doing nothing compiles to, which differs between versions of Python."""
 
 
 @lru_cache(maxsize=1024)

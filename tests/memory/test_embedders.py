@@ -2,6 +2,7 @@ import json
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
 
 import pytest
 
@@ -119,6 +120,7 @@ def test_a_bad_setting_is_refused_at_once(embedder, says):
         Memory(embedder=embedder)
 
 
+@pytest.mark.skipif(not find_spec("onnxruntime"), reason="needs the embed extra")
 async def test_a_folder_that_holds_no_model_is_named(tmp_path):
     with pytest.raises(ModelError, match=r"no onnx/model\.onnx"):
         await finds_by_meaning({"provider": "local", "config": {"model": str(tmp_path)}})
