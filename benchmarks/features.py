@@ -7,18 +7,20 @@ The model answers at once and in process, so all the time is crewrt's own. compa
 
 import asyncio
 import inspect
+import json
 import os
 import sys
 import tempfile
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from statistics import median
 from typing import Any
 
+import httpx
 from pydantic import BaseModel
 
-from crewrt import Agent, BaseLLM, Budget, Crew, Reply, Task, TextFile, UsageMetrics
+from crewrt import LLM, Agent, BaseLLM, Budget, Crew, Reply, Task, TextFile, UsageMetrics
 from crewrt.llm import Request
 from crewrt.testing import tool_calls
 
@@ -134,7 +136,52 @@ def _(n: int) -> Callable[[], Any]:
     return read
 
 
-feature("Chunks, `for`", 20_000)(lambda n: lambda: list(crew(1, Instant(chunks=n)).astream()))
+feature("Chunks, `for`", 20_000)(lambda n: lambda: sum(1 for _ in crew(1, Instant(chunks=n)).astream()))
+
+
+def decoding(model: str, api: str, opening: list[Any], word: Any, ending: Any) -> None:
+    def setup(n: int) -> Callable[[], Any]:
+        body = "".join(f"data: {json.dumps(event)}\n\n" for event in (*opening, *[word] * n, ending)).encode()
+        reads = [body[start : start + 2**14] for start in range(0, len(body), 2**14)]
+
+        async def arriving() -> AsyncIterator[bytes]:
+            for read in reads:
+                yield read
+
+        client = httpx.AsyncClient(transport=httpx.MockTransport(lambda _: httpx.Response(200, content=arriving())))
+        llm = LLM(model, api=api, api_key="unused", client=client)
+
+        async def decode() -> None:
+            assert (await llm.acomplete("?", stream=True)).text == "word " * n
+
+        return decode
+
+    feature(f"Stream events decoded: {api}", 6000)(setup)
+
+
+WORD = {"parts": [{"text": "word "}]}
+decoding(
+    "openai/m",
+    "chat",
+    [],
+    {"choices": [{"delta": {"content": "word "}}]},
+    {"choices": [{"delta": {}, "finish_reason": "stop"}]},
+)
+decoding(
+    "openai/m",
+    "responses",
+    [{"type": "response.output_item.added", "output_index": 0, "item": {"type": "message", "content": []}}],
+    {"type": "response.output_text.delta", "output_index": 0, "delta": "word "},
+    {"type": "response.completed", "response": {"status": "completed", "output": []}},
+)
+decoding(
+    "anthropic/m",
+    "anthropic",
+    [{"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}],
+    {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "word "}},
+    {"type": "message_delta", "delta": {"stop_reason": "end_turn"}},
+)
+decoding("gemini/m", "gemini", [], {"candidates": [{"content": WORD}]}, {"candidates": [{"finishReason": "STOP"}]})
 
 
 @feature("Finished tasks to resume", 100)
