@@ -77,7 +77,7 @@ def test_objects_threads_and_files_stay_flat(store):
                         break
         async def measure(count):
             for n in range(count):
-                await run(n)
+                await run(n % 600)  # new texts would go on filling pydantic-core's cache of short strings
             gc.collect()
             print(sys.getallocatedblocks(), threading.active_count(), len(os.listdir("/proc/self/fd")))
         async def main():
