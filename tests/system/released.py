@@ -1,4 +1,4 @@
-"""The crew whose runs are in stores/. At each release, add a file with `python -m tests.system.released`."""
+"""The crew whose runs are in stores/. At each release, add its files with `python -m tests.system.released`."""
 
 import sqlite3
 import tempfile
@@ -33,6 +33,11 @@ def build(stage, store):
     )
 
 
+def remembering(stage, store):
+    shout = [lambda result: result.raw.upper()]
+    return stage.crew(stage.task("M", "kettle"), name="memory", store=store, memory=True, after_kickoff_callbacks=shout)
+
+
 def main():
     delegate = tool_call("delegate_work_to_coworker", task="Do <W>", coworker="Worker A")
     with tempfile.TemporaryDirectory() as folder:
@@ -42,9 +47,13 @@ def main():
             crew.human_handler = lambda _, answer=answer: answer
             with suppress(crewrt.RunPaused):
                 crew.kickoff({"place": "Ærø"}, {"notes": b"the attached notes"}, run_id=run_id)
-        kept = FOLDER / f"{crewrt.__version__}.db"
-        with closing(sqlite3.connect(f"{folder}/runs.db")) as source, closing(sqlite3.connect(kept)) as target:
-            source.backup(target)
+        remembering(Stage(M="The kettle was refunded."), f"{folder}/runs.db").kickoff(
+            run_id="edited", memory_scope="ann"
+        )
+        for ending in ("db", "memory.db"):
+            kept = FOLDER / f"{crewrt.__version__}.{ending}"
+            with closing(sqlite3.connect(f"{folder}/runs.{ending}")) as source, closing(sqlite3.connect(kept)) as copy:
+                source.backup(copy)
 
 
 if __name__ == "__main__":

@@ -117,7 +117,7 @@ def test_processes_that_start_together_share_one_new_file():
     assert len(asyncio.run(Stage().crew("A").run_store.runs(status="completed", limit=999))) == 100
 
 
-@pytest.mark.parametrize("file", sorted(released.FOLDER.glob("*.db")), ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", sorted(released.FOLDER.glob("*[0-9].db")), ids=lambda file: file.stem)
 def test_a_store_written_by_a_released_version_opens_whole(file):
     stage = Stage()
     crew = released.build(stage, shutil.copy(file, "runs.db"))
@@ -129,3 +129,9 @@ def test_a_store_written_by_a_released_version_opens_whole(file):
     assert raws(crew.kickoff(from_checkpoint="paused")) == released.RAWS
     assert list(stage.asked) == ["D"] and "Ærø" in stage.prompt("D") and "the attached notes" in stage.prompt("D")
     assert crew.replay("D", run_id="completed").raw == "out-D"
+
+    shutil.copy(file.with_suffix(".memory.db"), "runs.memory.db")
+    crew = released.remembering(stage, "runs.db")
+    assert crew.kickoff(from_checkpoint="edited").raw == "THE KETTLE WAS REFUNDED."
+    crew.kickoff(memory_scope="ann")
+    assert "The kettle was refunded." in stage.prompt("M")
