@@ -43,7 +43,9 @@ async def _with_servers(
 
     await run.journal.flush()
     async with connect(worker.agent.mcps) as more:
-        return await work([*tools, *more])
+        done = await work([*tools, *more])
+        await run.journal.flush()  # a server can take seconds to stop
+        return done
 
 
 async def converse(talk: Talk) -> Answer:

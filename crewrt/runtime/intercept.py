@@ -37,8 +37,7 @@ async def intercept(
     )
     hooks = [hook for hook in (*process_hooks, *run.crew.hooks) if hook.point is point]
     errors = []
-    if point is not InterceptionPoint.EXECUTION_END:
-        await run.journal.flush()
+    await (run.flush_if_able() if point is InterceptionPoint.EXECUTION_END else run.journal.flush())
     for hook in hooks:
         try:
             if _covers(hook.agents, roles) and _covers(hook.tools, tools):

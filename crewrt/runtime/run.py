@@ -143,6 +143,12 @@ class Run:
         await self.journal.flush()
         return await call(function, *args)
 
+    async def flush_if_able(self) -> None:
+        """For user code that must run even if the store has failed. The next flush that matters raises the error."""
+        if self.prepared and not self.journal.broken:
+            with suppress(StoreError):
+                await self.journal.flush()
+
     def hearing(self, kind: type[BaseEvent], *, by_name: bool = False) -> list[Listener]:
         """The listeners for `kind`; with `by_name`, only those that asked for exactly that."""
         found: list[Listener] = []
@@ -167,9 +173,7 @@ class Run:
         event = kind(run_id=self.id, timestamp=datetime.now(UTC), **fields)
         self._emitting = self._emitting or anyio.Lock(fast_acquire=True)
         async with self._emitting:
-            if self.prepared and not self.journal.broken:
-                with suppress(StoreError):  # raised again by the next flush that the run depends on
-                    await self.journal.flush()
+            await self.flush_if_able()
             for listener in listeners:
                 try:
                     await call(listener, self.crew, event)

@@ -120,3 +120,12 @@ def test_importing_opens_nothing_and_loads_nothing_heavy(tmp_path):
         print(threading.active_count(), {"structlog", "rich", "httpx", "aiohttp", "sqlite3"} & set(sys.modules))
     """)
     assert (done.stdout, done.stderr, list(tmp_path.iterdir())) == ("1 set()\n", "", [])
+
+
+async def test_crewais_other_spellings_work(stage):
+    crew = stage.crew("A")
+    assert crew.calculate_usage_metrics().successful_requests == 0
+    results = [await crew.kickoff_async(), *await crew.kickoff_for_each_async([{}])]
+    results.append(await stage.agent().kickoff_async("Do <A>."))
+    assert [result.raw for result in results] == ["out-A"] * 3
+    assert crew.calculate_usage_metrics().successful_requests == 1

@@ -321,3 +321,14 @@ def test_memory_gets_an_output_as_its_callback_left_it(stage):
     crew.kickoff()
     crew.kickoff()
     assert "card XXXX" in stage.prompt("A") and "4111" not in stage.prompt("A")
+
+
+async def test_the_last_output_is_in_the_store_before_the_end_hook(stage):
+    crew, stored = stage.crew("A"), []
+
+    @crew.on("execution_end")
+    async def look(context):
+        stored.extend(place for place, _ in (await crew.run_store.read(context.run_id))[1])
+
+    await crew.akickoff()
+    assert "A/output" in stored
