@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO, Any, ClassVar
 
 from crewrt.errors import InputError
+from crewrt.text import as_text
 
 MAX_FILE_BYTES = 32 * 2**20
 TEXT = "text/plain"
@@ -107,4 +108,4 @@ def pdf_text(data: bytes, name: str) -> str:
         raise InputError(f"The PDF {name!r} cannot be read: {error}.") from error
     if not text.strip():
         raise InputError(f"The PDF {name!r} has no text. If it is a scan, run it through OCR first.")
-    return text.encode(errors="replace").decode()
+    return as_text(text)

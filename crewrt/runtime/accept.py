@@ -24,8 +24,7 @@ async def accept(run: Run, job: Job, output: TaskOutput, answer: Answer) -> Task
     _publish(run, job, output)
     if run.sink and not (answer.call_ids and answer.text == output.raw):
         await run.journal.flush()
-        for call_id in answer.call_ids:
-            await chunks.send(run, job, job.worker, answer.attempt, call_id, [None])
+        await chunks.retract(run, job, answer.attempt, answer.call_ids)
         await _stream(run, job, entry)
     await _follow_up(run, job, output, entry)
     return output

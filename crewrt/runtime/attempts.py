@@ -52,7 +52,7 @@ async def _attempt_until_accepted(run: Run, job: Job, tools: Sequence[Any]) -> t
         output, verdict = await _judge(talk, answer, recorded)
         if "reason" not in verdict:
             return output, answer
-        await retract(talk, answer.call_ids)
+        await retract(run, job, attempt, answer.call_ids)
         if verdict["by"] != "person" or verdict["reason"] == prompts.NO_REASON:  # feedback may ask for any number
             reasons.append(verdict["reason"])
             if retries.runs_out(verdict is recorded):

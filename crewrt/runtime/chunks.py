@@ -32,7 +32,7 @@ async def show(talk: Talk, call_id: str, deltas: Sequence[Delta]) -> None:
     await send(talk.run, talk.task, talk.worker, talk.attempt, call_id, deltas)
 
 
-async def retract(talk: Talk, call_ids: Sequence[str]) -> None:
+async def retract(run: Run, job: Job, attempt: int, call_ids: Sequence[str]) -> None:
     """Tell the reader to drop a draft."""
     for call_id in call_ids:
-        await show(talk, call_id, [None])
+        await send(run, job, job.worker, attempt, call_id, [None])

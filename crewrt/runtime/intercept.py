@@ -30,11 +30,9 @@ async def intercept(
         fields.update(agent=worker.agent, agent_role=worker.role)
     context = HookContext(point=point, run_id=run.id, crew=run.crew, task=job and job.task, **fields)
     roles = (worker.role, worker.agent.role) if worker else ()
-    tools = (
-        (context.tool_name, *((context.tool.name, context.tool.spec.name) if context.tool else ()))
-        if context.tool_name
-        else ()
-    )
+    tools = [context.tool_name] if context.tool_name else []
+    if context.tool:
+        tools += [context.tool.name, context.tool.spec.name]
     hooks = [hook for hook in (*process_hooks, *run.crew.hooks) if hook.point is point]
     errors = []
     await (run.flush_if_able() if point is InterceptionPoint.EXECUTION_END else run.journal.flush())
