@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from crewrt.agent import Agent
     from crewrt.crew import Crew
+    from crewrt.definitions.guardrails import HallucinationGuardrail, LLMGuardrail
+    from crewrt.definitions.options import Budget, CheckpointConfig, Process
+    from crewrt.definitions.task import ConditionalTask, Task
+    from crewrt.documents.files import File, ImageFile, PDFFile, TextFile
     from crewrt.errors import BatchError, CrewError, RunPaused
-    from crewrt.files import File, ImageFile, PDFFile, TextFile
-    from crewrt.guardrails import HallucinationGuardrail, LLMGuardrail
     from crewrt.llm import LLM, BaseLLM
     from crewrt.memory import (
         CSVKnowledgeSource,
@@ -18,7 +20,6 @@ if TYPE_CHECKING:
         TextFileKnowledgeSource,
     )
     from crewrt.messages import Reply, ToolCall, UsageMetrics
-    from crewrt.options import Budget, CheckpointConfig, Process
     from crewrt.outputs import (
         AgentAction,
         AgentFinish,
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
         TaskOutput,
     )
     from crewrt.runtime.streaming import CrewStreamingOutput
-    from crewrt.task import ConditionalTask, Task
 
 __version__ = "0.1.0"
 __all__ = [
@@ -75,14 +75,14 @@ __all__ = [
 # Names load on first use, so that `crewrt --help` does not wait for the runtime, nor a crew for memory.
 _HOMES = (
     "errors",
-    "files",
+    "documents.files",
     "messages",
     "outputs",
-    "options",
-    "guardrails",
+    "definitions.options",
+    "definitions.guardrails",
     "llm",
     "agent",
-    "task",
+    "definitions.task",
     "runtime.streaming",
     "crew",
     "memory",

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from crewrt.guardrails import Guardrail
-from crewrt.latest import Tracked
+from crewrt.definitions.guardrails import Guardrail
+from crewrt.definitions.latest import Tracked
 from crewrt.llm import resolve_llm
 from crewrt.messages import Message
 from crewrt.outputs import CrewOutput
@@ -115,8 +115,8 @@ class Agent(Tracked):
 
     def _alone(self, messages: str | Sequence[Message], response_format: type[BaseModel] | None) -> "Crew":
         from crewrt.crew import Crew
+        from crewrt.definitions.task import Task
         from crewrt.errors import InputError
-        from crewrt.task import Task
 
         if not isinstance(messages, str):
             if not all(isinstance(m, Mapping) and "role" in m and isinstance(m.get("content"), str) for m in messages):

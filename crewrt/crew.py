@@ -10,12 +10,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, NonNega
 
 from crewrt.agent import SHARED_UNSUPPORTED, Agent, Listed, Model
 from crewrt.concurrency import owned, run_sync
+from crewrt.definitions.latest import Tracked
+from crewrt.definitions.options import Budget, CheckpointConfig, Process
+from crewrt.definitions.task import Task
 from crewrt.errors import InputError
 from crewrt.events import EventBus, Listener
 from crewrt.hooks import Hook, InterceptionPoint
-from crewrt.latest import Tracked
 from crewrt.messages import UsageMetrics
-from crewrt.options import Budget, CheckpointConfig, Process
 from crewrt.outputs import CrewOutput
 from crewrt.runtime.batch import Batch
 from crewrt.runtime.journal import digest
@@ -26,7 +27,6 @@ from crewrt.runtime.run import Run
 from crewrt.runtime.streaming import CrewStreamingOutput, Sink
 from crewrt.runtime.tail import name_run
 from crewrt.store import Store, open_store
-from crewrt.task import Task
 from crewrt.text import as_text
 
 F = TypeVar("F", bound=Callable[..., Any])

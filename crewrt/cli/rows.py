@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, Self
 from crewrt.cli.figures import counted
 from crewrt.cli.streams import say
 from crewrt.cli.target import Wanted
+from crewrt.documents.files import File
 from crewrt.errors import InputError
-from crewrt.files import File
 
 MAX_BYTES = 256 * 2**20
 

@@ -12,13 +12,13 @@ from crewrt.agent import Agent
 from crewrt.cli.options import find_store
 from crewrt.cli.streams import say
 from crewrt.crew import Crew
-from crewrt.definition import nearest
+from crewrt.definitions.guardrails import HallucinationGuardrail, LLMGuardrail
 from crewrt.errors import InputError
-from crewrt.guardrails import HallucinationGuardrail, LLMGuardrail
 from crewrt.hooks import InterceptionPoint, process_hooks
 from crewrt.project import Loaded, load
 from crewrt.project.finding import find_crew
 from crewrt.store import Store, is_postgres, locate
+from crewrt.validation import nearest
 
 LAUNCH = "cli"
 """The key in a run's metadata under which the target, the model and the working folder are recorded."""

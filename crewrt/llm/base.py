@@ -12,9 +12,8 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
 
 from crewrt.concurrency import run_sync
-from crewrt.definition import Definition
 from crewrt.errors import ContextOverflowError, DefinitionError, ModelError, RefusalError
-from crewrt.llm.decoding import unique_id
+from crewrt.llm.codecs.decoding import unique_id
 from crewrt.llm.failures import FIRST_WAIT, LONGEST_RETRY_AFTER, Resend, StaleState, retry_wait
 from crewrt.llm.history import media_types, since_fresh_start, without_state
 from crewrt.llm.limits import Gate
@@ -24,6 +23,7 @@ from crewrt.llm.request import Request
 from crewrt.llm.turn import take_turn
 from crewrt.messages import CHARS_PER_TOKEN, Delta, Message, Reply, UsageMetrics, text_size
 from crewrt.text import as_text
+from crewrt.validation import Definition
 
 CUT_OFF = "(cut off by the token limit)"
 """Stands for the arguments of a tool call that was cut off. It is not JSON, so no tool can run with it."""

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, Field, PositiveFloat
 
-from crewrt.definition import nearest
 from crewrt.errors import DefinitionError, ModelError, RefusalError
 from crewrt.llm.base import BaseLLM
 from crewrt.llm.failures import Resend, StaleState
@@ -18,6 +17,7 @@ from crewrt.llm.http import encode, post
 from crewrt.llm.providers import OPENAI_MODEL, PROVIDERS, Api, Route, find_route, split_name
 from crewrt.llm.request import Request
 from crewrt.messages import Reply
+from crewrt.validation import nearest
 
 # Real parameters that look like slips for fields.
 _LOOKALIKES = {"top_k", "top_a", "min_p", "models", "speed", "min_tokens", "reasoning_format"}
@@ -212,7 +212,7 @@ class LLM(BaseLLM):
 def _codec(name: str) -> Any:
     if name == "local":
         _check_local_extra()
-    return import_module(f"crewrt.llm.{name}")
+    return import_module(f"crewrt.llm.codecs.{name}")
 
 
 @cache

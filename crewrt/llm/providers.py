@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
-from crewrt.definition import nearest
 from crewrt.errors import DefinitionError
 from crewrt.llm.http import Endpoint
+from crewrt.validation import nearest
 
 Api = Literal["chat", "responses", "anthropic", "gemini"]
 Headers = tuple[tuple[str, str], ...]

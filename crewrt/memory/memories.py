@@ -12,13 +12,13 @@ from pydantic import Field, field_validator, model_validator
 from pydantic_core import from_json, to_json
 
 from crewrt.concurrency import run_sync
-from crewrt.definition import Definition
 from crewrt.errors import DefinitionError, InputError
 from crewrt.memory import ranking, retrieval
 from crewrt.memory.embedders import make_embedder
 from crewrt.memory.index import CANDIDATES_EACH, Index, Test
 from crewrt.memory.records import Entry, Hit, MemoryMatch, MemoryRecord, Owner, Selection, Shelf
 from crewrt.store import locate
+from crewrt.validation import Definition
 
 _used_beside: dict[int, dict[str, None]] = {}
 """For each live Memory with no storage of its own, the places where crews have used it."""

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from crewrt.errors import DefinitionError
-from crewrt.llm.codec import given
+from crewrt.llm.codecs.base import given
 from crewrt.llm.http import post_json
 from crewrt.llm.providers import Route, find_route, split_name
 from crewrt.memory.embedders import Embedder

@@ -15,10 +15,10 @@ from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
-from crewrt.definition import Definition
+from crewrt.documents.files import pdf_text, utf8_text
 from crewrt.errors import InputError
-from crewrt.files import pdf_text, utf8_text
 from crewrt.memory.records import CHUNK_OVERLAP, CHUNK_SIZE, digest, storable
+from crewrt.validation import Definition
 
 FOLDER = "knowledge"
 MAX_FILE_BYTES = 200 << 20

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import crewrt
+from crewrt.documents.files import File
 from crewrt.errors import DefinitionError
-from crewrt.files import File
 from crewrt.project.decorators import settle
 from crewrt.project.importing import import_file
 from crewrt.project.scripts import ENTRY_POINTS, is_kickoff

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import crewrt
-from crewrt.definition import nearest
 from crewrt.errors import DefinitionError
 from crewrt.project.finding import identity
 from crewrt.project.mistakes import at, unknown
 from crewrt.project.reading import read_file
 from crewrt.project.resolving import Makers, Resolver
+from crewrt.validation import nearest
 
 _SECTIONS = ("agents", "tasks", "inputs")
 # Where keys and addresses go. Prompts are left out, so that a variable's value never reaches a model by accident.

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crewrt.definition import nearest
 from crewrt.errors import DefinitionError
+from crewrt.validation import nearest
 
 MIGRATE = "If this is a CrewAI project, run `crewrt migrate` on its folder and deal with what that lists."
 

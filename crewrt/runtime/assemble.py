@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from crewrt.definitions.task import Task
 from crewrt.errors import DefinitionError, NoOutputError
 from crewrt.hooks import InterceptionPoint
 from crewrt.outputs import CrewOutput, TaskOutput
@@ -11,7 +12,6 @@ from crewrt.runtime.intercept import hooked, intercept
 from crewrt.runtime.journal import Data, Entries
 from crewrt.runtime.run import Run
 from crewrt.runtime.shaping import dump_output, load_output
-from crewrt.task import Task
 from crewrt.text import is_blank
 
 

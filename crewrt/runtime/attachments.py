@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import Field
 
 from crewrt.concurrency import in_thread
+from crewrt.documents.files import PDF, TEXT, pdf_text
 from crewrt.errors import ToolError
-from crewrt.files import PDF, TEXT, pdf_text
 from crewrt.llm import BaseLLM
 from crewrt.runtime import prompts
 from crewrt.runtime.inputs import encoded

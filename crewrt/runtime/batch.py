@@ -8,8 +8,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from crewrt.concurrency import call, in_thread, join, owned
+from crewrt.definitions.latest import View
 from crewrt.errors import BatchError, InputError
-from crewrt.latest import View
 from crewrt.outputs import CrewOutput, StreamChunk
 from crewrt.runtime.history import Record
 from crewrt.runtime.inputs import Plain

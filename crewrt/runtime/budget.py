@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from crewrt.concurrency import in_thread
+from crewrt.definitions.options import Budget
 from crewrt.errors import BudgetExceededError, DefinitionError
 from crewrt.llm import BaseLLM
 from crewrt.messages import CHARS_PER_TOKEN, Message, text_size
-from crewrt.options import Budget
 from crewrt.runtime.history import cost_of, reply_of
 from crewrt.runtime.journal import Data
 

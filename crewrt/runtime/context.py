@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from crewrt.definitions.task import Task, Unset
 from crewrt.errors import InputError
 from crewrt.runtime.journal import Data, digest
 from crewrt.runtime.run import Job, Run
-from crewrt.task import Task, Unset
 from crewrt.text import as_text, is_blank
 
 

@@ -1,13 +1,13 @@
 """The process: who works each task, and whom they may delegate to. The task list alone decides the order."""
 
 from crewrt.agent import Agent
+from crewrt.definitions.guardrails import as_guardrail
+from crewrt.definitions.task import Task
 from crewrt.errors import DefinitionError
-from crewrt.guardrails import as_guardrail
 from crewrt.llm import resolve_llm
 from crewrt.runtime import prompts
 from crewrt.runtime.placeholders import fill
 from crewrt.runtime.run import Run, Worker
-from crewrt.task import Task
 from crewrt.text import as_text
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from crewrt.definitions.guardrails import Check
 from crewrt.errors import DefinitionError
 from crewrt.events import LLMGuardrailCompletedEvent, LLMGuardrailStartedEvent
-from crewrt.guardrails import Check
 from crewrt.outputs import TaskOutput
 from crewrt.runtime import prompts
 from crewrt.runtime.agent_loop import Answer

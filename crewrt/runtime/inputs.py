@@ -12,8 +12,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from crewrt.concurrency import in_thread
+from crewrt.documents.files import File
 from crewrt.errors import InputError
-from crewrt.files import File
 from crewrt.runtime.journal import Data, Journal
 from crewrt.text import as_text
 

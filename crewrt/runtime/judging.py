@@ -8,9 +8,9 @@ from typing import TypeVar
 from pydantic import BaseModel
 from pydantic_core import to_json
 
+from crewrt.definitions.guardrails import HallucinationGuardrail, LLMGuardrail
+from crewrt.documents.files import TEXT
 from crewrt.errors import JudgeError, ModelError
-from crewrt.files import TEXT
-from crewrt.guardrails import HallucinationGuardrail, LLMGuardrail
 from crewrt.runtime import prompts
 from crewrt.runtime.consulting import consult, using
 from crewrt.runtime.inputs import encoded

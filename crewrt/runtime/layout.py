@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 from zlib import crc32
 
+from crewrt.definitions.task import ConditionalTask, Task
 from crewrt.errors import DefinitionError
 from crewrt.runtime.run import Job
-from crewrt.task import ConditionalTask, Task
 from crewrt.text import as_text
 
 if TYPE_CHECKING:

@@ -9,11 +9,11 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from crewrt.concurrency import in_thread
+from crewrt.definitions.task import Task
 from crewrt.errors import InputError, OutputFileError
 from crewrt.outputs import TaskOutput
 from crewrt.runtime.placeholders import PLACEHOLDER, fill
 from crewrt.runtime.run import Run
-from crewrt.task import Task
 
 MAX_NAME_BYTES = 255
 

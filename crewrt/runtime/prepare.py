@@ -4,9 +4,10 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from crewrt.definitions.task import Task, Unset
+from crewrt.documents.files import File
 from crewrt.errors import DefinitionError
 from crewrt.events import CrewKickoffStartedEvent
-from crewrt.files import File
 from crewrt.hooks import InterceptionPoint
 from crewrt.runtime import history
 from crewrt.runtime.context import find_sources
@@ -17,7 +18,6 @@ from crewrt.runtime.intercept import hooked, intercept
 from crewrt.runtime.journal import Data, digest
 from crewrt.runtime.placeholders import fill
 from crewrt.runtime.run import Job, Run
-from crewrt.task import Task, Unset
 from crewrt.text import as_text
 
 

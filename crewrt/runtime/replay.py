@@ -1,13 +1,13 @@
 """Starting a new run from the middle of an old one."""
 
-from crewrt.definition import nearest
+from crewrt.definitions.task import Task
 from crewrt.errors import InputError, RunNotFoundError
 from crewrt.runtime import history
 from crewrt.runtime.inputs import revive
 from crewrt.runtime.journal import Entries, decode
 from crewrt.runtime.run import Job, Run
 from crewrt.store import RunRecord
-from crewrt.task import Task
+from crewrt.validation import nearest
 
 
 async def reuse_earlier_outputs(run: Run, target: str | Task, source_id: str | None) -> None:

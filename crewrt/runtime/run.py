@@ -14,21 +14,21 @@ import anyio
 
 from crewrt import log
 from crewrt.concurrency import call
+from crewrt.definitions.latest import View
 from crewrt.errors import StoreError
 from crewrt.events import BaseEvent, EventBus, Listener, event_bus
-from crewrt.latest import View
 from crewrt.runtime.history import Record
 from crewrt.runtime.journal import Data, Journal
 
 if TYPE_CHECKING:
     from crewrt.agent import Agent
     from crewrt.crew import Crew
-    from crewrt.guardrails import Check
+    from crewrt.definitions.guardrails import Check
+    from crewrt.definitions.task import Task
     from crewrt.llm import BaseLLM, RateLimit
     from crewrt.outputs import StreamChunk, TaskOutput
     from crewrt.runtime.budget import Meter
     from crewrt.runtime.clock import Clock
-    from crewrt.task import Task
 
 CLEANUP_SECONDS = 60
 

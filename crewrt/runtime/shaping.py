@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, RootModel, ValidationError
 from pydantic_core import from_json, to_json
 
+from crewrt.definitions.task import Task
 from crewrt.outputs import Output, OutputFormat, TaskOutput
 from crewrt.runtime import prompts
 from crewrt.runtime.history import Record
 from crewrt.runtime.journal import Data
 from crewrt.runtime.json_text import candidates
 from crewrt.runtime.run import Job, Run
-from crewrt.task import Task
 from crewrt.text import as_text
 
 M = TypeVar("M", bound=BaseModel)

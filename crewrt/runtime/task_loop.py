@@ -7,13 +7,13 @@ from itertools import groupby
 import anyio
 
 from crewrt import log
+from crewrt.definitions.task import ConditionalTask
 from crewrt.errors import RunPaused
 from crewrt.events import TaskCompletedEvent, TaskFailedEvent, TaskSkippedEvent, TaskStartedEvent
 from crewrt.runtime.accept import accept, restore_accepted, skip
 from crewrt.runtime.attempts import work
 from crewrt.runtime.run import Job, Run
 from crewrt.runtime.waiting import join_patiently
-from crewrt.task import ConditionalTask
 
 
 async def run_tasks(run: Run) -> None:

@@ -10,10 +10,10 @@ from crewrt.tools.context import idempotency_key
 from crewrt.tools.function import tool
 
 if TYPE_CHECKING:
-    from crewrt.tools.file_read import FileReadTool
+    from crewrt.tools.builtin.file_read import FileReadTool
+    from crewrt.tools.builtin.scrape import ScrapeWebsiteTool
+    from crewrt.tools.builtin.serper import SerperDevTool
     from crewrt.tools.mcp import MCPServerHTTP, MCPServerSSE, MCPServerStdio, create_static_tool_filter
-    from crewrt.tools.scrape import ScrapeWebsiteTool
-    from crewrt.tools.serper import SerperDevTool
 
 __all__ = [
     "BaseTool",
@@ -31,12 +31,12 @@ __all__ = [
 ]
 
 _LAZY = {
-    "FileReadTool": "file_read",
+    "FileReadTool": "builtin.file_read",
     "MCPServerHTTP": "mcp",
     "MCPServerSSE": "mcp",
     "MCPServerStdio": "mcp",
-    "ScrapeWebsiteTool": "scrape",
-    "SerperDevTool": "serper",
+    "ScrapeWebsiteTool": "builtin.scrape",
+    "SerperDevTool": "builtin.serper",
     "create_static_tool_filter": "mcp",
 }
 

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
 from crewrt.concurrency import call, run_sync
-from crewrt.definition import Definition, nearest
 from crewrt.errors import DefinitionError
 from crewrt.messages import ToolSpec
 from crewrt.tools.arguments import RawArguments, validate
 from crewrt.tools.signature import SignatureModel, local_names, model_of, wants_objects
 from crewrt.tools.spec import make_spec
+from crewrt.validation import Definition, nearest
 
 if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass

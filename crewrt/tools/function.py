@@ -7,11 +7,11 @@ from typing import Any, Self, TypedDict, Unpack, overload
 
 from pydantic import BaseModel, Field
 
-from crewrt.definition import nearest
 from crewrt.errors import DefinitionError
 from crewrt.tools.arguments import ArgumentsError
 from crewrt.tools.base import BaseTool
 from crewrt.tools.signature import bound_names, innermost, model_of
+from crewrt.validation import nearest
 
 
 class ToolOptions(TypedDict, total=False):

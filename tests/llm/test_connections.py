@@ -111,7 +111,7 @@ import asyncio, os, sys
 from crewrt.llm import LLM
 llm = LLM('openai/x', base_url={server.url!r}, timeout=20, max_retries=0)
 llm.check()
-assert not sys.modules.keys() & {{'httpx', 'aiohttp', 'genai_prices', 'crewrt.llm.chat'}}
+assert not sys.modules.keys() & {{'httpx', 'aiohttp', 'genai_prices', 'crewrt.llm.codecs.chat'}}
 {ENDINGS[ending]}"""
     # A loop that is mishandled warns about itself, and Python warns of any fork once there are threads.
     warnings = ["-Wdefault"] if ending in ("asyncio.run", "blocking") else ["-Wignore"]

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from crewrt import File, ImageFile, PDFFile, TextFile
+from crewrt.documents.files import MAX_FILE_BYTES
 from crewrt.errors import DefinitionError, InputError
-from crewrt.files import MAX_FILE_BYTES
 from crewrt.testing import ScriptedLLM, tool_call
 from tests.kit import Stage
 from tests.pdf import make_pdf

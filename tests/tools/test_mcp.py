@@ -194,7 +194,7 @@ def test_a_bad_entry_is_refused(entry, said):
 
 
 async def test_a_missing_sdk_names_the_extra(monkeypatch):
-    monkeypatch.delitem(sys.modules, "crewrt.tools.mcp_connection", raising=False)
+    monkeypatch.delitem(sys.modules, "crewrt.tools.mcp.connection", raising=False)
     monkeypatch.setitem(sys.modules, "mcp", None)
     with pytest.raises(DefinitionError, match="`mcp` extra"):
         async with connect([stdio()]):

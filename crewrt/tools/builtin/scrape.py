@@ -160,7 +160,7 @@ def _parse(text: str) -> httpx.URL:
 
 
 def _to_text(body: bytes, kind: str) -> str:
-    from crewrt.tools.page_text import page_text
+    from crewrt.tools.builtin.page_text import page_text
 
     declared = _CHARSET.search(kind.encode() + b" " + (body[:2048] if "ml" in kind else b""))
     charset = declared[1].decode().lower() if declared else "utf-8"

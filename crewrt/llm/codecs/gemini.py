@@ -9,9 +9,9 @@ from urllib.parse import quote
 from pydantic import BaseModel
 
 from crewrt.errors import ModelError
-from crewrt.llm import schemas
-from crewrt.llm.codec import Encoded, add_turn, given, merge
-from crewrt.llm.decoding import ReplyReader, count_usage
+from crewrt.llm.codecs import schemas
+from crewrt.llm.codecs.base import Encoded, add_turn, given, merge
+from crewrt.llm.codecs.decoding import ReplyReader, count_usage
 from crewrt.llm.failures import failure
 from crewrt.llm.history import arguments_of, attachment, parts_of, replay, system_prompt, text_of
 from crewrt.llm.providers import Route

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from contextvars import ContextVar
 from typing import Any
 
-from crewrt.definition import Definition
 from crewrt.errors import AmbiguousRunError
 from crewrt.llm import RateLimit
+from crewrt.validation import Definition
 
 REMEMBERED_RUNS = 32
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, BeforeValidator, Field, InstanceOf
 
 from crewrt.agent import SHARED_UNSUPPORTED, Agent, Listed, Tools
+from crewrt.definitions.guardrails import Guardrail
+from crewrt.definitions.latest import Tracked
 from crewrt.errors import DefinitionError
-from crewrt.guardrails import Guardrail
-from crewrt.latest import Tracked
 from crewrt.outputs import TaskOutput
 
 

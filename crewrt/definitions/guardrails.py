@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from crewrt.definition import Definition
+from crewrt.validation import Definition
 
 
 class LLMGuardrail(Definition):

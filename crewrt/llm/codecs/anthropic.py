@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from crewrt.errors import ModelError
-from crewrt.llm import schemas
-from crewrt.llm.codec import Encoded, add_turn, given, merge
-from crewrt.llm.decoding import OpenCall, ReplyReader, count_usage
+from crewrt.llm.codecs import schemas
+from crewrt.llm.codecs.base import Encoded, add_turn, given, merge
+from crewrt.llm.codecs.decoding import OpenCall, ReplyReader, count_usage
 from crewrt.llm.failures import failure
 from crewrt.llm.history import arguments_of, attachment, parts_of, replay, system_prompt, text_of, with_valid_ids
 from crewrt.llm.providers import Route

@@ -14,8 +14,6 @@ from crewrt.errors import DefinitionError
 from crewrt.llm import BaseLLM, Request
 from crewrt.messages import CHARS_PER_TOKEN, Delta, Reply, ToolCall, ToolCallChunk, UsageMetrics, text_size
 
-__all__ = ["ScriptedLLM", "prompt_of", "tool_call", "tool_calls"]
-
 
 def tool_calls(*calls: tuple[str, Any], text: str = "") -> Reply:
     """A reply that calls tools, each given as (name, arguments). Arguments that are text are sent as they are."""

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from crewrt.definition import Definition
 from crewrt.errors import DefinitionError
+from crewrt.validation import Definition
 
 
 class Process(StrEnum):

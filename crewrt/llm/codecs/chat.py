@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic import BaseModel
 
 from crewrt.errors import ModelError
-from crewrt.llm import schemas
-from crewrt.llm.codec import Encoded, given, merge
-from crewrt.llm.decoding import OpenCall, ReplyReader, count_usage
+from crewrt.llm.codecs import schemas
+from crewrt.llm.codecs.base import Encoded, given, merge
+from crewrt.llm.codecs.decoding import OpenCall, ReplyReader, count_usage
 from crewrt.llm.failures import failure
 from crewrt.llm.history import arguments_text, own_state, parts_of, text_of, with_valid_ids
 from crewrt.llm.plain import tool_dicts

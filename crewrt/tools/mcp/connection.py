@@ -21,7 +21,7 @@ from crewrt.text import printable
 from crewrt.tools.arguments import model_from_json_schema
 from crewrt.tools.base import BaseTool
 from crewrt.tools.function import FunctionTool
-from crewrt.tools.mcp import MCPServerHTTP, MCPServerSSE, MCPServerStdio
+from crewrt.tools.mcp.servers import MCPServerHTTP, MCPServerSSE, MCPServerStdio
 from crewrt.tools.web import tls_context
 
 _LOG_TAIL_BYTES = 1000

@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validator
 
 from crewrt.concurrency import in_thread
-from crewrt.definition import Definition, nearest
 from crewrt.errors import DefinitionError
 from crewrt.tools.base import BaseTool
+from crewrt.validation import Definition, nearest
 
 
 class MCPServer(Definition):
@@ -159,7 +159,7 @@ async def connect(servers: Iterable[Any]) -> AsyncIterator[list[BaseTool]]:
 def _connection_class() -> Any:
     """The SDK is slow to import, so this runs off the event loop."""
     try:
-        from crewrt.tools.mcp_connection import Connection
+        from crewrt.tools.mcp.connection import Connection
     except ImportError as error:
         raise DefinitionError(f"MCP servers need crewrt's `mcp` extra: pip install mcp ({error}).") from None
     return Connection

@@ -17,9 +17,9 @@ from pydantic import BaseModel
 
 from crewrt.concurrency import in_thread
 from crewrt.errors import ContextOverflowError, DefinitionError, InputError, ModelError, ModelTimeoutError
-from crewrt.llm import schemas
-from crewrt.llm.codec import given
-from crewrt.llm.decoding import ReplyReader, count_usage
+from crewrt.llm.codecs import schemas
+from crewrt.llm.codecs.base import given
+from crewrt.llm.codecs.decoding import ReplyReader, count_usage
 from crewrt.llm.history import arguments_of, parts_of, text_of
 from crewrt.llm.limits import Slots
 from crewrt.llm.plain import tool_dicts

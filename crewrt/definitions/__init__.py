@@ -1,0 +1,1 @@
+"""What users define and edit. A run reads these, and never writes to them."""
