@@ -1,13 +1,9 @@
 """Reading a batch's rows from CSV or JSON Lines as people save them, or from a folder of documents."""
 
-import csv
-import io
 import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -15,13 +11,11 @@ from crewrt.cli.figures import counted
 from crewrt.cli.streams import say
 from crewrt.cli.target import Wanted
 from crewrt.documents.files import File
+from crewrt.documents.tables import read_table
 from crewrt.errors import InputError
 
 MAX_BYTES = 256 * 2**20
 
-_NO_DELIMITER = "\x1f"  # in a file of one column, commas and semicolons are part of the values
-_DELIMITERS = (_NO_DELIMITER, ",", ";", "\t", "|")
-_HEADER_WITHIN = 50
 _TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 # What systems and editors leave in a folder, and a batch's own results.
 _NO_DOCUMENT = re.compile(r"[.~].*|.*~|thumbs\.db|desktop\.ini|.*\.jsonl", re.IGNORECASE)
@@ -138,56 +132,16 @@ def _json_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
         yield Row(line, {name: "" if item is None and name in wanted.names else item for name, item in pairs})
 
 
-def _records(text: str, delimiter: str, **dialect: Any) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not blank, each with the line on which it starts."""
-    csv.field_size_limit(MAX_BYTES)
-    reader, line = csv.reader(io.StringIO(text), delimiter=delimiter, **dialect), 1
-    try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise csv.Error(line) from error
-
-
-def _find_header(text: str, wanted: Wanted) -> tuple[str, int]:
-    """The delimiter and the header's line: of the row that names most inputs, else of the first full-width one."""
-    candidates: list[tuple[tuple[int, ...], str, int]] = []
-    for delimiter in _DELIMITERS:
-        top: list[tuple[int, list[str]]] = []
-        with suppress(csv.Error):
-            top.extend(islice(_records(text[: 2**20], delimiter, skipinitialspace=True), _HEADER_WITHIN))
-        widths = Counter(len(cells) for _, cells in top)
-        for line, cells in top:
-            known = len(wanted.names.intersection(map(wanted.spell, cells)))
-            usual = len(cells) > 1 and widths[len(cells)] * 2 > len(top)
-            filled = sum(1 for cell in cells if cell.strip())
-            fit = (len(cells), min(filled, 2)) if known else (usual * len(cells), usual and filled > 1)
-            candidates.append(((known, *fit, -line), delimiter, line))
-    return max(candidates, key=lambda candidate: candidate[0], default=((), ",", 1))[1:]
-
-
 def _table_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
-    delimiter, first = _find_header(text, wanted)
-    *above, text = text.split("\n", first - 1)
-    # Spaces around the header's cells are layout, and then so are those around the values.
-    spaced = any(cell != cell.lstrip(" ") for cell in next(_records(text, delimiter), (0, []))[1][1:])
-    records = _records("\n" * len(above) + text, delimiter, skipinitialspace=spaced, strict=True)
-    try:
-        header = next(records, (0, []))[1]
-        names = _named(f"the header of {path} (line {first})", header, wanted)
-        if any(line.strip(" \t,;") for line in above):
-            say(f"Note: the header of {path} is on line {first}. What is above it is left out.")
-        for line, cells in records:
-            if cells != header:
-                cells = [cell.rstrip(" ") for cell in cells] if spaced else cells
-                yield Row(line, _values(f"Line {line} of {path}", names, cells))
-    except csv.Error as error:
-        raise InputError(
-            f"Line {error} of {path} has a quote that is not closed, or text after a closing one. "
-            'Put the whole value in quotes, and write a quote inside it as "".'
-        ) from None
+    def count_inputs(cells: list[str]) -> int:
+        return len(wanted.names.intersection(map(wanted.spell, cells)))
+
+    table = read_table(text, str(path), strict=True, count_known=count_inputs)
+    names = _named(f"the header of {path} (line {table.header.line})", table.header.cells, wanted)
+    if table.titles:
+        say(f"Note: the header of {path} is on line {table.header.line}. What is above it is left out.")
+    for line, cells in table.rows:
+        yield Row(line, _values(f"Line {line} of {path}", names, cells))
 
 
 def _values(where: str, names: list[str], cells: list[str]) -> dict[str, str]:

@@ -5,8 +5,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
+from crewrt.documents.pdf import pdf_text as pdf_text
 from crewrt.errors import InputError
-from crewrt.text import as_text
 
 MAX_FILE_BYTES = 32 * 2**20
 TEXT = "text/plain"
@@ -92,20 +92,3 @@ def utf8_text(data: bytes, name: str) -> str:
         return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError as error:
         raise InputError(f"The file {name!r} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from None
-
-
-def pdf_text(data: bytes, name: str) -> str:
-    """The text of a PDF. This blocks."""
-    from io import BytesIO
-
-    try:
-        from pypdf import PdfReader
-    except ImportError:
-        raise InputError(f"Reading the PDF {name!r} needs crewrt's `pdf` extra: pip install pypdf.") from None
-    try:
-        text = "\n\n".join(page.extract_text() for page in PdfReader(BytesIO(data)).pages)
-    except Exception as error:  # a damaged file can make pypdf raise anything
-        raise InputError(f"The PDF {name!r} cannot be read: {error}.") from error
-    if not text.strip():
-        raise InputError(f"The PDF {name!r} has no text. If it is a scan, run it through OCR first.")
-    return as_text(text)

@@ -1,13 +1,8 @@
 """The knowledge that users give to a crew or an agent, and how each kind becomes text."""
 
-import csv
 import hashlib
-import io
 import json
 import os
-import re
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -15,7 +10,8 @@ from typing import Any, ClassVar
 
 from pydantic import Field, field_validator
 
-from crewrt.documents.files import pdf_text, utf8_text
+from crewrt.documents.files import utf8_text
+from crewrt.documents.pdf import pdf_text
 from crewrt.errors import InputError
 from crewrt.memory.records import CHUNK_OVERLAP, CHUNK_SIZE, digest, storable
 from crewrt.validation import Definition
@@ -23,8 +19,6 @@ from crewrt.validation import Definition
 FOLDER = "knowledge"
 MAX_FILE_BYTES = 200 << 20
 KEPT_CHARS = 50_000  # a text this short stays in the process, since it may go whole into every prompt
-
-_VISIBLE = re.compile(r"\S")
 
 
 @dataclass(slots=True, eq=False)
@@ -53,7 +47,7 @@ class Document:
             raise
         except json.JSONDecodeError as error:
             raise _unreadable(path, f"it is not valid JSON ({error})") from None
-        except (OSError, ValueError, csv.Error, RecursionError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             raise _unreadable(path, error) from None
         if not text:
             raise InputError(f"The knowledge file {path} has no text. Fill it, or remove it from knowledge_sources.")
@@ -143,21 +137,9 @@ class CSVKnowledgeSource(FileKnowledgeSource):
 
     @staticmethod
     def extract(data: bytes, name: str) -> str:
-        text = FileKnowledgeSource.extract(data, name)
-        if text[:4].lower() == "sep=":  # Excel's way of naming the delimiter
-            delimiter, text = text[4:5], text[6:]
-        else:
-            delimiter = max(",\t;|", key=lambda mark: _usual_width(_rows(text[:50_000], mark))[::-1])
-        rows = _rows(text, delimiter)
-        width, _ = _usual_width(rows)
-        start = next((n for n, row in enumerate(rows) if len(row) >= width), 0)  # titles above the header are narrower
-        header = rows[start] if rows else []
-        lines = [" ".join(filter(None, row)) for row in rows[:start]]
-        for row in rows[start + 1 :]:
-            labels = [f"{label}: " if label else "" for label in header] + [""] * len(row)
-            if row != header:
-                lines.append("; ".join(label + cell for label, cell in zip(labels, row, strict=False) if cell))
-        return "\n".join(lines if len(rows) > start + 1 else [*lines, "; ".join(header)])
+        from crewrt.documents.table_text import table_text
+
+        return table_text(FileKnowledgeSource.extract(data, name), name)
 
 
 class JSONKnowledgeSource(FileKnowledgeSource):
@@ -165,13 +147,9 @@ class JSONKnowledgeSource(FileKnowledgeSource):
 
     @staticmethod
     def extract(data: bytes, name: str) -> str:
-        text = FileKnowledgeSource.extract(data, name)
-        parse = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False).raw_decode
-        values, at = [], 0
-        while start := _VISIBLE.search(text, at):
-            value, at = parse(text, start.start())
-            values.append(value)
-        return "\n".join(_json_lines(values[0] if len(values) == 1 else values, ""))
+        from crewrt.documents.json_text import json_text
+
+        return json_text(FileKnowledgeSource.extract(data, name))
 
 
 @lru_cache(maxsize=64)
@@ -190,38 +168,3 @@ def _file(
 
 def _unreadable(path: Path, cause: object) -> InputError:
     return InputError(f"The knowledge file {path} cannot be read: {getattr(cause, 'strerror', None) or cause}.")
-
-
-def _rows(text: str, delimiter: str) -> list[list[str]]:
-    """The rows that have anything in them, up to their last filled cell, with each cell on one line."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter or ",", skipinitialspace=True)
-    rows = [[" ".join(cell.split()) for cell in row] for row in reader]
-    for row in rows:
-        while row and not row[-1]:
-            row.pop()
-    return [row for row in rows if row]
-
-
-def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
-    """The commonest number of cells above one, and how many rows have it."""
-    return next(iter(Counter(len(row) for row in rows if len(row) > 1).most_common(1)), (1, 0))
-
-
-def _json_lines(value: Any, path: str) -> Iterator[str]:
-    items = value.items() if isinstance(value, dict) else enumerate(value if isinstance(value, list) else [value], 1)
-    plain, nested = [], []
-    for key, item in items:
-        if isinstance(item, list) and not any(isinstance(part, dict | list) for part in item):
-            item = ", ".join(map(_scalar, item))
-        if isinstance(item, dict | list):
-            nested.append((f"{path}.{key}".lstrip("."), item))
-        else:
-            plain.append(f"{key}: {_scalar(item)}" if isinstance(value, dict) else _scalar(item))
-    if plain:
-        yield (f"{path} > " if path else "") + "; ".join(plain)
-    for place, item in nested:
-        yield from _json_lines(item, place)
-
-
-def _scalar(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,58 @@
+"""JSON as lines that each make sense alone."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+_VISIBLE = re.compile(r"\S")
+
+
+def json_text(text: str) -> str:
+    """A line for each object in JSON or JSON Lines, such as `shop.1 > item: mug; price: 6`.
+
+    Numbers stay as typed. Raises `json.JSONDecodeError` if the text is not JSON.
+    """
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
+    values = []
+    position = 0
+    while start := _VISIBLE.search(text, position):
+        value, position = decoder.raw_decode(text, start.start())
+        values.append(value)
+    if len(values) == 1:
+        return "\n".join(_lines(values[0], ""))
+    return "\n".join(_lines(values, ""))
+
+
+def _lines(value: object, path: str) -> Iterator[str]:
+    """One line for the plain members of `value`, then the lines of those that are nested."""
+    plain = []
+    nested = []
+    for key, item in _members(value):
+        if isinstance(item, list) and not any(isinstance(part, dict | list) for part in item):
+            item = ", ".join(map(_scalar, item))
+        if isinstance(item, dict | list):
+            nested.append((f"{path}.{key}".lstrip("."), item))
+        elif isinstance(value, dict):
+            plain.append(f"{key}: {_scalar(item)}")
+        else:
+            plain.append(_scalar(item))
+    if plain and path:
+        yield f"{path} > {'; '.join(plain)}"
+    elif plain:
+        yield "; ".join(plain)
+    for place, item in nested:
+        yield from _lines(item, place)
+
+
+def _members(value: object) -> Iterable[tuple[object, object]]:
+    if isinstance(value, dict):
+        return value.items()
+    if isinstance(value, list):
+        return enumerate(value, 1)
+    return [(1, value)]
+
+
+def _scalar(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value)

@@ -1,0 +1,173 @@
+"""Reading CSV as people and spreadsheets save it: finding the delimiter and the header, then the rows."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from crewrt.errors import InputError
+
+_DELIMITERS = (",", ";", "\t", "|")
+_NO_DELIMITER = "\x1f"  # in a file of one column, commas and semicolons are part of the values
+_DECLARED = re.compile(r'sep=([^\w\n"])[^\w\n]*$', re.IGNORECASE | re.MULTILINE)  # Excel's way of naming it
+_SAMPLE_CHARS = 2**20
+_SAMPLE_ROWS = 1000
+_HEADER_WITHIN = 50  # rows
+_MAX_CELL_CHARS = 256 * 2**20
+
+
+class TableRow(NamedTuple):
+    """The cells of a row, and the line of the file on which it starts."""
+
+    line: int
+    cells: list[str]
+
+
+class Table(NamedTuple):
+    """A table without its blank rows and its repeated headers."""
+
+    titles: list[TableRow]
+    """What is above the header."""
+    header: TableRow
+    rows: Iterator[TableRow]
+
+
+class _Layout(NamedTuple):
+    delimiter: str
+    header_line: int
+
+
+def read_table(text: str, name: str, *, strict: bool, count_known: Callable[[list[str]], int] | None = None) -> Table:
+    """Find the table in a file's text.
+
+    Args:
+        text: The file's content, with plain line ends.
+        name: What to call the file in an error.
+        strict: Keep values as typed, and raise `InputError` on reaching a row with a misplaced quote.
+            Otherwise such a row is read as well as it can be, and spaces before a value are dropped.
+        count_known: Says how many of a row's cells are column names that the caller expects. The row with
+            the most is the header. If no row has any, the header is found from the table's shape.
+    """
+    delimiters: tuple[str, ...] = _DELIMITERS
+    if declared := _DECLARED.match(text):
+        delimiters = (declared[1],)
+        text = text[declared.end() :]  # the line end stays, so that lines keep their numbers
+
+    layout = None
+    if count_known:
+        layout = _layout_by_names(text, delimiters, count_known)
+    delimiter, header_line = layout or _layout_by_shape(text, delimiters)
+
+    # Titles are read apart from the table, so that a stray quote in one is no error.
+    *above, body = text.split("\n", header_line - 1)
+    titles = list(_parse("\n".join(above), name, delimiter))
+    body = "\n" * len(above) + body
+
+    padded = _has_padded_header(body, name, delimiter)
+    rows = _parse(body, name, delimiter, skip_spaces=padded or not strict, strict=strict)
+    header = next(rows, TableRow(header_line, []))
+    return Table(titles, header, _data_rows(rows, header, padded))
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    """The cells up to the last one that is filled, each on one line and with single spaces."""
+    cells = [" ".join(cell.split()) for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _layout_by_names(text: str, delimiters: tuple[str, ...], count_known: Callable[[list[str]], int]) -> _Layout | None:
+    """The layout in which one row names the most expected columns. Of equals, the widest wins, then the first."""
+    best = None
+    best_score = (0, 0, False, 0)
+    for delimiter in dict.fromkeys((_NO_DELIMITER, *delimiters, *_DELIMITERS)):
+        for line, cells in _sample(text, delimiter, _HEADER_WITHIN):
+            known = count_known(cells)
+            filled = sum(1 for cell in cells if cell.strip())
+            score = (known, len(cells), filled > 1, -line)  # a padded title is wide too, but fills one cell
+            if known and score > best_score:
+                best = _Layout(delimiter, line)
+                best_score = score
+    return best
+
+
+def _layout_by_shape(text: str, delimiters: tuple[str, ...]) -> _Layout:
+    """The delimiter that gives the most rows of one width, and the first row that is as wide as those."""
+    samples = {delimiter: _sample(text, delimiter, _SAMPLE_ROWS) for delimiter in delimiters}
+    delimiter = max(samples, key=lambda each: _usual_width(samples[each]))
+    rows = samples[delimiter]
+    if not rows:
+        return _Layout(delimiter, 1)
+    if _is_one_column(rows):
+        return _Layout(_NO_DELIMITER, rows[0].line)
+    width = _usual_width(rows).cells
+    header = next(row for row in rows if len(trimmed(row.cells)) >= width)
+    return _Layout(delimiter, header.line)
+
+
+class _Width(NamedTuple):
+    rows: int
+    cells: int
+
+
+def _usual_width(rows: list[TableRow]) -> _Width:
+    """The commonest number of cells above one, and how many rows have it."""
+    widths = Counter(len(trimmed(row.cells)) for row in rows)
+    for cells, count in widths.most_common():
+        if cells > 1:
+            return _Width(count, cells)
+    return _Width(0, 1)
+
+
+def _is_one_column(rows: list[TableRow]) -> bool:
+    """Whether the delimiter is only punctuation in some of the values."""
+    split = [len(row.cells) > 1 for row in rows]
+    if split[0] or sum(split) * 2 > len(split):
+        return False
+    # A short table can have as many titles as rows.
+    lower_half = split[len(split) // 2 :]
+    return len(split) < 4 or not all(lower_half)
+
+
+def _has_padded_header(body: str, name: str, delimiter: str) -> bool:
+    """Whether spaces follow the header's delimiters. Those around the values are then layout too."""
+    for header in _parse(body, name, delimiter, skip_spaces=False):
+        return any(cell.startswith(" ") for cell in header.cells[1:])
+    return False
+
+
+def _data_rows(rows: Iterator[TableRow], header: TableRow, padded: bool) -> Iterator[TableRow]:
+    names = trimmed(header.cells)
+    for line, cells in rows:
+        if trimmed(cells) == names:
+            continue
+        if padded:
+            cells = [cell.rstrip(" ") for cell in cells]
+        yield TableRow(line, cells)
+
+
+def _sample(text: str, delimiter: str, count: int) -> list[TableRow]:
+    return list(islice(_parse(text[:_SAMPLE_CHARS], "the table", delimiter), count))
+
+
+def _parse(
+    text: str, name: str, delimiter: str, *, skip_spaces: bool = True, strict: bool = False
+) -> Iterator[TableRow]:
+    """The rows that are not blank."""
+    csv.field_size_limit(_MAX_CELL_CHARS)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=skip_spaces, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)):
+                yield TableRow(line, cells)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"Line {line} of {name} has a quote that is not closed, or text after a closing one. "
+            'Put the whole value in quotes, and write a quote inside it as "".'
+        ) from None
