@@ -1,7 +1,8 @@
 """Memory between runs, and knowledge from the user's files."""
 
+from typing import TYPE_CHECKING
+
 from crewrt.memory.memories import Memory
-from crewrt.memory.records import MemoryMatch, MemoryRecord
 from crewrt.memory.sources import (
     BaseKnowledgeSource,
     CSVKnowledgeSource,
@@ -10,6 +11,9 @@ from crewrt.memory.sources import (
     StringKnowledgeSource,
     TextFileKnowledgeSource,
 )
+
+if TYPE_CHECKING:
+    from crewrt.memory.records import MemoryMatch, MemoryRecord
 
 __all__ = [
     "BaseKnowledgeSource",
@@ -22,3 +26,13 @@ __all__ = [
     "StringKnowledgeSource",
     "TextFileKnowledgeSource",
 ]
+
+if not TYPE_CHECKING:  # hidden, so that type checkers still catch a misspelt import
+
+    def __getattr__(name: str) -> type:
+        """The classes of results load on first use, since every program imports this package."""
+        if name not in ("MemoryMatch", "MemoryRecord"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from crewrt.memory import records
+
+        return getattr(records, name)

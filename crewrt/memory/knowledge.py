@@ -8,9 +8,10 @@ from crewrt.concurrency import in_thread
 from crewrt.memory import ranking, retrieval
 from crewrt.memory.embedders import Embedder
 from crewrt.memory.index import Index
+from crewrt.memory.loading import Document
 from crewrt.memory.progress import Progress
 from crewrt.memory.records import Entry, Owner, Selection, Shelf, digest
-from crewrt.memory.sources import BaseKnowledgeSource, Document
+from crewrt.memory.sources import BaseKnowledgeSource
 
 MAX_CHARS = 8000
 PASSAGES = 8

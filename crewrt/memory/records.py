@@ -8,10 +8,8 @@ from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
 from crewrt.memory import words
+from crewrt.memory.settings import CHUNK_OVERLAP, CHUNK_SIZE
 from crewrt.text import as_text
-
-CHUNK_SIZE = 1000
-CHUNK_OVERLAP = 150
 
 Kind = Literal["memory", "knowledge"]
 

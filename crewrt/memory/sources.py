@@ -1,59 +1,21 @@
-"""The knowledge that users give to a crew or an agent, and how each kind becomes text."""
+"""The knowledge that users give to a crew or an agent, and how each kind becomes text.
 
-import hashlib
-import json
+Every program imports these classes, so each imports what it reads with only when it is used.
+"""
+
 import os
-from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field, field_validator
 
 from crewrt.documents.files import utf8_text
 from crewrt.documents.pdf import pdf_text
-from crewrt.errors import InputError
-from crewrt.memory.records import CHUNK_OVERLAP, CHUNK_SIZE, digest, storable
+from crewrt.memory.settings import CHUNK_OVERLAP, CHUNK_SIZE
 from crewrt.validation import Definition
 
-FOLDER = "knowledge"
-MAX_FILE_BYTES = 200 << 20
-KEPT_CHARS = 50_000  # a text this short stays in the process, since it may go whole into every prompt
-
-
-@dataclass(slots=True, eq=False)
-class Document:
-    """One string or file. `id` changes with anything that its passages depend on."""
-
-    id: str
-    name: str
-    chunking: tuple[int, int]
-    text: str | None = None
-    file: "tuple[Path, str, type[FileKnowledgeSource]] | None" = field(default=None, repr=False)
-    """Its path, the digest of its bytes and its kind."""
-
-    def read(self) -> str:
-        """The text. This blocks."""
-        if self.text is not None:
-            return self.text
-        assert self.file
-        path, expected, kind = self.file
-        try:
-            data = path.read_bytes()
-            if hashlib.sha256(data).hexdigest() != expected:
-                raise InputError(f"The knowledge file {path} changed while it was being read. Try again.")
-            text = storable(kind.extract(data, str(path))).strip()
-        except InputError:
-            raise
-        except json.JSONDecodeError as error:
-            raise _unreadable(path, f"it is not valid JSON ({error})") from None
-        except (OSError, ValueError, RecursionError) as error:
-            raise _unreadable(path, error) from None
-        if not text:
-            raise InputError(f"The knowledge file {path} has no text. Fill it, or remove it from knowledge_sources.")
-        if len(text) <= KEPT_CHARS:
-            self.text = text
-        return text
+if TYPE_CHECKING:
+    from crewrt.memory.loading import Document
 
 
 class BaseKnowledgeSource(Definition):
@@ -64,7 +26,7 @@ class BaseKnowledgeSource(Definition):
 
     _ignored: ClassVar = frozenset({"metadata", "collection_name"})
 
-    def documents(self) -> list[Document]:
+    def documents(self) -> "list[Document]":
         """What it holds now. This blocks."""
         raise NotImplementedError
 
@@ -75,8 +37,10 @@ class StringKnowledgeSource(BaseKnowledgeSource):
     content: str = Field(pattern=r"\S")
     name: str = "provided text"
 
-    def documents(self) -> list[Document]:
-        return [_string(self.content, self.name, (self.chunk_size, self.chunk_overlap))]
+    def documents(self) -> "list[Document]":
+        from crewrt.memory.loading import string_document
+
+        return [string_document(self.content, self.name, (self.chunk_size, self.chunk_overlap))]
 
 
 class FileKnowledgeSource(BaseKnowledgeSource):
@@ -89,7 +53,9 @@ class FileKnowledgeSource(BaseKnowledgeSource):
     @field_validator("file_paths", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str | os.PathLike) else value
+        if isinstance(value, str | os.PathLike):
+            return [value]
+        return value
 
     @staticmethod
     def extract(data: bytes, name: str) -> str:
@@ -99,25 +65,11 @@ class FileKnowledgeSource(BaseKnowledgeSource):
             raise ValueError("it is not UTF-8 text. Save it as UTF-8")
         return text
 
-    def documents(self) -> list[Document]:
-        return [self._document(path.expanduser()) for path in self.file_paths]
+    def documents(self) -> "list[Document]":
+        from crewrt.memory.loading import file_document
 
-    def _document(self, given: Path) -> Document:
-        places = list(dict.fromkeys([Path(FOLDER, given).absolute(), given.absolute()]))
-        for path in places:
-            try:
-                if path.exists():
-                    if not path.is_file():
-                        raise ValueError("it is not a file. Name each file in file_paths")
-                    if (stat := path.stat()).st_size > MAX_FILE_BYTES:
-                        raise ValueError(f"it is over {MAX_FILE_BYTES >> 20} MB. Split it")
-                    # Folders above the file may be private, and would be sent to the model.
-                    name = given.name if given.is_absolute() else given.as_posix()
-                    version = (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
-                    return _file(path, name, type(self), (self.chunk_size, self.chunk_overlap), version)
-            except (OSError, ValueError) as error:
-                raise _unreadable(path, error) from None
-        raise InputError(f"The knowledge file {given} does not exist. Looked for {' and '.join(map(str, places))}.")
+        chunking = (self.chunk_size, self.chunk_overlap)
+        return [file_document(path.expanduser(), type(self), chunking) for path in self.file_paths]
 
 
 class TextFileKnowledgeSource(FileKnowledgeSource):
@@ -150,21 +102,3 @@ class JSONKnowledgeSource(FileKnowledgeSource):
         from crewrt.documents.json_text import json_text
 
         return json_text(FileKnowledgeSource.extract(data, name))
-
-
-@lru_cache(maxsize=64)
-def _string(content: str, name: str, chunking: tuple[int, int]) -> Document:
-    return Document(digest(content, name, chunking), name, chunking, storable(content).strip())
-
-
-@lru_cache(maxsize=2048)
-def _file(
-    path: Path, name: str, kind: type[FileKnowledgeSource], chunking: tuple[int, int], version: object
-) -> Document:
-    with path.open("rb") as file:
-        content = hashlib.file_digest(file, "sha256").hexdigest()
-    return Document(digest(content, name, kind.__name__, chunking), name, chunking, None, (path, content, kind))
-
-
-def _unreadable(path: Path, cause: object) -> InputError:
-    return InputError(f"The knowledge file {path} cannot be read: {getattr(cause, 'strerror', None) or cause}.")
