@@ -27,7 +27,7 @@ CANDIDATES_EACH = 3  # for each result wanted, if that is more
 SAME_MODEL = 0.1  # the distance by which one model's unit vectors for one text may differ
 
 Vector = Sequence[float]
-Test = Callable[[str, dict[str, Any], float], bool]
+EntryFilter = Callable[[str, dict[str, Any], float], bool]
 """Whether to take an entry, given its id, details and time."""
 
 
@@ -112,14 +112,14 @@ class Index(ABC):
 
     async def erase(
         self, kind: Kind, *, crew: str | None = None, owner: Owner | None = None, scope: str | None = None,
-        test: Test | None = None,
+        test: EntryFilter | None = None,
     ) -> int:  # fmt: skip
         """Delete the entries that match every filter given, and count them. Follow it with `scrub`."""
         filters = {"crew": crew, "scope": scope, **(owner._asdict() if owner else {})}
         given = {column: _key(value) for column, value in filters.items() if value is not None}
         return await self.database.submit(self._erase, {"kind": kind, **given}, test) if await self.exists() else 0
 
-    def _erase(self, db: Connection, filters: dict[str, str], test: Test | None) -> int:
+    def _erase(self, db: Connection, filters: dict[str, str], test: EntryFilter | None) -> int:
         where = " AND ".join(f"{column} = ?" for column in filters)
         count = 0
         for (number,) in db.execute(f"SELECT id FROM shelves WHERE {where}", [*filters.values()]).fetchall():

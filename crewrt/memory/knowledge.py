@@ -50,9 +50,9 @@ class Knowledge:
             cited = [_cite(documents[id].name, text) for id, text in texts.items()]
             self.whole = HEADING + "\n" + "\n\n".join(cited)
         elif missing := [document for id, document in documents.items() if id not in stored]:
-            await retrieval.once((self.index, self.crew, *self.ids), lambda: self._add(missing, texts))
+            await retrieval.run_shared((self.index, self.crew, *self.ids), lambda: self._add(missing, texts))
             if embedder:
-                await retrieval.catch_up(self.index, embedder, self.selection)
+                await retrieval.embed_missing(self.index, embedder, self.selection)
 
     async def section(self, embedder: Embedder | None, query: str) -> str:
         """All of it, or the passages that best match `query`."""

@@ -11,7 +11,7 @@ from pydantic_core import from_json, to_json
 from crewrt.errors import InputError
 from crewrt.memory import ranking, retrieval
 from crewrt.memory.embedders import Embedder, make_embedder
-from crewrt.memory.index import CANDIDATES_EACH, Index, Test
+from crewrt.memory.index import CANDIDATES_EACH, EntryFilter, Index
 from crewrt.memory.memories import Memory
 from crewrt.memory.records import Entry, Hit, MemoryMatch, MemoryRecord, Owner, Selection, Shelf
 from crewrt.store import locate
@@ -98,7 +98,7 @@ async def forget(
     return await erase(memory, scope, matches)
 
 
-async def erase(memory: Memory, scope: str | None, test: Test | None) -> int:
+async def erase(memory: Memory, scope: str | None, test: EntryFilter | None) -> int:
     """Erase the memories in `scope` that pass `test`, and count them. None leaves that filter out."""
     owner = None
     if memory.name:

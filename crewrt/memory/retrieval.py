@@ -25,7 +25,7 @@ REQUESTS_AT_ONCE = 4
 PROBE = "Seven herons crossed the estuary at dawn."
 
 _indexes: dict[str, Index] = {}
-_flights: dict[Hashable, Future[BaseException | None]] = {}
+_in_progress: dict[Hashable, Future[BaseException | None]] = {}
 _being_embedded: set[tuple[Index, str, int]] = set()
 
 
@@ -54,7 +54,7 @@ async def search(index: Index, embedder: Embedder | None, selection: Selection, 
         if not await index.holds_any(selection):
             return []
         space, [vector] = await _embed(index, embedder, [words.clip(query)])
-        await catch_up(index, embedder, selection, space)
+        await embed_missing(index, embedder, selection, space)
         near = (space, vector)
     return await index.search(selection, query, limit, near)
 
@@ -64,24 +64,24 @@ async def embed_new(index: Index, embedder: Embedder, about: str, passages: Sequ
     claims = {(index, embedder.name, id) for id, _ in passages}
     _being_embedded.update(claims)
     try:
-        await _give_vectors(index, embedder, [(id, about, text) for id, text in passages], None)
+        await _embed_and_store(index, embedder, [(id, about, text) for id, text in passages], None)
     finally:
         _being_embedded.difference_update(claims)
 
 
-async def catch_up(index: Index, embedder: Embedder, selection: Selection, space: int | None = None) -> None:
+async def embed_missing(index: Index, embedder: Embedder, selection: Selection, space: int | None = None) -> None:
     """Embed whatever was saved with no embedder, with another one, or while this one was failing."""
     known = space or (await _embed(index, embedder, []))[0]
 
     async def work() -> None:
         missing = await index.unembedded(selection, known)
         unclaimed = [row for row in missing if (index, embedder.name, row[0]) not in _being_embedded]
-        await _give_vectors(index, embedder, unclaimed, known)
+        await _embed_and_store(index, embedder, unclaimed, known)
 
-    await once((index, known, repr(selection._replace(not_from=None))), work)
+    await run_shared((index, known, repr(selection._replace(not_from=None))), work)
 
 
-async def _give_vectors(
+async def _embed_and_store(
     index: Index, embedder: Embedder, passages: Sequence[tuple[int, str, str]], expected: int | None
 ) -> None:
     starts = iter(range(0, len(passages), BATCH))
@@ -107,13 +107,13 @@ async def _embed(index: Index, embedder: Embedder, texts: list[str]) -> tuple[in
     return await index.space(embedder.name, probe), vectors
 
 
-async def once(key: Hashable, work: Callable[[], Awaitable[None]]) -> None:
+async def run_shared(key: Hashable, work: Callable[[], Awaitable[None]]) -> None:
     """Do `work`, or share the outcome of whoever is doing it on any event loop. Take over if they are cancelled."""
     key = (os.getpid(), key)
     while True:
         mine: Future[BaseException | None] = Future()
         mine.set_running_or_notify_cancel()  # so that a waiter who is cancelled does not cancel it
-        if (theirs := _flights.setdefault(key, mine)) is mine:
+        if (theirs := _in_progress.setdefault(key, mine)) is mine:
             break
         if (outcome := await asyncio.wrap_future(theirs)) is None:
             return
@@ -126,7 +126,7 @@ async def once(key: Hashable, work: Callable[[], Awaitable[None]]) -> None:
         outcome = error
         raise
     finally:
-        del _flights[key]
+        del _in_progress[key]
         mine.set_result(outcome)
 
 
