@@ -1,0 +1,40 @@
+import pytest
+
+from crewrt.documents.table_text import table_text
+from crewrt.documents.tables import read_table
+from crewrt.errors import InputError
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "rows"),
+    [
+        ('a,b\n\n"1\n2",3\na,b\n4,5\n', ["a", "b"], [(3, ["1\n2", "3"]), (6, ["4", "5"])]),
+        ("sep=:\na:b\n1,5:2\n", ["a", "b"], [(3, ["1,5", "2"])]),
+        ("a;b\n1,5,6;2\n3,4,5;6\n", ["a", "b"], [(2, ["1,5,6", "2"]), (3, ["3,4,5", "6"])]),
+        ("Prices\nMay\na|b\n1|2\n", ["a", "b"], [(4, ["1", "2"])]),
+        ('"Best" prices,May,\na,b,c\n1,2,3\n', ["a", "b", "c"], [(3, ["1", "2", "3"])]),
+        ("a,b,c\n1,2\n3,4\n", ["a", "b", "c"], [(2, ["1", "2"]), (3, ["3", "4"])]),
+        ("a\nrain, snow\nhail\n", ["a"], [(2, ["rain, snow"]), (3, ["hail"])]),
+    ],
+)
+def test_a_table_is_found_by_its_shape_and_its_rows_keep_their_lines(text, header, rows):
+    table = read_table(text, "t.csv", strict=True)
+    assert table.header.cells == header
+    assert list(table.rows) == rows
+
+
+def test_expected_names_find_a_header_that_the_shape_would_not():
+    table = read_table("Exported,May\na,b\n1,2\n", "t.csv", strict=True, count_known=lambda cells: cells.count("a"))
+    assert table.titles == [(1, ["Exported", "May"])]
+    assert table.header == (2, ["a", "b"])
+
+
+def test_a_misplaced_quote_is_refused_only_when_reading_strictly():
+    text = 'item,size\n"Big" mug,2\n'
+    assert table_text(text, "t.csv") == "item: Big mug; size: 2"
+    with pytest.raises(InputError, match=r"Line 2 of t\.csv has a quote"):
+        list(read_table(text, "t.csv", strict=True).rows)
+
+
+def test_titles_and_cells_without_a_column_stay_in_the_text():
+    assert table_text("Prices\na,b\n1,\n2,3,4\n5,6\n", "t.csv") == "Prices\na: 1\na: 2; b: 3; 4\na: 5; b: 6"
