@@ -19,6 +19,11 @@ from crewrt.llm.request import Request
 from crewrt.messages import Reply
 from crewrt.validation import nearest
 
+if TYPE_CHECKING:
+    from httpx import AsyncClient as HttpClient
+else:
+    HttpClient = Any  # httpx is slow to import, and a test may pass a stand-in
+
 # Real parameters that look like slips for fields.
 _LOOKALIKES = {"top_k", "top_a", "min_p", "models", "speed", "min_tokens", "reasoning_format"}
 _CREDENTIAL = r"secret|password|credential|api_?key|access_key|_token$"
@@ -50,20 +55,30 @@ class LLM(BaseLLM):
     are not fields go to the provider as they are: `LLM("anthropic/claude-opus-4-5", top_k=5)`.
     """
 
-    api: Api | None = None
-    """The wire format, where it is not the provider's usual one."""
-    api_version: str | None = None
-    timeout: PositiveFloat | None = None
-    """Seconds for one whole reply; 600 if not set."""
-    top_p: float | None = None
-    seed: int | None = None
-    reasoning_effort: str | None = None
-    response_format: type[BaseModel] | dict[str, Any] | None = None
-    headers: dict[str, str] = Field(default_factory=dict, exclude=True)
-    params: dict[str, Any] = Field(default_factory=dict)
-    """More fields for the request's body."""
-    client: Any = Field(default=None, exclude=True)
-    """An `httpx.AsyncClient` of your own, to use in place of the shared one."""
+    api: Api | None = Field(default=None, description="The wire format, where it is not the provider's usual one.")
+    api_version: str | None = Field(
+        default=None, description="Azure's API version, which is read from AZURE_API_VERSION if not set."
+    )
+    timeout: PositiveFloat | None = Field(default=None, description="Seconds for one whole reply; 600 if not set.")
+    top_p: float | None = Field(
+        default=None, description="The share of probability, from 0 to 1, that the model samples each token from."
+    )
+    seed: int | None = Field(
+        default=None, description="A seed for repeatable sampling, sent where the wire format has one."
+    )
+    reasoning_effort: str | None = Field(
+        default=None, description='How much a reasoning model thinks before it answers, such as "low" or "high".'
+    )
+    response_format: type[BaseModel] | dict[str, Any] | None = Field(
+        default=None, description="The form of replies: a pydantic model, or a dict like OpenAI's `response_format`."
+    )
+    headers: dict[str, str] = Field(
+        default_factory=dict, exclude=True, description="More HTTP headers for each request."
+    )
+    params: dict[str, Any] = Field(default_factory=dict, description="More fields for the request's body.")
+    client: HttpClient | None = Field(
+        default=None, exclude=True, description="An `httpx.AsyncClient` of your own, to use in place of the shared one."
+    )
 
     _spellings: ClassVar[dict[str, str]] = {
         **BaseLLM._spellings,
@@ -127,6 +142,11 @@ class LLM(BaseLLM):
         return super().__deepcopy__(memo)
 
     async def generate(self, request: Request) -> Reply:
+        """Ask the provider once. `send` adds the limits, retries and fallbacks.
+
+        Args:
+            request: The messages, tools and options of this call.
+        """
         provider, model = split_name(self.model, self.provider)
         schema = self._schema(request)
         if provider == "local":
@@ -161,6 +181,11 @@ class LLM(BaseLLM):
         return reply
 
     def accepts(self, media_type: str) -> bool:
+        """Whether this model reads a kind of file, going by `media_types` or else by its name.
+
+        Args:
+            media_type: The kind of file, such as "image/png" or "application/pdf".
+        """
         if self.media_types is not None:
             return super().accepts(media_type)
         provider, model = split_name(self.model, self.provider)

@@ -32,22 +32,45 @@ class Memory(Definition):
         memory.recall("How long should answers be?", scope="user-42")
     """
 
-    name: str | None = Field(default=None, min_length=1)
-    """Crews share what they save in memories of the same name. Without one, each crew keeps its own."""
-    storage: str | Path | None = Field(default=None, repr=False)
-    """A file, or "memory". The default is beside the run store."""
-    embedder: SkipValidation[EmbedderSetting | None] = Field(default=None, repr=False)
-    limit: int = Field(default=5, ge=1)
-    """How many memories a task's prompt gets."""
-    max_chars: int = Field(default=4000, ge=1)
-    """How much room they get."""
-    read_only: bool = False
-    """Crews recall from it, and save nothing to it."""
-    relevance_weight: float = Field(default=0.7, ge=0, allow_inf_nan=False)
-    recency_weight: float = Field(default=0.15, ge=0, allow_inf_nan=False)
-    importance_weight: float = Field(default=0.15, ge=0, allow_inf_nan=False)
-    recency_half_life_days: float = Field(default=30, gt=0)
-    default_importance: float = Field(default=0.5, ge=0, le=1)
+    name: str | None = Field(
+        default=None,
+        min_length=1,
+        description="A name under which crews share what they save; without one, each crew keeps its own.",
+    )
+    storage: str | Path | None = Field(
+        default=None,
+        repr=False,
+        description='A file, a postgresql:// URL or "memory"; beside the run store if not set.',
+    )
+    embedder: SkipValidation[EmbedderSetting | None] = Field(
+        default=None,
+        repr=False,
+        description="What turns texts into vectors for search by meaning; the crew's or agent's if not set.",
+    )
+    limit: int = Field(default=5, ge=1, description="The most recalled passages in a task's prompt.")
+    max_chars: int = Field(default=4000, ge=1, description="The most recalled characters in a task's prompt.")
+    read_only: bool = Field(default=False, description="Whether crews only recall from it, and save nothing to it.")
+    relevance_weight: float = Field(
+        default=0.7,
+        ge=0,
+        allow_inf_nan=False,
+        description="How much the match with the query counts in ordering memories.",
+    )
+    recency_weight: float = Field(
+        default=0.15, ge=0, allow_inf_nan=False, description="How much being recent counts in ordering memories."
+    )
+    importance_weight: float = Field(
+        default=0.15, ge=0, allow_inf_nan=False, description="How much importance counts in ordering memories."
+    )
+    recency_half_life_days: float = Field(
+        default=30, gt=0, description="The age in days at which a memory's recency counts half."
+    )
+    default_importance: float = Field(
+        default=0.5,
+        ge=0,
+        le=1,
+        description="The importance, from 0 to 1, of task outputs and of memories that are saved without one.",
+    )
 
     _spellings: ClassVar = {"semantic_weight": "relevance_weight", "store": "storage"}
     _unsupported: ClassVar = {"root_scope": "Use Memory(name=...), or kickoff(memory_scope=...)."}
@@ -80,7 +103,15 @@ class Memory(Definition):
         metadata: Mapping[str, Any] | None = None,
         importance: float | None = None,
     ) -> "MemoryRecord":
-        """Save `content`. `importance` is from 0 to 1, and `metadata` must be JSON."""
+        """Save a memory, and return its record.
+
+        Args:
+            content: The text to save.
+            scope: Whose memory it is, such as "user-42". Only a recall in the same scope finds it.
+            categories: Labels that `recall` and `forget` can filter by.
+            metadata: JSON values to keep with it, which `forget` can filter by.
+            importance: From 0 to 1. The default is `default_importance`.
+        """
         from crewrt.memory import operations
 
         return await operations.remember(self, content, scope, categories, metadata, importance)
@@ -88,7 +119,14 @@ class Memory(Definition):
     async def arecall(
         self, query: str, scope: str | None = None, categories: Sequence[str] | None = None, limit: int = 10
     ) -> "list[MemoryMatch]":
-        """The memories in exactly `scope` that best match `query`, best first, from any of `categories` if given."""
+        """The memories that best match `query`, best first.
+
+        Args:
+            query: Any text.
+            scope: The one scope to search. None searches the memories that have no scope.
+            categories: Search only the memories that have any of these labels.
+            limit: The most memories to return.
+        """
         from crewrt.memory import operations
 
         return await operations.recall(self, query, scope, categories, limit)
@@ -101,13 +139,25 @@ class Memory(Definition):
         metadata_filter: Mapping[str, Any] | None = None,
         record_ids: Sequence[str] | None = None,
     ) -> int:
-        """Erase the memories that match every filter given, and count them. With no `scope`, in every scope."""
+        """Erase the memories that match every filter given, and count them. At least one filter is needed.
+
+        Args:
+            scope: The scope to erase from. None looks in every scope.
+            categories: Erase only the memories that have any of these labels.
+            older_than: Erase only those saved before this time.
+            metadata_filter: Erase only those whose metadata has all of these keys and values.
+            record_ids: Erase only those with these ids.
+        """
         from crewrt.memory import operations
 
         return await operations.forget(self, scope, categories, older_than, metadata_filter, record_ids)
 
     async def areset(self, scope: str | None = None) -> int:
-        """Erase every memory, or every one in `scope`, and count them."""
+        """Erase every memory, and count them.
+
+        Args:
+            scope: The one scope to erase. None erases all of them.
+        """
         from crewrt.memory import operations
 
         return await operations.erase(self, scope, None)
@@ -152,7 +202,11 @@ class Memory(Definition):
         return Weights(self.relevance_weight, self.recency_weight, self.importance_weight, self.recency_half_life_days)
 
     def index_for(self, store: str | None) -> "Index":
-        """The index that a crew with this run store uses. Direct calls reach it too from then on."""
+        """The index that a crew with this run store uses. Direct calls reach it too from then on.
+
+        Args:
+            store: The location of the crew's run store, or None for the default one.
+        """
         from crewrt.memory import operations
 
         return operations.index_for(self, store)

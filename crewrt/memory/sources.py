@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 
 
 class BaseKnowledgeSource(Definition):
-    """Text that agents can draw on. It is searched in passages of about `chunk_size` characters."""
+    """Text that agents can draw on. If it is too long for a prompt, it is searched in passages."""
 
-    chunk_size: int = Field(default=CHUNK_SIZE, ge=50)
-    chunk_overlap: int = Field(default=CHUNK_OVERLAP, ge=0)
+    chunk_size: int = Field(default=CHUNK_SIZE, ge=50, description="About how many characters a passage has.")
+    chunk_overlap: int = Field(
+        default=CHUNK_OVERLAP, ge=0, description="About how many characters a passage repeats from the one before."
+    )
 
     _ignored: ClassVar = frozenset({"metadata", "collection_name"})
 
@@ -32,10 +34,10 @@ class BaseKnowledgeSource(Definition):
 
 
 class StringKnowledgeSource(BaseKnowledgeSource):
-    """Some text. Its passages cite `name`."""
+    """Text that is given as a string."""
 
-    content: str = Field(pattern=r"\S")
-    name: str = "provided text"
+    content: str = Field(pattern=r"\S", description="The text.")
+    name: str = Field(default="provided text", description="What the text's passages cite as their source.")
 
     def documents(self) -> "list[Document]":
         from crewrt.memory.loading import string_document
@@ -44,9 +46,12 @@ class StringKnowledgeSource(BaseKnowledgeSource):
 
 
 class FileKnowledgeSource(BaseKnowledgeSource):
-    """Files. A relative path is looked for under `knowledge/`, then in the working folder."""
+    """What every source that reads files takes."""
 
-    file_paths: list[Path] = Field(min_length=1)
+    file_paths: list[Path] = Field(
+        min_length=1,
+        description="The files, with a relative path looked for under `knowledge/`, then in the working folder.",
+    )
 
     _spellings: ClassVar = {"file_path": "file_paths"}
 
@@ -59,7 +64,12 @@ class FileKnowledgeSource(BaseKnowledgeSource):
 
     @staticmethod
     def extract(data: bytes, name: str) -> str:
-        """The text in a file's bytes."""
+        """The text in a file's bytes.
+
+        Args:
+            data: The file's content.
+            name: What to call the file in an error.
+        """
         text = utf8_text(data, name).replace("\r", "\n")
         if "\0" in text:
             raise ValueError("it is not UTF-8 text. Save it as UTF-8")

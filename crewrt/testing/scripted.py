@@ -1,33 +1,55 @@
 """A model for tests, which says what it is told to."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import anyio
-from pydantic import BaseModel, Field
-from pydantic_core import to_json
+from pydantic import BaseModel, Field, GetPydanticSchema
+from pydantic_core import core_schema, to_json
 
 from crewrt.concurrency import call
 from crewrt.errors import DefinitionError
 from crewrt.llm import BaseLLM, Request
 from crewrt.messages import CHARS_PER_TOKEN, Delta, Reply, ToolCall, ToolCallChunk, UsageMetrics, text_size
 
+Script: TypeAlias = (
+    str | BaseModel | Reply | BaseException | Sequence[Any] | Mapping[str, Any] | Callable[[Request], Any]
+)
+"""What a `ScriptedLLM` answers from. A list or a dict holds more scripts, and a function returns one."""
+
+# Validation would copy a script, which a test may go on changing after the model is made.
+_AS_GIVEN = GetPydanticSchema(lambda _type, _handler: core_schema.any_schema())
+
 
 def tool_calls(*calls: tuple[str, Any], text: str = "") -> Reply:
-    """A reply that calls tools, each given as (name, arguments). Arguments that are text are sent as they are."""
+    """A reply that calls tools.
+
+    Args:
+        *calls: Each call as (name, arguments). Arguments that are text are sent as they are, others as JSON.
+        text: What the model says along with the calls.
+    """
     made = [ToolCall("", name, given if isinstance(given, str) else to_json(given).decode()) for name, given in calls]
     return Reply(text, made, finish_reason="tool_calls")
 
 
 def tool_call(name: str, /, **arguments: Any) -> Reply:
-    """A reply that calls one tool."""
+    """A reply that calls one tool.
+
+    Args:
+        name: The tool's name, as the model sees it.
+        **arguments: The tool's arguments.
+    """
     return tool_calls((name, arguments))
 
 
 def prompt_of(request: Request) -> str:
-    """All the text in a request."""
+    """All the text in a request.
+
+    Args:
+        request: A request, such as the one that a script's function gets.
+    """
     contents = (message["content"] or "" for message in request.messages)
     return "\n".join(c if isinstance(c, str) else "".join(part.get("text", "") for part in c) for c in contents)
 
@@ -41,11 +63,16 @@ class ScriptedLLM(BaseLLM):
     - a function of the request, sync or async, that returns a script.
     """
 
-    script: Any
-    requests: list[Any] = Field(default_factory=list)
-    turns: dict[tuple[Any, ...], Any] = Field(default_factory=dict)
+    script: Annotated[Script, _AS_GIVEN] = Field(description="What the model answers.")
+    requests: list[Annotated[Request, _AS_GIVEN]] = Field(
+        default_factory=list, description="Every request so far, oldest first."
+    )
+    turns: dict[tuple[Any, ...], Annotated[Iterator[int], _AS_GIVEN]] = Field(
+        default_factory=dict,
+        description="A count of the turns taken in each list of the script, by the list's place in it.",
+    )
 
-    def __init__(self, script: Any = "Done.", **given: Any) -> None:
+    def __init__(self, script: Script = "Done.", **given: Any) -> None:
         super().__init__(**{"model": "scripted", "script": script, **given})
 
     @property
@@ -54,6 +81,11 @@ class ScriptedLLM(BaseLLM):
         return [prompt_of(request) for request in self.requests]
 
     async def generate(self, request: Request) -> Reply:
+        """Give the script's next answer.
+
+        Args:
+            request: What is asked. It is added to `requests`.
+        """
         self.requests.append(request)
         number = len(self.requests)
         await anyio.lowlevel.checkpoint()

@@ -26,7 +26,11 @@ class ForeignTool(FunctionTool):
 
 
 def as_tool(obj: Any) -> BaseTool:
-    """`obj` as a tool: it may be one already, a function, or a tool of CrewAI or LangChain."""
+    """`obj` as a tool. Raises DefinitionError if a model could not call it.
+
+    Args:
+        obj: A `BaseTool`, a function, or a tool of CrewAI or LangChain.
+    """
     if isinstance(obj, BaseTool):
         made = obj
         made._target()  # a class with no method to run fails here

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from types import CodeType
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from crewrt.concurrency import call, run_sync
 from crewrt.errors import DefinitionError
@@ -91,22 +91,27 @@ class _ToolClass(ModelMetaclass):
 class BaseTool(Definition, metaclass=_ToolClass):
     """A tool. Subclass it with a `name`, a `description` and `_run` or `async _arun`.
 
-    The arguments are those of `args_schema`, or else of that method. `result_as_answer` ends the task with
-    the tool's result. `idempotent` says that a call which a crash cut off may be made again.
-    `requires_approval` asks a person before each call.
+    The arguments are those of `args_schema`, or else of that method.
     """
 
     # Users' own fields and validators are written for pydantic's default, which checks no assignment.
     model_config = ConfigDict(validate_assignment=False)
 
-    name: str
-    description: str
-    args_schema: type[BaseModel] | None = None
-    result_as_answer: bool = False
-    max_usage_count: PositiveInt | None = None
-    cache_function: Callable[..., Any] | None = None
-    idempotent: bool = False
-    requires_approval: bool = False
+    name: str = Field(description="What the tool is called; the model sees it in snake case.")
+    description: str = Field(description="What the model is told about the tool's purpose.")
+    args_schema: type[BaseModel] | None = Field(
+        default=None, description="A pydantic model of the tool's arguments, made from its signature if not given."
+    )
+    result_as_answer: bool = Field(default=False, description="Whether the tool's result ends the task, as its answer.")
+    max_usage_count: PositiveInt | None = Field(
+        default=None, description="The most calls in one run, after which the model is told to go on without the tool."
+    )
+    cache_function: Callable[..., Any] | None = Field(
+        default=None,
+        description="With caching on, a function of a call's arguments and result that says whether to reuse it.",
+    )
+    idempotent: bool = Field(default=False, description="Whether a call that a crash cut off may be made again.")
+    requires_approval: bool = Field(default=False, description="Whether a person is asked before each call.")
 
     _ignored = frozenset({"env_vars", "description_updated", "current_usage_count", "result_schema"})
     _unsupported: ClassVar[dict[str, str]] = {"tool_failure_policy": "A tool's failure always goes back to the model."}
@@ -130,7 +135,11 @@ class BaseTool(Definition, metaclass=_ToolClass):
         return make_spec(self.name, self.description, self.args_schema or self._infer_schema())
 
     def parse(self, arguments: Any) -> dict[str, Any]:
-        """A model's parsed JSON as keyword arguments for `invoke`. Raises ToolError if it does not fit."""
+        """A model's parsed JSON as keyword arguments for `invoke`. Raises ToolError if it does not fit.
+
+        Args:
+            arguments: The arguments of a tool call, decoded from JSON.
+        """
         valid = validate(self.args_schema or self._infer_schema(), arguments)
         if isinstance(valid, SignatureModel):
             return valid.keywords()
@@ -146,11 +155,20 @@ class BaseTool(Definition, metaclass=_ToolClass):
         return keywords
 
     async def invoke(self, kwargs: dict[str, Any]) -> Any:
-        """Run the tool on arguments from `parse`. A sync tool runs in a worker thread."""
+        """Run the tool on arguments from `parse`. A sync tool runs in a worker thread.
+
+        Args:
+            kwargs: The checked arguments, by name.
+        """
         return await call(self._target(), **kwargs)
 
     def run(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Call the tool yourself. Keyword arguments are checked as a model's are."""
+        """Call the tool yourself. Keyword arguments are checked as a model's are.
+
+        Args:
+            *args: Arguments by position. With any of these, nothing is checked.
+            **kwargs: Arguments by name.
+        """
         result = self._target(blocking=True)(*args, **(kwargs if args else self.parse(kwargs)))
         if not inspect.iscoroutine(result):
             return result
@@ -161,7 +179,12 @@ class BaseTool(Definition, metaclass=_ToolClass):
             raise
 
     async def arun(self, /, *args: Any, **kwargs: Any) -> Any:
-        """As `run`, without blocking the event loop."""
+        """As `run`, without blocking the event loop.
+
+        Args:
+            *args: Arguments by position. With any of these, nothing is checked.
+            **kwargs: Arguments by name.
+        """
         return await (call(self._target(), *args, **kwargs) if args else self.invoke(self.parse(kwargs)))
 
     if not TYPE_CHECKING:  # hidden, so that type checkers let an override have any signature

@@ -30,11 +30,17 @@ class ToolOptions(TypedDict, total=False):
 class FunctionTool(BaseTool):
     """A tool that calls `func`, and can still be called like it."""
 
-    func: Callable[..., Any] = Field(repr=False)  # a partial's repr shows the keys bound to it
+    # a partial's repr shows the keys bound to it
+    func: Callable[..., Any] = Field(repr=False, description="The function, sync or async, that does the tool's work.")
 
     @classmethod
     def of(cls, function: Callable[..., Any], **options: Any) -> Self:
-        """`function` as a tool, named and described by itself unless `options` say otherwise."""
+        """`function` as a tool, named and described by itself unless `options` say otherwise.
+
+        Args:
+            function: What the tool calls, sync or async.
+            **options: Any of `BaseTool`'s fields.
+        """
         inner = innermost(function)
         source = function if hasattr(function, "__name__") else inner
         name = options.pop("name", None) or getattr(source, "__name__", type(inner).__name__)
@@ -61,6 +67,11 @@ class FunctionTool(BaseTool):
         return plain and inner.__code__.co_varnames[:1] == ("self",)
 
     def parse(self, arguments: Any) -> dict[str, Any]:
+        """As `BaseTool.parse`, but refuses an argument that a partial has fixed.
+
+        Args:
+            arguments: The arguments of a tool call, decoded from JSON.
+        """
         keywords = super().parse(arguments)
         if fixed := bound_names(self.func).intersection(keywords):  # they can slip in through **kwargs
             raise ArgumentsError(f"Invalid arguments: {', '.join(sorted(fixed))} cannot be set.")
@@ -89,7 +100,12 @@ def tool(
 def tool(first: Any = None, /, **options: Any) -> Any:
     """Make a tool of a function, sync or async. Its docstring tells the model what it is for.
 
-    Write `@tool`, `@tool("Name")` or `@tool(requires_approval=True)`, with any of `BaseTool`'s fields.
+    Write `@tool`, `@tool("Name")` or `@tool(requires_approval=True)`.
+
+    Args:
+        first: The function, or the tool's name. The name is otherwise the function's.
+        **options: Any of `BaseTool`'s fields: `name`, `description`, `args_schema`, `result_as_answer`,
+            `max_usage_count`, `cache_function`, `idempotent` and `requires_approval`.
     """
     for key in options.keys() - ToolOptions.__optional_keys__ - BaseTool._ignored:
         meant = nearest(key, ToolOptions.__optional_keys__, 0.6)

@@ -28,14 +28,25 @@ class FileReadTool(BaseTool):
     Within the folder it refuses hidden files, `.env` files, databases and links that lead out.
     """
 
-    name: str = "Read a file's content"
-    description: str = "Read a text file, or some of its lines."
-    args_schema: type[BaseModel] | None = _AnyFile
-    idempotent: bool = True
-    file_path: str | Path | None = None
-    base_dir: str | Path | None = None
-    encoding: str = "utf-8-sig"
-    max_chars: PositiveInt = 90_000
+    name: str = Field(
+        default="Read a file's content", description="What the tool is called; the model sees it in snake case."
+    )
+    description: str = Field(
+        default="Read a text file, or some of its lines.",
+        description="What the model is told about the tool's purpose.",
+    )
+    args_schema: type[BaseModel] | None = Field(
+        default=_AnyFile, description="A pydantic model of the tool's arguments."
+    )
+    idempotent: bool = Field(default=True, description="Whether a call that a crash cut off may be made again.")
+    file_path: str | Path | None = Field(
+        default=None, description="The file to read when the model names none, which may be outside `base_dir`."
+    )
+    base_dir: str | Path | None = Field(
+        default=None, description="The folder whose files the model may read; the working folder if not set."
+    )
+    encoding: str = Field(default="utf-8-sig", description="The text encoding of the files.")
+    max_chars: PositiveInt = Field(default=90_000, description="The most characters of a file that one call returns.")
 
     def __init__(self, file_path: str | Path | None = None, **given: Any) -> None:
         if file_path is not None:

@@ -35,20 +35,45 @@ class ScrapeWebsiteTool(BaseTool):
     """Reads a page as text: the one at `website_url`, or else any that the model asks for.
 
     Loopback, private and link-local addresses are refused, but for `allowed_hosts` or with `allow_private`.
-    `cookies`, and any `headers` that could be credentials, go only to `website_url`'s site and `allowed_hosts`.
     """
 
-    name: str = "Read website content"
-    description: str = "Read the text of a web page."
-    args_schema: type[BaseModel] | None = _AnyPage
-    idempotent: bool = True
-    website_url: str | None = None
-    headers: dict[str, str] | None = Field(default=None, repr=False, exclude=True)
-    cookies: dict[str, str] | None = Field(default=None, repr=False, exclude=True)
-    allowed_hosts: list[str] = Field(default_factory=list)
-    allow_private: bool = False
-    max_bytes: PositiveInt = 5_000_000
-    timeout: PositiveFloat = 20
+    name: str = Field(
+        default="Read website content", description="What the tool is called; the model sees it in snake case."
+    )
+    description: str = Field(
+        default="Read the text of a web page.", description="What the model is told about the tool's purpose."
+    )
+    args_schema: type[BaseModel] | None = Field(
+        default=_AnyPage, description="A pydantic model of the tool's arguments."
+    )
+    idempotent: bool = Field(default=True, description="Whether a call that a crash cut off may be made again.")
+    website_url: str | None = Field(
+        default=None, description="The one page to read; if not set, the model chooses the page."
+    )
+    headers: dict[str, str] | None = Field(
+        default=None,
+        repr=False,
+        exclude=True,
+        description="More HTTP headers, of which any that could be credentials go only to `website_url`'s site and "
+        "`allowed_hosts`.",
+    )
+    cookies: dict[str, str] | None = Field(
+        default=None,
+        repr=False,
+        exclude=True,
+        description="Cookies by name, which go only to `website_url`'s site and `allowed_hosts`.",
+    )
+    allowed_hosts: list[str] = Field(
+        default_factory=list,
+        description="Hosts that may be read even at a private address, and that get `headers` and `cookies`.",
+    )
+    allow_private: bool = Field(
+        default=False, description="Whether any loopback, private or link-local address may be read."
+    )
+    max_bytes: PositiveInt = Field(
+        default=5_000_000, description="The most bytes of a page that are read, after decompression."
+    )
+    timeout: PositiveFloat = Field(default=20, description="Seconds for one page, with its redirects.")
 
     def __init__(self, website_url: str | None = None, **given: Any) -> None:
         if find_spec("lxml") is None:

@@ -20,21 +20,33 @@ class _Query(BaseModel):
 
 
 class SerperDevTool(BaseTool):
-    """Searches Google. The key is `api_key` or SERPER_API_KEY, and is needed only when a search is made."""
+    """Searches Google through serper.dev. The key is needed only when a search is made."""
 
-    name: str = "Search the internet with Serper"
-    description: str = "Search the web. Gives titles, links and snippets."
-    args_schema: type[BaseModel] | None = _Query
-    idempotent: bool = True
-    api_key: SecretStr | None = None
-    base_url: str = "https://google.serper.dev"
-    search_type: Literal["search", "news", "scholar", "places", "patents", "shopping", "videos"] = "search"
-    n_results: PositiveInt = 10
-    country: str | None = None
-    location: str | None = None
-    locale: str | None = None
-    search_url: str | None = None
-    timeout: PositiveFloat = 20
+    name: str = Field(
+        default="Search the internet with Serper",
+        description="What the tool is called; the model sees it in snake case.",
+    )
+    description: str = Field(
+        default="Search the web. Gives titles, links and snippets.",
+        description="What the model is told about the tool's purpose.",
+    )
+    args_schema: type[BaseModel] | None = Field(default=_Query, description="A pydantic model of the tool's arguments.")
+    idempotent: bool = Field(default=True, description="Whether a call that a crash cut off may be made again.")
+    api_key: SecretStr | None = Field(
+        default=None, description="The key from serper.dev, which is read from SERPER_API_KEY if not set."
+    )
+    base_url: str = Field(default="https://google.serper.dev", description="The address of Serper's API.")
+    search_type: Literal["search", "news", "scholar", "places", "patents", "shopping", "videos"] = Field(
+        default="search", description="Which of Google's searches to use."
+    )
+    n_results: PositiveInt = Field(default=10, description="The most results in each list that a search returns.")
+    country: str | None = Field(default=None, description='The country to search from, as a code such as "de".')
+    location: str | None = Field(default=None, description='The place to search from, such as "Berlin, Germany".')
+    locale: str | None = Field(default=None, description='The language of the results, as a code such as "de".')
+    search_url: str | None = Field(
+        default=None, description="The full address to send searches to, in place of `base_url` and `search_type`."
+    )
+    timeout: PositiveFloat = Field(default=20, description="Seconds for one search, with its retries.")
 
     _unsupported: ClassVar[dict[str, str]] = {"save_file": "Results are kept in the run's journal."}
 

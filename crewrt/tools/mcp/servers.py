@@ -18,20 +18,28 @@ from crewrt.validation import Definition, nearest
 
 
 class MCPServer(Definition):
-    """What both kinds of server take.
-
-    `tools` and `tool_filter` choose among the server's tools. `requires_approval` is True for all of them, or
-    a list of names. `timeout` is for each call and `connect_timeout` for starting up, in seconds.
-    """
+    """What every kind of MCP server takes."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, hide_input_in_errors=True)
 
-    name: str | None = None
-    tools: list[str] | None = None
-    tool_filter: Callable[[dict[str, Any]], Any] | None = None
-    requires_approval: bool | list[str] = False
-    timeout: PositiveFloat = 300
-    connect_timeout: PositiveFloat = 60
+    name: str | None = Field(
+        default=None,
+        description="What to call the server in messages, and the prefix of any tool whose name another server has "
+        "too.",
+    )
+    tools: list[str] | None = Field(
+        default=None, description="The names of the tools to offer; all of them if not set."
+    )
+    tool_filter: Callable[[dict[str, Any]], Any] | None = Field(
+        default=None,
+        description="A function that gets a dict with a tool's name and schema, and says whether to offer it.",
+    )
+    requires_approval: bool | list[str] = Field(
+        default=False,
+        description="The names of the tools that need a person's approval for each call, or True for all.",
+    )
+    timeout: PositiveFloat = Field(default=300, description="Seconds for each tool call.")
+    connect_timeout: PositiveFloat = Field(default=60, description="Seconds for starting or reaching the server.")
 
     _ignored = frozenset({"cache_tools_list", "streamable"})
     _spellings: ClassVar[dict[str, str]] = {"allowed_tools": "tools"}
@@ -64,12 +72,18 @@ class MCPServer(Definition):
 
 
 class MCPServerStdio(MCPServer):
-    """A server that runs as a child process. It gets `env`, and of your own variables only the likes of PATH."""
+    """A server that runs as a child process. Of your own variables it gets only the likes of PATH."""
 
-    command: str
-    args: list[str] = Field(default_factory=list)
-    env: dict[str, str] | None = Field(default=None, exclude=True)
-    cwd: Path | None = None
+    command: str = Field(description="The program to run.")
+    args: list[str] = Field(default_factory=list, description="The program's command-line arguments.")
+    env: dict[str, str] | None = Field(
+        default=None,
+        exclude=True,
+        description="The program's environment variables, with each ${NAME} read from the environment.",
+    )
+    cwd: Path | None = Field(
+        default=None, description="The folder to run the program in; the working folder if not set."
+    )
 
     @field_validator("command", "args", mode="before")
     @classmethod
@@ -84,10 +98,16 @@ class MCPServerStdio(MCPServer):
 
 
 class MCPServerHTTP(MCPServer):
-    """A server that is reached over streamable HTTP. A `url` that ends in `#name` offers only that tool."""
+    """A server that is reached over streamable HTTP."""
 
-    url: str = Field(exclude=True)
-    headers: dict[str, str] | None = Field(default=None, exclude=True)
+    url: str = Field(
+        exclude=True, description="The server's address, which may end in `#name` to offer only that tool."
+    )
+    headers: dict[str, str] | None = Field(
+        default=None,
+        exclude=True,
+        description="HTTP headers for each request, with each ${NAME} read from the environment.",
+    )
 
     @field_validator("url")
     @classmethod
@@ -111,7 +131,12 @@ class MCPServerSSE(MCPServerHTTP):
 def create_static_tool_filter(
     allowed_tool_names: Sequence[str] | None = None, blocked_tool_names: Sequence[str] | None = None
 ) -> Callable[[dict[str, Any]], bool]:
-    """A `tool_filter` that keeps the allowed tools (all, if None) and drops the blocked ones."""
+    """A `tool_filter` that chooses tools by name.
+
+    Args:
+        allowed_tool_names: The tools to keep. None keeps all.
+        blocked_tool_names: The tools to drop, even if they are allowed.
+    """
 
     def keep(tool: dict[str, Any]) -> bool:
         allowed = allowed_tool_names is None or tool["name"] in allowed_tool_names
@@ -121,7 +146,11 @@ def create_static_tool_filter(
 
 
 def as_server(obj: Any) -> MCPServer:
-    """An entry of `Agent(mcps=[...])` as a server: it may be one already, a URL, or a dict of arguments."""
+    """An entry of `Agent(mcps=[...])` as a server.
+
+    Args:
+        obj: An `MCPServer`, a URL, a dict of arguments, or a server definition of CrewAI or the MCP SDK.
+    """
     if isinstance(obj, MCPServer):
         return obj
     if isinstance(obj, str):
@@ -140,7 +169,11 @@ def as_server(obj: Any) -> MCPServer:
 
 @asynccontextmanager
 async def connect(servers: Iterable[Any]) -> AsyncIterator[list[BaseTool]]:
-    """Start or reach `servers`, all at once, and give their tools. Leaving closes them, even when cancelled."""
+    """Start or reach `servers`, all at once, and give their tools. Leaving closes them, even when cancelled.
+
+    Args:
+        servers: The servers, each in any form that `as_server` takes.
+    """
     servers = [as_server(entry) for entry in servers]
     connection = await in_thread(_connection_class)
     async with AsyncExitStack() as stack:
