@@ -12,7 +12,7 @@ import pytest
 
 from crewrt.errors import StoreError
 from tests.kit import Stage, python, raws, run_python
-from tests.system import released
+from tests.released import small
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and limits")
 
@@ -48,7 +48,7 @@ def scramble(path):
     ],
 )
 def test_a_store_that_cannot_be_used_is_named_before_any_model_call_and_left_untouched(damage, said):
-    path, stage = Path(shutil.copy(released.FOLDER / "0.1.0.db", "runs.db")), Stage()
+    path, stage = Path(shutil.copy(small.FOLDER / "0.1.0.db", "runs.db")), Stage()
     damage(path)
     before = path.read_bytes()
     with pytest.raises(StoreError, match=rf"runs\.db.*{said}"):
@@ -66,10 +66,10 @@ def test_a_store_that_a_newer_version_migrates_under_a_live_process_is_refused()
 
 
 def test_a_damaged_entry_is_a_store_error():
-    path = shutil.copy(released.FOLDER / "0.1.0.db", "runs.db")
+    path = shutil.copy(small.FOLDER / "0.1.0.db", "runs.db")
     sql("UPDATE entries SET data = substr(data, 1, 9) WHERE place = '/prepared'")(path)
     with pytest.raises(StoreError, match="damaged"):
-        released.build(Stage(), path).kickoff(from_checkpoint="paused")
+        small.build(Stage(), path).kickoff(from_checkpoint="paused")
 
 
 @pytest.mark.parametrize("place", [".", "file/runs.db"])
@@ -117,21 +117,21 @@ def test_processes_that_start_together_share_one_new_file():
     assert len(asyncio.run(Stage().crew("A").run_store.runs(status="completed", limit=999))) == 100
 
 
-@pytest.mark.parametrize("file", sorted(released.FOLDER.glob("*[0-9].db")), ids=lambda file: file.stem)
+@pytest.mark.parametrize("file", sorted(small.FOLDER.glob("*[0-9].db")), ids=lambda file: file.stem)
 def test_a_store_written_by_a_released_version_opens_whole(file):
     stage = Stage()
-    crew = released.build(stage, shutil.copy(file, "runs.db"))
+    crew = small.build(stage, shutil.copy(file, "runs.db"))
     done = crew.kickoff(from_checkpoint="completed")
-    assert (raws(done), done.tasks_output[0].pydantic, stage.asked) == (released.RAWS, released.CITY, {})
+    assert (raws(done), done.tasks_output[0].pydantic, stage.asked) == (small.RAWS, small.CITY, {})
     assert "rude" in str(done.tasks_output[1].messages) and done.token_usage.successful_requests == 7
 
-    crew.human_handler = lambda question: question.output == released.RAWS[1]
-    assert raws(crew.kickoff(from_checkpoint="paused")) == released.RAWS
+    crew.human_handler = lambda question: question.output == small.RAWS[1]
+    assert raws(crew.kickoff(from_checkpoint="paused")) == small.RAWS
     assert list(stage.asked) == ["D"] and "Ærø" in stage.prompt("D") and "the attached notes" in stage.prompt("D")
     assert crew.replay("D", run_id="completed").raw == "out-D"
 
     shutil.copy(file.with_suffix(".memory.db"), "runs.memory.db")
-    crew = released.remembering(stage, "runs.db")
+    crew = small.remembering(stage, "runs.db")
     assert crew.kickoff(from_checkpoint="edited").raw == "THE KETTLE WAS REFUNDED."
     crew.kickoff(memory_scope="ann")
     assert "The kettle was refunded." in stage.prompt("M")

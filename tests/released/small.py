@@ -1,4 +1,4 @@
-"""The crew whose runs are in stores/. At each release, add its files with `python -m tests.system.released`."""
+"""The crews of the small SQLite stores, stores/VERSION.db, which `python -m tests.released.small` writes."""
 
 import sqlite3
 import tempfile
