@@ -30,7 +30,8 @@ if TYPE_CHECKING:
         StreamChunkType,
         TaskOutput,
     )
-    from crewrt.runtime.streaming import CrewStreamingOutput
+    from crewrt.run.current import current_run
+    from crewrt.run.stream import CrewStreamingOutput
 
 __version__ = "0.1.0"
 __all__ = [
@@ -70,33 +71,36 @@ __all__ = [
     "TextFileKnowledgeSource",
     "ToolCall",
     "UsageMetrics",
+    "current_run",
 ]
 
-# Names load on first use, so that `crewrt --help` does not wait for the runtime, nor a crew for memory.
-_HOMES = (
-    "errors",
-    "documents.files",
-    "messages",
-    "outputs",
-    "definitions.options",
-    "definitions.guardrails",
-    "llm",
-    "agent",
-    "definitions.task",
-    "runtime.streaming",
-    "crew",
-    "memory",
-)
+# Names load on first use, so that `crewrt --help` does not wait for the runtime, nor a crew for knowledge files.
+_HOMES = {
+    "agent": "Agent",
+    "crew": "Crew",
+    "definitions.guardrails": "HallucinationGuardrail LLMGuardrail",
+    "definitions.options": "Budget CheckpointConfig Process",
+    "definitions.task": "ConditionalTask Task",
+    "documents.files": "File ImageFile PDFFile TextFile",
+    "errors": "BatchError CrewError RunPaused",
+    "llm": "LLM BaseLLM",
+    "memory": "Memory CSVKnowledgeSource JSONKnowledgeSource PDFKnowledgeSource StringKnowledgeSource "
+    "TextFileKnowledgeSource",
+    "messages": "Reply ToolCall UsageMetrics",
+    "outputs": "AgentAction AgentFinish CrewOutput OutputFormat Question StreamChunk StreamChunkType TaskOutput",
+    "run.current": "current_run",
+    "run.stream": "CrewStreamingOutput",
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         from importlib import import_module
 
-        if name not in __all__:
-            raise AttributeError(f"module 'crewrt' has no attribute {name!r}")
-        homes = (vars(import_module(f"crewrt.{home}")) for home in _HOMES)
-        return globals().setdefault(name, next(home[name] for home in homes if name in home))
+        for home, names in _HOMES.items():
+            if name in names.split():
+                return globals().setdefault(name, getattr(import_module(f"crewrt.{home}"), name))
+        raise AttributeError(f"module 'crewrt' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return __all__

@@ -32,6 +32,7 @@ CrewError
 
 from __future__ import annotations
 
+import asyncio
 import copyreg
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -196,6 +197,13 @@ class StoreError(Halt):
 
 class RunBusyError(StoreError):
     """Someone else is advancing this run."""
+
+
+def describe(error: BaseException) -> str:
+    """What events and records say of an error."""
+    if isinstance(error, asyncio.CancelledError):
+        return "Cancelled"
+    return str(error) or type(error).__name__
 
 
 __all__ = [name for name, value in list(globals().items()) if isinstance(value, type) and issubclass(value, CrewError)]

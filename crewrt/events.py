@@ -9,23 +9,28 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
-if TYPE_CHECKING:
-    from crewrt.messages import Message, ToolCall, ToolCallChunk, UsageMetrics
-    from crewrt.outputs import CrewOutput, TaskOutput
+from crewrt.messages import Message, ToolCall, ToolCallChunk, UsageMetrics
+from crewrt.outputs import CrewOutput, TaskOutput
 
 Listener = Callable[[Any, Any], Any]
 L = TypeVar("L", bound=Listener)
 
 
 class BaseEvent:
-    """Subscribing to this hears everything. The task and agent fields are None on a run's own events."""
+    """Subscribing to this hears everything. The task and agent fields are None on a run's own events.
+
+    A crew that was started inside the run has the run's `run_id`. Its events have a `depth` above 0, and a
+    `child_id` that starts with the `call_id` of the tool call, if it was one, that started it.
+    """
 
     # Plain classes: two dozen dataclasses would add a tenth to the time that importing crewrt takes.
     type: ClassVar[str]
     run_id: str
     timestamp: datetime
+    depth: int = 0
+    child_id: str | None = None
     exception: BaseException | None = None
     task_id: str | None = None
     task_index: int | None = None

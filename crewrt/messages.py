@@ -10,11 +10,11 @@ Messages are dicts in the chat-completions shape:
 the keys that their provider accepts.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
 
 Message = dict[str, Any]
@@ -26,22 +26,23 @@ class UsageMetrics(BaseModel):
 
     model_config = ConfigDict(defer_build=True)
 
-    total_tokens: int = 0
-    prompt_tokens: int = 0
-    cached_prompt_tokens: int = 0
-    completion_tokens: int = 0
-    reasoning_tokens: int = 0
-    cache_creation_tokens: int = 0
-    successful_requests: int = 0
+    total_tokens: int = Field(default=0, description="Prompt and completion tokens together.")
+    prompt_tokens: int = Field(default=0, description="Tokens sent to models.")
+    cached_prompt_tokens: int = Field(default=0, description="Prompt tokens that were read from a provider's cache.")
+    completion_tokens: int = Field(default=0, description="Tokens that models wrote.")
+    reasoning_tokens: int = Field(default=0, description="Completion tokens that were reasoning.")
+    cache_creation_tokens: int = Field(default=0, description="Prompt tokens that were written to a provider's cache.")
+    successful_requests: int = Field(default=0, description="How many requests got a reply.")
 
     @classmethod
-    def total(cls, parts: Iterable["UsageMetrics"]) -> "UsageMetrics":
-        """The sum of `parts`."""
-        sums = zip(*[part.__dict__.values() for part in parts], strict=True)
-        return cls(**dict(zip(_COUNTS, map(sum, sums), strict=False)))
-
-
-_COUNTS = tuple(UsageMetrics.model_fields)
+    def total(cls, parts: Iterable["UsageMetrics | Mapping[str, int]"]) -> "UsageMetrics":
+        """The sum of `parts`, each of which is a `UsageMetrics` or a dict of some of its counts."""
+        sums: dict[str, int] = {}
+        for part in parts:
+            counts = vars(part) if isinstance(part, UsageMetrics) else part
+            for name, number in counts.items():
+                sums[name] = sums.get(name, 0) + number
+        return cls(**sums)
 
 
 @dataclass(slots=True)
@@ -68,7 +69,8 @@ class Reply:
     `text` never holds reasoning; on a refusal it may hold the model's explanation. `usage` is None
     if the provider reported none. `state` is JSON data that the provider wants back unchanged on the
     next turn. `provider` and `model` name who really answered, for pricing. `capped` says that the
-    user set the token limit, so that a cut-off answer is what they asked for.
+    user set the token limit, so that a cut-off answer is what they asked for. `settings` are those that
+    the model was asked with.
     """
 
     text: str = ""
@@ -79,6 +81,7 @@ class Reply:
     provider: str = ""
     model: str = ""
     capped: bool = False
+    settings: dict[str, Any] | None = field(default=None, compare=False, repr=False)
 
     def message(self) -> Message:
         """This reply as the assistant's turn of a conversation."""

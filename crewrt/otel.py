@@ -41,15 +41,15 @@ _USAGE = {
 
 
 @dataclass(slots=True, eq=False)
-class _Step:
+class _Span:
     """A span in the tree of one kickoff. `outer` is the context that it was started in."""
 
     key: object
     span: trace.Span
-    parent: "_Step | None"
+    parent: "_Span | None"
     outer: context.Context
     inner: context.Context
-    children: set["_Step"] = field(default_factory=set)
+    children: set["_Span"] = field(default_factory=set)
     tool_ids: dict[str, str] = field(default_factory=dict)
     ended: bool = False
 
@@ -68,7 +68,7 @@ class OpenTelemetryListener:
         self._capture = capture_content
         # An async listener runs in the task that does the work. So concurrent work has its own current step,
         # and a run's steps go when its tasks do.
-        self._current: ContextVar[_Step | None] = ContextVar("step", default=None)
+        self._current: ContextVar[_Span | None] = ContextVar("step", default=None)
 
     async def __call__(self, source: object, event: events.BaseEvent) -> None:
         about: Attributes
@@ -151,7 +151,7 @@ class OpenTelemetryListener:
         message = {**_message(reply.message()), "finish_reason": _FINISHES.get(finish, finish)}
         return {"gen_ai.output.messages": _json([message])}
 
-    def _find(self, key: object) -> _Step | None:
+    def _find(self, key: object) -> _Span | None:
         step = self._current.get()
         while step and step.key != key:
             step = step.parent
@@ -166,6 +166,7 @@ class OpenTelemetryListener:
         kind: trace.SpanKind = trace.SpanKind.INTERNAL,
         root: bool = False,
     ) -> None:
+        key = _within_run(event, key)
         if self._find(key):  # this listener may be subscribed to both the process and the run
             return
         parent = None if root else self._current.get()
@@ -173,14 +174,14 @@ class OpenTelemetryListener:
         about |= {"gen_ai.conversation.id": event.run_id, "crewrt.task.id": event.task_id}
         about["gen_ai.agent.name"] = _role(event)
         span = self._tracer.start_span(name, outer, kind, _given(about), start_time=_nanoseconds(event))
-        step = _Step(key, span, parent, outer, trace.set_span_in_context(span, outer))
+        step = _Span(key, span, parent, outer, trace.set_span_in_context(span, outer))
         if parent:
             parent.children.add(step)
         self._current.set(step)
         context.attach(step.inner)  # so that spans made by tools, and runs nested in them, go under it
 
     def _end(self, event: events.BaseEvent, key: object, about: Attributes | None = None, name: str = "") -> None:
-        step = self._find(key)
+        step = self._find(_within_run(event, key))
         if step is None or step.ended:
             return
         step.span.set_attributes(_given(about or {}))
@@ -190,7 +191,7 @@ class OpenTelemetryListener:
         self._current.set(step.parent or step)
         context.attach(step.outer)
 
-    def _close(self, step: _Step, event: events.BaseEvent) -> None:
+    def _close(self, step: _Span, event: events.BaseEvent) -> None:
         for child in list(step.children):  # cut off by the same event, before its own end was announced
             self._close(child, event)
         status = _status(event)
@@ -202,6 +203,11 @@ class OpenTelemetryListener:
         step.ended = True
         if step.parent:
             step.parent.children.discard(step)
+
+
+def _within_run(event: events.BaseEvent, key: object) -> object:
+    """A nested crew's tasks and calls may have the same names as those around it."""
+    return event.run_id, event.child_id, key
 
 
 def _run_key(event: events.BaseEvent) -> object:

@@ -23,12 +23,16 @@ class Output(BaseModel):
 
     model_config = ConfigDict(defer_build=True)
 
-    raw: str = ""
-    pydantic: SerializeAsAny[BaseModel] | None = None
-    json_dict: Any = None
-    token_usage: UsageMetrics = Field(default_factory=UsageMetrics)
-    # A view of the journal. It holds rejected drafts, so it is never part of a dump.
-    record: Annotated[Any, SkipJsonSchema()] = Field(default=None, exclude=True, repr=False)
+    raw: str = Field(default="", description="The text.")
+    pydantic: SerializeAsAny[BaseModel] | None = Field(default=None, description="The value, with `output_pydantic`.")
+    json_dict: Any = Field(default=None, description="The value as JSON data, with `output_json`.")
+    token_usage: UsageMetrics = Field(default_factory=UsageMetrics, description="What the model calls behind it used.")
+    record: Annotated[Any, SkipJsonSchema()] = Field(
+        default=None,
+        exclude=True,
+        repr=False,
+        description="crewrt's own view of the journal. It holds rejected drafts, so it is never part of a dump.",
+    )
 
     @property
     def cost(self) -> float | None:
@@ -58,16 +62,16 @@ class Output(BaseModel):
 
 
 class TaskOutput(Output):
-    """One task's answer. `truncated` says that the user's own `max_tokens` cut it off."""
+    """One task's answer."""
 
-    description: str = ""
-    name: str | None = None
-    task_id: str = ""
-    expected_output: str | None = None
-    agent: str = ""
-    output_format: OutputFormat = OutputFormat.RAW
-    skipped: bool = False
-    truncated: bool = False
+    description: str = Field(default="", description="The task's description, with its inputs filled in.")
+    name: str | None = Field(default=None, description="The task's name, else its description.")
+    task_id: str = Field(default="", description="The task's id in its crew.")
+    expected_output: str | None = Field(default=None, description="What the task asked for, with its inputs filled in.")
+    agent: str = Field(default="", description="The role of the agent that worked the task.")
+    output_format: OutputFormat = Field(default=OutputFormat.RAW, description="Which kind of value it has.")
+    skipped: bool = Field(default=False, description="Whether the task's condition was false.")
+    truncated: bool = Field(default=False, description="Whether your own `max_tokens` cut the answer off.")
 
     @property
     def summary(self) -> str:
@@ -83,9 +87,9 @@ class TaskOutput(Output):
 class CrewOutput(Output):
     """A run's result: the last output with content, and every task's output in `tasks_output`."""
 
-    tasks_output: list[TaskOutput] = Field(default_factory=list)
-    run_id: str = ""
-    memory_errors: list[str] = Field(default_factory=list)
+    tasks_output: list[TaskOutput] = Field(default_factory=list, description="Each task's output, in order.")
+    run_id: str = Field(default="", description="The run that recorded it.")
+    memory_errors: list[str] = Field(default_factory=list, description="What went wrong in saving or recalling.")
 
     @property
     def usage_metrics(self) -> UsageMetrics:
@@ -102,7 +106,10 @@ class StreamChunkType(StrEnum):
 
 @dataclass(slots=True)
 class StreamChunk:
-    """A piece of a task's output. `call_id` names the model call that it comes from; `attempt` counts from 0."""
+    """A piece of a task's output. `call_id` names the model call that it comes from; `attempt` counts from 0.
+
+    `child_id` is set if it comes from a crew or a model call that a tool, guardrail or callback started.
+    """
 
     content: str
     chunk_type: StreamChunkType
@@ -114,6 +121,7 @@ class StreamChunk:
     agent_role: str
     attempt: int
     call_id: str
+    child_id: str | None = None
 
     def __str__(self) -> str:
         return self.content

@@ -1,10 +1,11 @@
 """The base of everything that users define, and how its arguments are checked."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, GetPydanticSchema, ValidationError
+from pydantic_core import core_schema
 
 from crewrt.errors import DefinitionError
 
@@ -17,6 +18,23 @@ def nearest(name: str, choices: Iterable[str], cutoff: float = 0.8) -> str | Non
 
     lowered = {choice.lower(): choice for choice in choices}
     return next((lowered[match] for match in get_close_matches(name.lower(), lowered, 1, cutoff)), None)
+
+
+def as_list(value: Any) -> list[Any]:
+    """Wherever a list is wanted, one item or None may be given."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple | set | frozenset) else [value]
+
+
+Listed = BeforeValidator(as_list)
+
+
+def converted_by(convert: Callable[[Any], Any]) -> GetPydanticSchema:
+    """For `Annotated`: `convert` alone checks the field. Its type is for readers, and no schema is built for it."""
+    return GetPydanticSchema(
+        lambda *_: core_schema.no_info_before_validator_function(convert, core_schema.any_schema())
+    )
 
 
 class Definition(BaseModel):
@@ -87,6 +105,7 @@ class Definition(BaseModel):
                 return cause
             name = str(problem["loc"][0]) if problem["loc"] else cls.__name__
             got = type(problem["input"]).__name__
-            said = "is required" if problem["type"] == "missing" else f"is not valid: {problem['msg']} (got {got})"
+            message = problem["msg"].replace("AgentDefinition", "Agent")  # the name that users know it by
+            said = "is required" if problem["type"] == "missing" else f"is not valid: {message} (got {got})"
             problems.setdefault(name, f"{name} {said}")
         return DefinitionError(f"{cls.__name__}: {'; '.join(problems.values())}.")

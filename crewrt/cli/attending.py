@@ -95,7 +95,7 @@ def silence(crew: Crew) -> None:
 def ask_under(footer: Footer, crew: Crew) -> None:
     """Have the live view make way for the crew's questions."""
     if crew.human_handler is None and sys.stdin and sys.stdin.isatty():
-        from crewrt.runtime.people import ask_at_terminal
+        from crewrt.run.questions import ask_at_terminal
 
         crew.human_handler = footer.making_room(ask_at_terminal)
 

@@ -17,9 +17,10 @@ from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, say, write_json
 from crewrt.cli.target import Wanted
 from crewrt.errors import BatchError, CrewChangedError, DefinitionError, InputError, RunPaused
+from crewrt.journal.spending import add_costs
 from crewrt.outputs import CrewOutput
 from crewrt.project import Loaded
-from crewrt.runtime.batch import row_ids
+from crewrt.runtime.crew.batch import row_ids
 
 _LISTED = 20  # unfinished rows that get a line of their own
 _REPORT_SECONDS = 5
@@ -101,7 +102,7 @@ class _Tally:
             self.results.add(row.line, run_id, {"inputs": row.values, **result})
             self.done += 1
             self.tokens += outcome.token_usage.total_tokens
-            self.cost = None if None in (self.cost, result["cost"]) else self.cost + result["cost"]
+            self.cost = add_costs([self.cost, result["cost"]])
             if not (self.quiet or is_live()) and time.monotonic() > self._reported + _REPORT_SECONDS:
                 self._reported = time.monotonic()
                 say(f"{self.done:,}/{self.total:,} rows, {self.spent()}")

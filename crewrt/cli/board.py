@@ -15,6 +15,7 @@ from crewrt import events
 from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.footer import Footer, plain
 from crewrt.cli.progress import Progress
+from crewrt.journal.spending import add_costs
 from crewrt.llm.pricing import price
 from crewrt.outputs import StreamChunk, StreamChunkType
 
@@ -47,7 +48,7 @@ class Board(Progress):
     def __init__(self) -> None:
         super().__init__()
         self.footer = Footer(self._draw)
-        self._cards: dict[str | None, _Card] = {}
+        self._cards: dict[tuple[str | None, str | None], _Card] = {}
         self._pricing = ThreadPoolExecutor(1)  # the price list is slow to load, and neither run nor view should wait
         self._cost: float | None = 0.0
         self._done = self._tokens = 0
@@ -66,10 +67,11 @@ class Board(Progress):
         for line in self.lines(crew, event):
             if not isinstance(event, events.TaskStartedEvent):  # its panel says so
                 self.footer.print(plain(*line))
-        card = self._cards.get(event.task_id) or _Card("")
+        key = (event.child_id, event.task_id)
+        card = self._cards.get(key) or _Card("")
         match event:
             case events.TaskStartedEvent():
-                self._cards[event.task_id] = _Card(f"{brief(event.task_id, 60)} · {brief(event.agent_role, 60)}")
+                self._cards[key] = _Card(f"{brief(event.task_id, 60)} · {brief(event.agent_role, 60)}")
             case events.LLMCallStartedEvent():
                 card.activity = f"asking {event.model.rpartition('/')[2]}"
             case events.LLMCallCompletedEvent():
@@ -82,14 +84,15 @@ class Board(Progress):
             case events.LLMGuardrailStartedEvent():
                 card.activity = f"checking with {event.guardrail_name}"
             case events.TaskCompletedEvent() | events.TaskSkippedEvent() | events.TaskFailedEvent():
-                self._cards.pop(event.task_id, None)
-                self._done += not isinstance(event, events.TaskFailedEvent)
+                self._cards.pop(key, None)
+                self._done += not (event.depth or isinstance(event, events.TaskFailedEvent))
         # The last task's output is about to be written as the result.
-        if isinstance(event, events.TaskCompletedEvent) and not event.restored and event.task_index != self.total - 1:
+        is_shown = not event.depth and event.task_index != self.total - 1
+        if is_shown and isinstance(event, events.TaskCompletedEvent) and not event.restored:
             self.footer.print(_excerpt(event.output.raw))
 
     def add(self, chunk: StreamChunk) -> None:
-        if card := self._cards.get(chunk.task_id):
+        if card := self._cards.get((chunk.child_id, chunk.task_id)):
             if chunk.chunk_type is StreamChunkType.RESET or chunk.call_id != card.call_id:
                 card.call_id, card.text = chunk.call_id, ""
             card.text = (card.text + chunk.content)[-_TAIL:]
@@ -115,7 +118,7 @@ class Board(Progress):
 
     def _price(self, call: events.LLMCallCompletedEvent) -> None:
         cost = price(call.provider, call.model, call.usage) if call.usage else None
-        self._cost = None if cost is None or self._cost is None else self._cost + cost
+        self._cost = add_costs([self._cost, cost])
 
 
 def _tail(console: Console, card: _Card, width: int, lines: int) -> list[Text]:

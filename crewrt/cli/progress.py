@@ -9,6 +9,8 @@ from crewrt.cli.figures import brief, counted, duration
 from crewrt.cli.streams import say
 from crewrt.errors import RunPaused, ToolError
 
+_INDENT = "  "
+
 Line = tuple[str, str]
 """Text, and its style on a terminal."""
 
@@ -19,7 +21,8 @@ class Progress:
     def __init__(self, quiet: bool = False) -> None:
         self.run_id: str | None = None
         self.total = 0
-        self.began: dict[str, float] = {}
+        self.began: dict[tuple[str | None, str | None], float] = {}
+        self._child_totals: dict[str | None, int] = {}
         self.bus = events.EventBus()
         self.bus.on(events.CrewKickoffStartedEvent)(self._begin)
         for kind in () if quiet else self._HEARD:
@@ -37,26 +40,35 @@ class Progress:
     )
 
     async def _begin(self, _: object, event: events.CrewKickoffStartedEvent) -> None:
-        self.run_id, self.total = event.run_id, len(event.task_ids)
+        if not event.depth:
+            self.run_id, self.total = event.run_id, len(event.task_ids)
 
     def hear(self, crew: Any, event: events.BaseEvent) -> Any:
         for text, _ in self.lines(crew, event):
             say(text)
 
+    def label(self, event: events.BaseEvent) -> str:
+        """The event's task and its position, indented if it is in a nested crew."""
+        total = self._child_totals.get(event.child_id, self.total)
+        return f"{_INDENT * event.depth}[{(event.task_index or 0) + 1}/{total}] {brief(event.task_id, 60)}"
+
     def lines(self, crew: Any, event: events.BaseEvent) -> Iterator[Line]:
-        task = f"[{(event.task_index or 0) + 1}/{self.total}] {brief(event.task_id, 60)}"
+        task, key = self.label(event), (event.child_id, event.task_id)
         match event:
+            case events.CrewKickoffStartedEvent() if event.depth:
+                self._child_totals[event.child_id] = len(event.task_ids)
+                yield _INDENT * event.depth + brief(event.crew_name), "bold"
             case events.CrewKickoffStartedEvent():
                 yield f"{'Resuming run' if event.resumed else 'Run'} {event.run_id} of {brief(event.crew_name)}", "bold"
                 if isinstance(description := crew.metadata.get("description"), str):
                     yield description.strip(), "yellow"
             case events.TaskStartedEvent():
-                self.began[task] = time.monotonic()
+                self.began[key] = time.monotonic()
                 yield f"{task}: started by {brief(event.agent_role, 60)}", ""
             case events.TaskCompletedEvent(restored=True):
                 yield f"{task}: done earlier", "dim"
             case events.TaskCompletedEvent():
-                took = duration(time.monotonic() - self.began.pop(task))
+                took = duration(time.monotonic() - self.began.pop(key))
                 cut = ", cut off at max_tokens" if event.output.truncated else ""
                 yield f"{task}: done in {took}, {counted(event.output.token_usage.total_tokens, 'token')}{cut}", "green"
             case events.TaskSkippedEvent():

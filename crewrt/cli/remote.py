@@ -155,13 +155,12 @@ def _watch(shell: Shell, run: "RemoteRun", store: Store, out: TextIO, as_json: b
 
     async def until_the_end() -> CrewKickoffCompletedEvent | CrewKickoffFailedEvent:
         async for event in run.events():
-            if isinstance(event, CrewKickoffStartedEvent):
+            if isinstance(event, CrewKickoffStartedEvent) and not event.depth:
                 progress.total = len(event.task_ids)
             if isinstance(event, CrewKickoffFailedEvent) and isinstance(event.exception, RunPaused):
                 _ask(shell, run.run_id, store, event.exception.questions)
             elif isinstance(event, TaskCompletedEvent) and not quiet:  # it may have been long before this command
-                tokens = counted(event.output.token_usage.total_tokens, "token")
-                say(f"[{(event.task_index or 0) + 1}/{progress.total}] {event.task_id}: done, {tokens}")
+                say(f"{progress.label(event)}: done, {counted(event.output.token_usage.total_tokens, 'token')}")
             elif not quiet:
                 progress.hear(crew, event)
         assert isinstance(event, CrewKickoffCompletedEvent | CrewKickoffFailedEvent)

@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic_core import from_json, to_json
 
 from crewrt.errors import InputError, OutputFileError
-from crewrt.runtime.journal import digest
+from crewrt.journal.places import digest
 
 _OPENING = b'{"line":'
 

@@ -25,8 +25,9 @@ from crewrt.cli.target import (
     seen_from,
 )
 from crewrt.errors import InputError
+from crewrt.journal import places
+from crewrt.journal.reader import read
 from crewrt.project import Loaded
-from crewrt.runtime.journal import decode
 from crewrt.store import Store
 
 RunId = Annotated[str, Parameter(help="The run's id.")]
@@ -118,9 +119,8 @@ def _load_again(run_id: str, target: str | None, model: str | None, setting: str
     """The crew of a recorded run, in the run's own working folder and with its model, and the run's inputs."""
     named = load_target(target, model, setting) if target else None
     store: Store = named.crew.run_store if named else find_store(setting)
-    entries = dict(asyncio.run(store.read(run_id))[1])
-    recorded = decode([("/run", entries["/run"])])["/run"]
-    launch = recorded.get("metadata", {}).get(LAUNCH, {})
+    recorded = read(asyncio.run(store.read(run_id))[1])[places.RUN]
+    launch = (recorded.metadata or {}).get(LAUNCH, {})
     if not (named or launch):
         raise InputError(f"Run {run_id!r} was not started by `crewrt run`. Name its crew with --target.")
     # Output files, memory and tools' paths are relative to it.
@@ -132,4 +132,4 @@ def _load_again(run_id: str, target: str | None, model: str | None, setting: str
     if not named and not os.path.exists(re.sub(r"(?<=\.py):[\w.]+$", "", launch["target"])):
         raise InputError(f"The crew of run {run_id!r} is no longer at {launch['target']}. Name it with --target.")
     model = launch.get("model") if model is None else model
-    return adapt(named or load_target(launch["target"], model), model, store), recorded["inputs"] or {}
+    return adapt(named or load_target(launch["target"], model), model, store), recorded.inputs or {}

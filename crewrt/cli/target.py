@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crewrt.agent import Agent
 from crewrt.cli.options import find_store
 from crewrt.cli.streams import say
 from crewrt.crew import Crew
+from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.guardrails import HallucinationGuardrail, LLMGuardrail
 from crewrt.errors import InputError
 from crewrt.hooks import InterceptionPoint, process_hooks
@@ -81,7 +81,7 @@ def _use_model(crew: Crew, model: str) -> None:
     crew.manager_llm = crew.manager_llm and model
     crew.planning_llm = crew.planning_llm and model
     for user in (*agents, *checks):
-        if isinstance(user, Agent | LLMGuardrail | HallucinationGuardrail):
+        if isinstance(user, AgentDefinition | LLMGuardrail | HallucinationGuardrail):
             user.llm = model
 
 

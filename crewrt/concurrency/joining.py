@@ -13,19 +13,19 @@ from crewrt.concurrency.calling import Exit
 T = TypeVar("T")
 
 
-async def join(jobs: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
-    """Run `jobs` in one task group and return their results in order.
+async def join(branches: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
+    """Run `branches` in one task group and return their results in order.
 
     The first failure cancels the rest and is raised as itself, with any others attached as notes.
     """
-    if len(jobs) == 1:
-        return [await jobs[0]()]
-    results: list[Any] = [None] * len(jobs)
+    if len(branches) == 1:
+        return [await branches[0]()]
+    results: list[Any] = [None] * len(branches)
     errors: list[BaseException] = []
 
     async def attend(index: int) -> None:
         try:
-            results[index] = await jobs[index]()
+            results[index] = await branches[index]()
         except BaseException as error:
             if isinstance(error, asyncio.CancelledError) and anyio.current_effective_deadline() < 0:
                 raise
@@ -34,7 +34,7 @@ async def join(jobs: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
             group.cancel_scope.cancel()
 
     async with anyio.create_task_group() as group:
-        for index in range(len(jobs)):
+        for index in range(len(branches)):
             group.start_soon(attend, index)
     if errors:
         for other in errors[1:]:
@@ -72,7 +72,11 @@ class Owned(Generic[T]):
             if not waiter.done():
                 waiter.set_result(None)
 
-    async def _wait(self) -> None:
+    def when_done(self, callback: Callable[[], object]) -> None:
+        self._task.add_done_callback(lambda _: callback())
+
+    async def wait(self) -> None:
+        """Wait for the end. A cancellation of the caller leaves the work going."""
         if not self.done:
             self._waiters.append(self._task.get_loop().create_future())
             await self._waiters[-1]
@@ -87,7 +91,7 @@ class Owned(Generic[T]):
         with anyio.CancelScope(shield=True):
             while not self.done:
                 try:
-                    await self._wait()
+                    await self.wait()
                 except asyncio.CancelledError as cancelled:
                     held = cancelled
         if held:
@@ -96,7 +100,7 @@ class Owned(Generic[T]):
     async def result(self) -> T:
         """Wait for the work, and stop it if the caller is cancelled."""
         try:
-            await self._wait()
+            await self.wait()
         except asyncio.CancelledError:
             with suppress(asyncio.CancelledError):
                 await self.stop()
@@ -107,6 +111,6 @@ class Owned(Generic[T]):
         return value  # type: ignore[no-any-return]
 
 
-def owned(work: Callable[[], Coroutine[Any, Any, T]]) -> Awaitable[T]:
+async def owned(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
     """Await `work` as `Owned` does."""
-    return Owned(work).result()
+    return await Owned(work).result()

@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from contextvars import Context
+from contextvars import Context, ContextVar
 from typing import Any, TypeVar
 
 from crewrt.errors import DefinitionError
@@ -15,6 +15,9 @@ T = TypeVar("T")
 
 _SHUTDOWN_SECONDS = 5
 _POLL_SECONDS = 0.2  # Windows does not interrupt a lock for Ctrl-C
+
+blocked_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("blocked_loop", default=None)
+"""Inside `run_sync`'s work: the loop, if any, that stands still until the work is done."""
 
 
 class _Portal:
@@ -70,8 +73,10 @@ def run_sync(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
     finished.acquire()
     outcome: list[tuple[Any, BaseException | None]] = []
     started: list[asyncio.Task[None]] = []
+    callers_loop = asyncio._get_running_loop()
 
     async def attend() -> None:
+        blocked_loop.set(callers_loop)
         try:
             outcome.append((await work(), None))
         except BaseException as error:

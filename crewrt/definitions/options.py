@@ -20,9 +20,9 @@ class Process(StrEnum):
 class Budget(Definition):
     """The most that one run may spend. No request starts once a limit is reached."""
 
-    tokens: PositiveInt | None = None
-    requests: PositiveInt | None = None
-    usd: PositiveFloat | None = None
+    tokens: PositiveInt | None = Field(default=None, description="Prompt and completion tokens together.")
+    requests: PositiveInt | None = Field(default=None, description="Model calls that get a reply.")
+    usd: PositiveFloat | None = Field(default=None, description="US dollars, for models whose price is known.")
 
     @classmethod
     def _stray(cls, key: str, value: Any, known: dict[str, Any]) -> None:
@@ -30,10 +30,12 @@ class Budget(Definition):
 
 
 class CheckpointConfig(Definition):
-    """CrewAI's way to name a run to resume (`restore_from`) and a folder or file for the store (`location`)."""
+    """CrewAI's way to name a run to resume, and a store."""
 
-    restore_from: str | Path | None = None
-    location: str | Path | None = Field(default=None, repr=False, exclude=True)  # a URL may hold a password
+    restore_from: str | Path | None = Field(default=None, description="The id of the run to resume.")
+    location: str | Path | None = Field(  # hidden, since a URL may hold a password
+        default=None, repr=False, exclude=True, description="The store's folder, file or URL."
+    )
 
     _ignored: ClassVar[frozenset[str]] = frozenset({"on_events", "provider", "max_checkpoints"})
 

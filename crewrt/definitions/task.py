@@ -1,17 +1,20 @@
 """A task: what is asked, of whom, and what makes an answer acceptable."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, Field, InstanceOf
+from pydantic import BaseModel, BeforeValidator, Field, InstanceOf, NonNegativeInt
 
-from crewrt.agent import SHARED_UNSUPPORTED, Agent, Listed, Tools
+from crewrt.definitions.agent import AgentDefinition
+from crewrt.definitions.fields import SHARED_UNSUPPORTED, Tools
 from crewrt.definitions.guardrails import Guardrail
 from crewrt.definitions.latest import Tracked
+from crewrt.documents.files import FileSetting
 from crewrt.errors import DefinitionError
 from crewrt.outputs import TaskOutput
+from crewrt.validation import Listed, converted_by
 
 
 class Unset(Enum):
@@ -20,29 +23,57 @@ class Unset(Enum):
     UNSET = "unset"
 
 
-class Task(Tracked):
-    """One piece of work. `description`, `expected_output` and `output_file` may hold {placeholders}."""
+def _path_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, Path) else value
 
-    description: str = Field(min_length=1)
-    expected_output: str = ""
-    name: str | None = None
-    agent: InstanceOf[Agent] | None = None
-    context: "list[InstanceOf[Task]] | Unset | None" = Field(default=Unset.UNSET, repr=False)
-    tools: Tools = Field(default_factory=list)
-    input_files: dict[str, Any] | None = None
-    async_execution: bool = False
-    markdown: bool = False
-    output_pydantic: type[BaseModel] | None = None
-    output_json: type[BaseModel] | None = None
-    output_file: Annotated[str | None, BeforeValidator(lambda v: str(v) if isinstance(v, Path) else v)] = None
-    create_directory: bool = True
-    guardrail: Guardrail | None = None
-    guardrails: Annotated[list[Guardrail], Listed] = Field(default_factory=list)
-    guardrail_max_retries: int | None = Field(default=None, ge=0)
-    stream_drafts: bool = False
-    human_input: bool = False
-    allow_trigger_context: bool | None = None
-    callback: Callable[..., Any] | None = None
+
+def _files(value: Any) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise ValueError("it must be a dict of files by name")
+    return dict(value)
+
+
+class Task(Tracked):
+    """One piece of work."""
+
+    description: str = Field(min_length=1, description="What is to be done. It may hold {placeholders}.")
+    expected_output: str = Field(default="", description="What a good answer looks like. It may hold {placeholders}.")
+    name: str | None = Field(default=None, description="Its id in its crew. The default is its position: task-1.")
+    agent: InstanceOf[AgentDefinition] | None = Field(
+        default=None, description="Who works it. Under a manager, the only coworker for it."
+    )
+    context: "list[InstanceOf[Task]] | Unset | None" = Field(
+        default=Unset.UNSET, repr=False, description="The tasks whose outputs it is given. Unset: all before it."
+    )
+    tools: Tools = Field(default_factory=list, description="Tools in place of the agent's own.")
+    input_files: Annotated[dict[str, FileSetting], converted_by(_files)] | None = Field(
+        default=None, description="Files for this task alone, by name: each a `File`, a path or bytes."
+    )
+    async_execution: bool = Field(default=False, description="Whether it runs beside the async tasks next to it.")
+    markdown: bool = Field(default=False, description="Whether the agent is asked to answer in Markdown.")
+    output_pydantic: type[BaseModel] | None = Field(
+        default=None, description="A model that the answer must fit. The output's `pydantic` is an instance of it."
+    )
+    output_json: type[BaseModel] | None = Field(
+        default=None, description="A model that the answer must fit. The output's `json_dict` has its data."
+    )
+    output_file: Annotated[str | None, BeforeValidator(_path_as_text)] = Field(
+        default=None, description="Where the accepted output is written. It may hold {placeholders}."
+    )
+    create_directory: bool = Field(default=True, description="Whether the output file's folder may be made.")
+    guardrail: Guardrail | None = Field(
+        default=None, description="A check on the answer: a function, or a criterion for a model to judge."
+    )
+    guardrails: Annotated[list[Guardrail], Listed] = Field(default_factory=list, description="More checks, in order.")
+    guardrail_max_retries: NonNegativeInt | None = Field(
+        default=None, description="Further attempts after a rejection. The default is the agent's figure, else 3."
+    )
+    stream_drafts: bool = Field(default=False, description="Whether a stream gets answers before they are checked.")
+    human_input: bool = Field(default=False, description="Whether a person must approve the answer.")
+    allow_trigger_context: bool | None = Field(
+        default=None, description="Whether it is shown the `trigger_payload` input. By default the first task is."
+    )
+    callback: Callable[..., Any] | None = Field(default=None, description="Called with the accepted output.")
 
     _spellings: ClassVar[dict[str, str]] = {
         "max_retries": "guardrail_max_retries",
@@ -84,7 +115,7 @@ class Task(Tracked):
 class ConditionalTask(Task):
     """A task that runs only if `condition`, given the previous task's output, is true."""
 
-    condition: Callable[..., Any]
+    condition: Callable[..., Any] = Field(description="Given the previous task's output, says whether to run.")
 
     def check(self) -> None:
         super().check()

@@ -5,7 +5,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
-from crewrt.documents.pdf import pdf_text as pdf_text
 from crewrt.errors import InputError
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -66,6 +65,10 @@ class File:
                 return file.read(MAX_FILE_BYTES + 1)
         except (OSError, ValueError) as error:
             raise InputError(f"The file {str(path)!r} cannot be read: {error}.") from error
+
+
+FileSetting = File | str | os.PathLike[str] | bytes | IO[Any]
+"""Where a file is wanted, its source may stand for it."""
 
 
 class TextFile(File):

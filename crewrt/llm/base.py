@@ -2,41 +2,58 @@
 
 from __future__ import annotations
 
+import re
+import time
 from asyncio import sleep
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import filterfalse
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Protocol
 
-from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveInt
+from pydantic_core import to_jsonable_python
 
 from crewrt.concurrency import run_sync
 from crewrt.errors import ContextOverflowError, DefinitionError, ModelError, RefusalError
 from crewrt.llm.codecs.decoding import unique_id
+from crewrt.llm.direct import direct_sender
 from crewrt.llm.failures import FIRST_WAIT, LONGEST_RETRY_AFTER, Resend, StaleState, retry_wait
 from crewrt.llm.history import media_types, since_fresh_start, without_state
 from crewrt.llm.limits import Gate
 from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
-from crewrt.llm.request import Request
+from crewrt.llm.request import Delay, Request
 from crewrt.llm.turn import take_turn
 from crewrt.messages import CHARS_PER_TOKEN, Delta, Message, Reply, UsageMetrics, text_size
 from crewrt.text import as_text
-from crewrt.validation import Definition
+from crewrt.validation import Definition, Listed, as_list, converted_by
 
 CUT_OFF = "(cut off by the token limit)"
 """Stands for the arguments of a tool call that was cut off. It is not JSON, so no tool can run with it."""
 
+CREDENTIAL = r"secret|password|credential|api_?key|access_key|_token$"
+"""Matches the name of a parameter whose value must be neither sent in a body by accident nor recorded."""
+
 _GUESSED_REPLY_TOKENS = 500
+_NOTICEABLE_WAIT = 0.02  # seconds; a shorter one may be only another thread's turn
+_SETTINGS = ("temperature", "max_tokens", "stop", "top_p", "seed", "reasoning_effort", "api")
 
 
 def _reveal(value: Any) -> Any:
     return value.get_secret_value() if hasattr(value, "get_secret_value") else value
 
 
-def _listed(value: Any) -> Any:
-    return [] if value is None else [value] if isinstance(value, str | dict | BaseModel) else value
+def _resolve_all(models: Iterable[ModelSetting]) -> list[BaseLLM]:
+    from crewrt.llm.resolve import resolve_llm
+
+    return [resolve_llm(model) for model in models]
+
+
+class ChatModel(Protocol):
+    """A LangChain chat model. crewrt reads its settings, and makes the requests itself."""
+
+    def invoke(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
 class BaseLLM(Definition):
@@ -47,23 +64,27 @@ class BaseLLM(Definition):
             return Reply(text=request.messages[-1]["content"])
     """
 
-    model: str = Field(min_length=1)
-    provider: str | None = None
-    base_url: str | None = Field(default=None, exclude=True)
-    api_key: Annotated[str | None, BeforeValidator(_reveal)] = Field(default=None, exclude=True)
-    temperature: float | None = None
-    max_tokens: PositiveInt | None = None
-    stop: Annotated[list[str], BeforeValidator(_listed)] = Field(default_factory=list)
-    max_retries: NonNegativeInt = 4
-    max_rpm: PositiveInt | None = None
-    max_tpm: PositiveInt | None = None
-    """Tokens per minute, prompts and replies together."""
-    max_concurrency: PositiveInt | None = None
-    """Requests in flight at once."""
-    fallbacks: Annotated[list[Any], BeforeValidator(_listed)] = Field(default_factory=list)
-    """Models to try in turn when this one fails."""
-    media_types: Annotated[list[str], BeforeValidator(_listed)] | None = None
-    """The kinds of file that the model reads, such as "image/*", where crewrt's guess is wrong."""
+    model: str = Field(min_length=1, description='The model\'s name, as "provider/name".')
+    provider: str | None = Field(default=None, description="Who serves the model, if its name does not say.")
+    base_url: str | None = Field(default=None, exclude=True, description="An address in place of the provider's own.")
+    api_key: Annotated[str | None, BeforeValidator(_reveal)] = Field(
+        default=None, exclude=True, description="The key, in place of the provider's environment variable."
+    )
+    temperature: float | None = Field(default=None, description="How freely to sample. None is the provider's default.")
+    max_tokens: PositiveInt | None = Field(
+        default=None, description="The most tokens in one reply. An answer that it cuts off is accepted as truncated."
+    )
+    stop: Annotated[list[str], Listed] = Field(default_factory=list, description="Texts at which a reply ends.")
+    max_retries: NonNegativeInt = Field(default=4, description="How often a request that may yet succeed is retried.")
+    max_rpm: PositiveInt | None = Field(default=None, description="Requests per minute, in this process.")
+    max_tpm: PositiveInt | None = Field(default=None, description="Tokens per minute, prompts and replies together.")
+    max_concurrency: PositiveInt | None = Field(default=None, description="Requests in flight at once.")
+    fallbacks: Annotated[
+        list[str | BaseLLM | dict[str, Any] | ChatModel], converted_by(lambda given: _resolve_all(as_list(given)))
+    ] = Field(default_factory=list, description="Models to try in turn when this one fails.")
+    media_types: Annotated[list[str], Listed] | None = Field(
+        default=None, description='The kinds of file that the model reads, such as "image/*", if the guess is wrong.'
+    )
 
     _spellings: ClassVar[dict[str, str]] = {
         "api_base": "base_url",
@@ -91,13 +112,6 @@ class BaseLLM(Definition):
 
     def __repr_args__(self) -> list[tuple[str, Any]]:
         return [("model", self.model)]  # any other field, or a subclass's, may hold a key
-
-    @field_validator("fallbacks")
-    @classmethod
-    def _resolve(cls, fallbacks: list[Any]) -> list[BaseLLM]:
-        from crewrt.llm.resolve import resolve_llm
-
-        return [resolve_llm(fallback) for fallback in fallbacks]
 
     async def generate(self, request: Request) -> Reply:
         """Make one attempt. Raise `ModelError(retryable=True)` to have it made again.
@@ -155,28 +169,55 @@ class BaseLLM(Definition):
     ) -> Reply:
         """One reply as it was read, even if it is empty, cut off or a refusal.
 
-        `tools` are tool objects, `ToolSpec`s or chat-completions tool dicts. They are offered, never run.
+        Args:
+            messages: A prompt, or a conversation in the chat-completions form.
+            stream: Whether to ask the provider for a stream, which is read to its end.
+            tools: Tool objects, `ToolSpec`s or chat-completions tool dicts. They are offered, never run.
+            response_format: A pydantic model whose JSON schema the provider is to enforce.
         """
         on_delta = _discard if stream else None
-        return await self.send(
-            Request(to_messages(messages), to_specs(tools), schema=response_format, on_delta=on_delta)
-        )
+        request = Request(to_messages(messages), to_specs(tools), schema=response_format, on_delta=on_delta)
+        return await self._send_directly(request)
 
     async def acall(self, messages: str | Sequence[Message], *, response_format: type[BaseModel] | None = None) -> str:
-        """The model's whole answer. An empty reply is asked for again, and a cut-off one is continued."""
+        """The model's whole answer. An empty reply is asked for again, and a cut-off one is continued.
+
+        In a tool, guardrail or callback, the call is recorded and counted as a part of that run.
+
+        Args:
+            messages: A prompt, or a conversation in the chat-completions form.
+            response_format: A pydantic model whose JSON schema the provider is to enforce.
+        """
         conversation = to_messages(messages)
         opening = len(conversation)
 
         async def ask() -> tuple[Reply, bool]:
             # A schema would make a continuation start again from the opening brace.
             schema = response_format if len(conversation) == opening else None
-            return await self.send(Request(conversation, schema=schema)), False
+            return await self._send_directly(Request(list(conversation), schema=schema)), False
 
         return (await take_turn(ask, conversation))[1]
 
     def call(self, messages: str | Sequence[Message], **options: Any) -> str:
         """The blocking form of `acall`."""
         return run_sync(lambda: self.acall(messages, **options))
+
+    async def _send_directly(self, request: Request) -> Reply:
+        sender = direct_sender.get()
+        return await (self.send(request) if sender is None else sender(self, request))
+
+    def _settings(self, request: Request) -> dict[str, Any] | None:
+        """What, besides the prompt, shapes this model's reply to `request`. It holds no key and no address."""
+        fields = vars(self)
+        settings = {name: fields[name] for name in _SETTINGS if fields.get(name) not in (None, [])}
+        for name, value in (fields.get("params") or {}).items():
+            if not re.search(CREDENTIAL, name):
+                settings[name] = value
+        if request.max_tokens:
+            settings["max_tokens"] = request.max_tokens
+        if request.schema:
+            settings["response_format"] = request.schema.__name__
+        return to_jsonable_python(settings, fallback=lambda value: type(value).__name__) if settings else None
 
     def _overrides(self, method: str, base: type[BaseLLM] | None = None) -> bool:
         return getattr(type(self), method) is not getattr(base or BaseLLM, method)
@@ -193,7 +234,7 @@ class BaseLLM(Definition):
         """This model, then its fallbacks and theirs, each once."""
         chain = [self]
         for llm in chain:
-            for fallback in llm._resolve(llm.fallbacks) if llm.fallbacks else ():  # the list may have been appended to
+            for fallback in _resolve_all(llm.fallbacks) if llm.fallbacks else ():  # the list may have been appended to
                 if not any(fallback is seen for seen in chain):
                     chain.append(fallback)
         return chain
@@ -217,9 +258,12 @@ class BaseLLM(Definition):
         while True:
             if relay and relay.streamed:
                 await relay([None])
+            queued = time.time()
             estimate = await gate.enter(request.limits, tokens)
-            used = None
+            sent, used = time.time(), None
             try:
+                if request.on_delay and sent - queued > _NOTICEABLE_WAIT:
+                    await request.on_delay(Delay(self.model, queued, sent))
                 if request.check:
                     request.check()
                 outcome: Reply | Exception = self._tidy(await self.generate(request), bool(max_tokens))
@@ -233,19 +277,23 @@ class BaseLLM(Definition):
             if isinstance(outcome, Reply):
                 if afresh:  # recorded with the reply, so that later turns leave out what this one did
                     outcome.state = {**(outcome.state or {}), "afresh": True}
+                outcome.settings = self._settings(request)
                 return outcome
             if not isinstance(outcome, ModelError):
                 raise outcome
             if isinstance(outcome, StaleState):
                 request, afresh = without_state(request), True
-            if isinstance(outcome, Resend | StaleState):
-                continue
-            asked = FIRST_WAIT if outcome.retry_after is None and outcome.status == 429 else outcome.retry_after
-            if outcome.retryable and asked and asked <= LONGEST_RETRY_AFTER:
-                gate.pause(asked)
-            if (wait := retry_wait(outcome, retries, max_retries)) is None:
+            wait: float | None = 0.0
+            if not isinstance(outcome, Resend | StaleState):
+                asked = FIRST_WAIT if outcome.retry_after is None and outcome.status == 429 else outcome.retry_after
+                if outcome.retryable and asked and asked <= LONGEST_RETRY_AFTER:
+                    gate.pause(asked)
+                wait = retry_wait(outcome, retries, max_retries)
+                retries += 1
+            if request.on_delay:
+                await request.on_delay(Delay(self.model, sent, time.time(), outcome, wait))
+            if wait is None:
                 return outcome
-            retries += 1
             await sleep(wait)
 
     def _tidy(self, reply: Reply, capped: bool) -> Reply:
@@ -264,6 +312,10 @@ class BaseLLM(Definition):
             reply.provider, reply.model = self._identity()
         reply.capped = capped
         return reply
+
+
+ModelSetting = str | BaseLLM | dict[str, Any] | ChatModel
+"""A name such as "openai/gpt-4o", a model, a dict of `LLM` arguments, or a LangChain chat model."""
 
 
 class _Relay:

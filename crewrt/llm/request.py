@@ -1,17 +1,24 @@
 """One request to a model."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from crewrt.errors import ModelError
+from crewrt.llm.limits import RateLimit
 from crewrt.messages import Delta, Message, ToolSpec
 
-if TYPE_CHECKING:
-    from crewrt.llm.limits import RateLimit
+
+class Delay(NamedTuple):
+    """Time that a request lost: to an attempt that ended in `error`, or else to a rate limit."""
+
+    model: str
+    start: float
+    end: float
+    error: ModelError | None = None
+    retry_in: float | None = None
 
 
 @dataclass(slots=True)
@@ -32,5 +39,7 @@ class Request:
     """The crew's and agent's `max_rpm`, which every attempt waits for."""
     on_delta: Callable[[list[Delta]], Awaitable[None]] | None = None
     """If set, stream, and await this with whatever has arrived."""
+    on_delay: Callable[[Delay], Awaitable[None]] | None = None
+    """Awaited after each attempt that fails, and after each wait for a rate limit."""
     check: Callable[[], None] | None = None
     """Called when an attempt has waited for its limits and is about to go. It raises to stop it."""

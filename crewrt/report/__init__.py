@@ -2,10 +2,13 @@
 
 from crewrt.report.model import (
     Attempt,
+    ChildRun,
     Delegation,
     Failure,
+    Kickoff,
     ModelCall,
     RunReport,
+    Setback,
     Spend,
     TaskReport,
     ToolUse,
@@ -17,10 +20,13 @@ from crewrt.report.reading import read_run
 
 __all__ = [
     "Attempt",
+    "ChildRun",
     "Delegation",
     "Failure",
+    "Kickoff",
     "ModelCall",
     "RunReport",
+    "Setback",
     "Spend",
     "TaskReport",
     "ToolUse",

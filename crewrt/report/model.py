@@ -1,15 +1,16 @@
 """A run's report, as plain data. Times are Unix seconds, and costs are US dollars or None if unknown."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from crewrt.journal.entries import Purpose
+from crewrt.journal.spending import add_costs
 from crewrt.messages import Message, UsageMetrics
 from crewrt.outputs import Question
 from crewrt.store import RunRecord, Status
 
-Purpose = Literal["work", "judge", "plan", "summary"]
-ToolStatus = Literal["completed", "cached", "failed", "unknown", "not run"]
+ToolStatus = Literal["completed", "cached", "failed", "unknown", "paused", "not run"]
 TaskStatus = Literal["pending", "running", "paused", "completed", "skipped", "reused", "failed", "stopped", "removed"]
 
 
@@ -24,11 +25,16 @@ class ToolUse:
     start: float | None
     end: float | None
     delegation: "Delegation | None"
+    id: str
 
 
 @dataclass(slots=True)
 class ModelCall:
-    """A call that got a reply. `text`, like a tool's result, is None while a hook has yet to pass it."""
+    """A call that got a reply. `text`, like a tool's result, is None while a hook has yet to pass it.
+
+    `sent` has the messages of its prompt that are not in its conversation: all of a judge's, and whichever a hook
+    or a summary changed. `RunReport.prompt` gives the whole.
+    """
 
     purpose: Purpose
     agent: str
@@ -41,6 +47,26 @@ class ModelCall:
     usage: UsageMetrics | None
     cost: float | None
     tools: list[ToolUse]
+    id: str
+    settings: dict[str, Any]
+    offered: list[str]
+    sent: list[Message]
+
+
+@dataclass(slots=True)
+class Setback:
+    """A request that failed, or a wait for a rate limit, on the way to the reply with the id `call_id`, if any came."""
+
+    cause: Literal["failure", "rate limit"]
+    call_id: str
+    agent: str
+    model: str
+    start: float
+    end: float
+    error_type: str | None
+    error: str
+    status: int | None
+    retry_in: float | None
 
 
 @dataclass(slots=True)
@@ -95,12 +121,30 @@ class Spend:
     cost: float | None
 
     @classmethod
-    def of(cls, calls: Iterable[ModelCall]) -> "Spend":
-        made = list(calls)
-        usage = UsageMetrics.total(call.usage for call in made if call.usage)
-        usage.successful_requests = len(made)
-        costs = [call.cost for call in made]
-        return cls(usage, None if None in costs else sum(cost or 0.0 for cost in costs))
+    def of(cls, parts: Iterable["ModelCall | Spend"]) -> "Spend":
+        counts, costs = [], []
+        for part in parts:
+            requests = {"successful_requests": 1} if isinstance(part, ModelCall) else {}
+            counts.append((vars(part.usage) if part.usage else {}) | requests)
+            costs.append(part.cost)
+        return cls(UsageMetrics.total(counts), add_costs(costs))
+
+
+@dataclass(slots=True)
+class ChildRun:
+    """A crew or an agent that a "tool", "guardrail", "condition" or "callback" started. `step` is the id of that call.
+
+    If it has a `run_id`, it is a run of its own, and only what it spent is recorded here, as `spent_apart`.
+    """
+
+    id: str
+    name: str
+    step: str
+    started_by: str
+    start: float
+    report: "RunReport | None"
+    run_id: str | None
+    spent_apart: Spend
 
 
 @dataclass(slots=True)
@@ -108,7 +152,8 @@ class TaskReport:
     """One task. It is "stopped" if the run ended while it was at work, and "reused" if a replay copied its output.
 
     `prompt` leaves out the context, which `sources` names: a number is an index into the run's tasks,
-    and text is the output of another crew's task. `aids` are the calls that planned it or summarised for it.
+    and text is the output of another crew's task. `aids` are the calls that planned it or summarised for it,
+    and those that its tools, guardrails and callbacks made themselves.
     """
 
     id: str
@@ -125,16 +170,18 @@ class TaskReport:
     attempts: list[Attempt] = field(default_factory=list)
     aids: list[ModelCall] = field(default_factory=list)
     waits: list[Wait] = field(default_factory=list)
+    setbacks: list[Setback] = field(default_factory=list)
+    children: list[ChildRun] = field(default_factory=list)
 
     @property
     def calls(self) -> list[ModelCall]:
-        """Every model call made for it, coworkers' and judges' included."""
+        """Every model call made for it, coworkers', judges' and children's included."""
         own = (call for attempt in self.attempts for call in (*attempt.calls, *attempt.judges))
-        return [*self.aids, *_with_delegated(own)]
+        return [*self.aids, *_with_delegated(own), *_calls_of(self.children)]
 
     @property
     def spend(self) -> Spend:
-        return Spend.of(self.calls)
+        return Spend.of([*self.calls, *(child.spent_apart for child in _descendants(self.children))])
 
 
 @dataclass(slots=True)
@@ -147,8 +194,21 @@ class Failure:
 
 
 @dataclass(slots=True)
+class Kickoff:
+    """One start or resumption. One that "crashed" ends with its last write. A time is None if it was not recorded."""
+
+    status: Literal["running", "completed", "failed", "cancelled", "paused", "crashed", "refused"]
+    start: float | None
+    end: float | None
+    error: Failure | None
+
+
+@dataclass(slots=True)
 class RunReport:
-    """A run as its journal has it. `result` is set only if it completed, and `error` only if it ended otherwise."""
+    """A run as its journal has it. `result` is set only if it completed, and `error` only if it ended otherwise.
+
+    `aids`, `waits`, `setbacks` and `children` are those that belong to no task, such as a kickoff callback's.
+    """
 
     record: RunRecord
     inputs: dict[str, Any] | None
@@ -159,31 +219,60 @@ class RunReport:
     error: Failure | None
     planning: list[ModelCall]
     tasks: list[TaskReport]
+    kickoffs: list[Kickoff]
+    aids: list[ModelCall]
+    waits: list[Wait]
+    setbacks: list[Setback]
+    children: list[ChildRun]
+    prompt: Callable[[ModelCall], list[Message]] = field(repr=False, compare=False)
+    """Gives the messages that were sent for one of `calls`."""
 
     @property
     def status(self) -> Status:
         return self.record.status
 
     @property
+    def all_children(self) -> list[ChildRun]:
+        """Its own children and its tasks', but not theirs."""
+        return [*self.children, *(child for task in self.tasks for child in task.children)]
+
+    @property
     def questions(self) -> list[Question]:
-        """The questions that the run is waiting on."""
-        return [wait.question for task in self.tasks for wait in task.waits if wait.is_open]
+        """The questions that the run is waiting on, its children's included."""
+        waits = [*self.waits, *(wait for task in self.tasks for wait in task.waits)]
+        own = [wait.question for wait in waits if wait.is_open]
+        return own + [question for child in self.all_children if child.report for question in child.report.questions]
 
     @property
     def calls(self) -> list[ModelCall]:
-        return [*self.planning, *(call for task in self.tasks for call in task.calls)]
+        in_tasks = (call for task in self.tasks for call in task.calls)
+        return [*self.planning, *self.aids, *_calls_of(self.children), *in_tasks]
 
     @property
     def spend(self) -> Spend:
-        return Spend.of(self.calls)
+        return Spend.of([*self.calls, *(child.spent_apart for child in _descendants(self.all_children))])
 
     @property
     def spend_by_agent(self) -> dict[str, Spend]:
         """By role. A judge's, planner's or summariser's calls count for the agent that they served."""
-        calls: dict[str, list[ModelCall]] = {}
+        parts: dict[str, list[ModelCall | Spend]] = {}
         for call in self.calls:
-            calls.setdefault(call.agent, []).append(call)
-        return {agent: Spend.of(made) for agent, made in calls.items()}
+            parts.setdefault(call.agent, []).append(call)
+        for child in _descendants(self.all_children):
+            if child.run_id:
+                parts.setdefault(child.name, []).append(child.spent_apart)
+        return {agent: Spend.of(spent) for agent, spent in parts.items()}
+
+
+def _calls_of(children: Iterable[ChildRun]) -> list[ModelCall]:
+    return [call for child in children if child.report for call in child.report.calls]
+
+
+def _descendants(children: Iterable[ChildRun]) -> Iterator[ChildRun]:
+    for child in children:
+        yield child
+        if child.report:
+            yield from _descendants(child.report.all_children)
 
 
 def _with_delegated(calls: Iterable[ModelCall]) -> Iterator[ModelCall]:

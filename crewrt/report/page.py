@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from crewrt.messages import UsageMetrics
 from crewrt.outputs import Question
-from crewrt.report.model import Attempt, RunReport, Spend, TaskReport
+from crewrt.report.model import Attempt, ModelCall, RunReport, Spend, TaskReport
 from crewrt.text import printable
 
 _SCRIPTS = ("elements.js", "axis.js", "timeline.js", "detail.js", "page.js")
@@ -68,12 +68,16 @@ def _view(part: Any) -> dict[str, Any]:
             for name in ("inputs", "metadata"):
                 view[name] = [[key, _shown(value)] for key, value in (view[name] or {}).items()]
             view |= {"record": part.record._asdict(), "spend": part.spend, "agents": [*part.spend_by_agent.items()]}
-            view["planning_spend"] = Spend.of(part.planning)
+            view["planning_spend"] = Spend.of([*part.planning, *part.aids])
+            del view["prompt"]
         case TaskReport():
             sources = {"before": len(part.sources)} if isinstance(part.sources, range) else part.sources
             view |= {"sources": sources, "spend": part.spend}
         case Attempt():  # its calls hold the rest of its messages
             view["messages"] = part.messages[-1:] if part.verdict and not part.verdict.accepted else []
+        case ModelCall():
+            view["settings"] = [f"{name}={_shown(value)}" for name, value in part.settings.items()]
+            view["sent"] = [{"role": _shown(m.get("role")), "content": _shown(m.get("content"))} for m in part.sent]
         case Question():
             view |= {"arguments": _shown(part.arguments), "summary": part.summary}
     return view

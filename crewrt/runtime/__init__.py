@@ -1,1 +1,1 @@
-"""The stages of a run, a file each. Start reading at kickoff.py."""
+"""The stages of a crew, of a task and of an agent. Each imports only from those after it."""

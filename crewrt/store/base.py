@@ -1,7 +1,7 @@
 """The contract that every store meets."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -26,10 +26,12 @@ class RunRecord(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Claim:
-    """The right to advance one run, with the run as it was found. The other fields are the store's own."""
+    """The right to advance one run, with the run as it was found. The fields after `sequence` are the store's own."""
 
     record: RunRecord
     entries: list[Entry]
+    sequence: int = 0
+    """The highest sequence number among the entries of the next write. The writer sets it."""
     number: int = 0
     fence: int = 0
     written: float = 0
@@ -65,10 +67,9 @@ class Store(ABC):
     async def read(self, run_id: str) -> tuple[RunRecord, list[Entry]]:
         """A run and its entries, without taking hold of it. Raises RunNotFoundError."""
 
-    async def changes(self, run_id: str, sizes: Mapping[str, int]) -> tuple[RunRecord, list[Entry]]:
-        """`read`, less the entries that still have these sizes in bytes. This is for following a run."""
-        record, entries = await self.read(run_id)
-        return record, [(place, data) for place, data in entries if sizes.get(place) != len(data)]
+    async def read_after(self, run_id: str, sequence: int) -> tuple[RunRecord, list[Entry]]:
+        """`read`, for following a run. It may leave out entries written with a `claim.sequence` of at most this."""
+        return await self.read(run_id)
 
     async def in_progress(self, run_id: str) -> bool:
         """Whether someone alive holds the run. Raises RunNotFoundError."""

@@ -26,7 +26,7 @@ class Connection(Protocol):
     def close(self) -> None: ...
 
 
-class Job(NamedTuple):
+class Operation(NamedTuple):
     work: Callable[..., Any]
     args: tuple[Any, ...]
     writes: bool
@@ -39,7 +39,7 @@ Outcome = tuple[asyncio.Future[Any] | None, Any, Exception | None]
 class Database(ABC):
     """Runs functions of a connection in the order submitted, from any event loop.
 
-    A job that was submitted runs even if its caller is cancelled. The thread starts on first use and
+    An operation that was submitted runs even if its caller is cancelled. The thread starts on first use and
     ends when idle.
     """
 
@@ -51,7 +51,7 @@ class Database(ABC):
         _databases.add(self)
 
     def _reset(self) -> None:
-        self._jobs: SimpleQueue[Job] = SimpleQueue()
+        self._queued: SimpleQueue[Operation] = SimpleQueue()
         self._serving = False
         self._starting = threading.Lock()
         self._working = threading.Lock()
@@ -64,8 +64,8 @@ class Database(ABC):
     def explain(self, error: Exception) -> Exception:
         """A StoreError for the driver's errors; any other error as it is."""
 
-    def is_one_jobs_fault(self, error: Exception) -> bool:
-        """Whether the jobs that shared a failed transaction may succeed apart."""
+    def is_one_operations_fault(self, error: Exception) -> bool:
+        """Whether the operations that shared a failed transaction may succeed apart."""
         return self.explain(error) is error
 
     def begin(self, connection: Connection, writes: bool) -> None:
@@ -75,7 +75,7 @@ class Database(ABC):
         connection.execute("COMMIT")
 
     def erased(self) -> None:  # noqa: B027
-        """Called by a job that deleted something of which no trace may stay in the database's files."""
+        """Called by an operation that deleted something of which no trace may stay in the database's files."""
 
     def submit(self, work: Callable[..., T], *args: Any, writes: bool = True) -> asyncio.Future[T]:
         """Queue `work(connection, *args)`. It may run twice, if its first transaction is rolled back.
@@ -83,22 +83,22 @@ class Database(ABC):
         It may raise RunBusyError or RunNotFoundError only before it has changed anything.
         """
         future = asyncio.get_running_loop().create_future()
-        self._queue(Job(work, args, writes, future))
+        self._queue(Operation(work, args, writes, future))
         return future
 
     def post(self, work: Callable[..., Any], *args: Any, writes: bool = True) -> None:
         """Queue work that nobody waits for, from any thread."""
-        self._queue(Job(work, args, writes, None))
+        self._queue(Operation(work, args, writes, None))
 
-    def _queue(self, job: Job) -> None:
+    def _queue(self, operation: Operation) -> None:
         with self._starting:
-            self._jobs.put(job)
+            self._queued.put(operation)
             if not self._serving:
                 threading.Thread(target=self._serve, name="crewrt-store", daemon=True).start()
                 self._serving = True
 
     def disconnect(self) -> None:
-        """Close the connection. The next job opens another."""
+        """Close the connection. The next operation opens another."""
         connection, self._connection = self._connection, None
         if connection is not None:
             connection.close()
@@ -106,35 +106,35 @@ class Database(ABC):
     def _serve(self) -> None:
         while True:
             try:
-                batch = [self._jobs.get(timeout=IDLE_SECONDS)]
+                batch = [self._queued.get(timeout=IDLE_SECONDS)]
             except Empty:
                 with self._working:
                     self.disconnect()
                 with self._starting:
-                    if self._jobs.empty():
+                    if self._queued.empty():
                         self._serving = False
                         return
                 continue
-            while len(batch) < MAX_BATCH and not self._jobs.empty():
-                batch.append(self._jobs.get())
+            while len(batch) < MAX_BATCH and not self._queued.empty():
+                batch.append(self._queued.get())
             with self._working:
                 _report(self._commit(batch))
             del batch
 
-    def _commit(self, batch: list[Job]) -> list[Outcome]:
+    def _commit(self, batch: list[Operation]) -> list[Outcome]:
         try:
             return self.transact(batch)
         except Exception as error:
-            if len(batch) > 1 and self.is_one_jobs_fault(error):
-                return [outcome for job in batch for outcome in self._commit([job])]
-            return [(job.future, None, self.explain(error)) for job in batch]
+            if len(batch) > 1 and self.is_one_operations_fault(error):
+                return [outcome for operation in batch for outcome in self._commit([operation])]
+            return [(operation.future, None, self.explain(error)) for operation in batch]
 
-    def transact(self, batch: list[Job]) -> list[Outcome]:
-        writes = any(job.writes for job in batch)
+    def transact(self, batch: list[Operation]) -> list[Outcome]:
+        writes = any(operation.writes for operation in batch)
         connection = self._connection = self._connection or self.connect(writes)
         try:
             self.begin(connection, writes)
-            outcomes = [self._attempt(job, connection) for job in batch]
+            outcomes = [self._attempt(operation, connection) for operation in batch]
             self.finish(connection, outcomes)
         except Exception:
             try:
@@ -144,12 +144,12 @@ class Database(ABC):
             raise
         return outcomes
 
-    def _attempt(self, job: Job, connection: Connection) -> Outcome:
-        self.waiter = job.future
+    def _attempt(self, operation: Operation, connection: Connection) -> Outcome:
+        self.waiter = operation.future
         try:
-            return job.future, job.work(connection, *job.args), None
+            return operation.future, operation.work(connection, *operation.args), None
         except (RunBusyError, RunNotFoundError) as refusal:
-            return job.future, None, refusal
+            return operation.future, None, refusal
 
     def after_fork_in_child(self) -> None:
         self._reset()

@@ -15,7 +15,8 @@ MAX_BYTES = 64 * 2**20
 @dataclass(slots=True)
 class _Kept:
     record: RunRecord
-    entries: dict[str, bytes] = field(default_factory=dict)
+    entries: dict[str, bytes]
+    sequences: dict[str, int] = field(default_factory=dict)
 
 
 class MemoryStore(Store):
@@ -50,7 +51,8 @@ class MemoryStore(Store):
     async def write(self, claim: Claim, entries: Sequence[Entry], status: Status = "running") -> None:
         with self._lock:
             kept = self._runs[claim.record.id]
-            kept.entries.update(entries)
+            for place, data in entries:
+                kept.entries[place], kept.sequences[place] = data, claim.sequence
             if status == "running":
                 return
             kept.record = kept.record._replace(status=status, updated=time.time())
@@ -65,6 +67,11 @@ class MemoryStore(Store):
         with self._lock:
             kept = self._find(run_id)
             return kept.record, list(kept.entries.items())
+
+    async def read_after(self, run_id: str, sequence: int) -> tuple[RunRecord, list[Entry]]:
+        with self._lock:
+            kept = self._find(run_id)
+            return kept.record, [entry for entry in kept.entries.items() if kept.sequences.get(entry[0], 0) > sequence]
 
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
         with self._lock:

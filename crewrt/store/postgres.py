@@ -20,7 +20,8 @@ MIGRATIONS = [
         "CREATE INDEX ON runs (crew, number)",
         "CREATE INDEX ON runs (scope) WHERE scope IS NOT NULL",
         "CREATE TABLE entries (run bigint, place text, data bytea NOT NULL, PRIMARY KEY (run, place))",
-    ]
+    ],
+    ["ALTER TABLE entries ADD COLUMN sequence bigint NOT NULL DEFAULT 0"],
 ]
 
 # An owner in the middle of a transaction has its row locked, and counts as alive. A lapsed one's row is locked

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from crewrt.errors import StoreError
-from crewrt.store.database import Connection, Database, Job, Outcome
+from crewrt.store.database import Connection, Database, Operation, Outcome
 from crewrt.store.postgres_url import PostgresUrl
 
 # isort: split
@@ -93,7 +93,7 @@ class PostgresSchema(Database):
         self._in_doubt = outcomes if self._writing else None
         connection.execute("COMMIT")
 
-    def transact(self, batch: list[Job]) -> list[Outcome]:
+    def transact(self, batch: list[Operation]) -> list[Outcome]:
         """Try until the server is back. One that has never been reached is more likely misnamed, and fails at once."""
         self._in_doubt = None
         pause, waited = 0.0, 0.0
@@ -114,7 +114,7 @@ class PostgresSchema(Database):
             waited += min(time.monotonic() - started, self.lease)  # a process that was frozen has not been trying
             pause = min(2 * pause + 0.05, 1)
 
-    def is_one_jobs_fault(self, error: Exception) -> bool:
+    def is_one_operations_fault(self, error: Exception) -> bool:
         return self._connection is not None
 
     def explain(self, error: Exception) -> Exception:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from crewrt.errors import RunBusyError, RunNotFoundError
@@ -12,7 +12,11 @@ from crewrt.store.database import Connection, Database
 
 _RECORD = "id, crew, scope, status, created, updated"
 _CREATE = f"INSERT INTO runs ({_RECORD}, owner, fence) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-_PLACES_AT_ONCE = 500
+_PUT = (
+    "INSERT INTO entries (run, place, data, sequence) VALUES (?, ?, ?, ?) "
+    "ON CONFLICT (run, place) DO UPDATE SET data = excluded.data, sequence = excluded.sequence"
+)
+_BEFORE_ALL = -1
 
 
 class SqlStore(Store):
@@ -70,18 +74,12 @@ class SqlStore(Store):
                 self._let_go(claim)
 
     async def read(self, run_id: str) -> tuple[RunRecord, list[Entry]]:
+        return await self.read_after(run_id, _BEFORE_ALL)
+
+    async def read_after(self, run_id: str, sequence: int) -> tuple[RunRecord, list[Entry]]:
         def read(connection: Connection) -> tuple[RunRecord, list[Entry]]:
             number, _, _, record = self._row(connection, run_id)
-            return record, self._entries(connection, number)
-
-        return await self.database.submit(read, writes=False)
-
-    async def changes(self, run_id: str, sizes: Mapping[str, int]) -> tuple[RunRecord, list[Entry]]:
-        def read(connection: Connection) -> tuple[RunRecord, list[Entry]]:
-            number, _, _, record = self._row(connection, run_id)
-            listed = connection.execute("SELECT place, length(data) FROM entries WHERE run = ?", (number,)).fetchall()
-            changed = [place for place, size in listed if sizes.get(place) != size]
-            return record, self._entries(connection, number, changed) if changed else []
+            return record, self._entries(connection, number, sequence)
 
         return await self.database.submit(read, writes=False)
 
@@ -128,7 +126,7 @@ class SqlStore(Store):
 
     def _claim(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> None:
         me = None if run.status == "queued" else self.owner(connection)
-        self._let_go(claim)  # this job may have run before, and been rolled back
+        self._let_go(claim)  # this operation may have run before, and been rolled back
         claim.record, claim.entries, claim.fence = run, [], time.time_ns()
         if first is not None and (
             made := connection.execute(f"{_CREATE} RETURNING number", (*run, me, claim.fence)).fetchall()
@@ -168,10 +166,7 @@ class SqlStore(Store):
         return now
 
     def _put(self, connection: Connection, claim: Claim, entries: Sequence[Entry]) -> None:
-        connection.executemany(
-            "INSERT INTO entries VALUES (?, ?, ?) ON CONFLICT (run, place) DO UPDATE SET data = excluded.data",
-            [(claim.number, place, data) for place, data in entries],
-        )
+        connection.executemany(_PUT, [(claim.number, place, data, claim.sequence) for place, data in entries])
 
     def _row(self, connection: Connection, run_id: str) -> tuple[int, str | None, int, RunRecord]:
         row = connection.execute(f"SELECT number, owner, fence, {_RECORD} FROM runs WHERE id = ?", (run_id,)).fetchone()
@@ -179,12 +174,9 @@ class SqlStore(Store):
             raise RunNotFoundError(f"There is no run {run_id!r} in {self.database.name}. `crewrt runs` lists them.")
         return row[0], row[1], row[2], RunRecord(*row[3:])
 
-    def _entries(self, connection: Connection, number: int, places: Sequence[str] = ()) -> list[Entry]:
-        sql = "SELECT place, data FROM entries WHERE run = ?"
-        if 0 < len(places) <= _PLACES_AT_ONCE:
-            return list(connection.execute(f"{sql} AND place IN ({','.join('?' * len(places))})", (number, *places)))
-        wanted = set(places)
-        return [row for row in connection.execute(sql, (number,)).fetchall() if not wanted or row[0] in wanted]
+    def _entries(self, connection: Connection, number: int, after: int = _BEFORE_ALL) -> list[Entry]:
+        sql = "SELECT place, data FROM entries WHERE run = ? AND sequence > ?"
+        return list(connection.execute(sql, (number, after)).fetchall())
 
     def _in_progress(self, connection: Connection, run_id: str, owner: str | None) -> bool:
         if owner is None:

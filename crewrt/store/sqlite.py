@@ -20,7 +20,8 @@ MIGRATIONS = [
             created REAL NOT NULL, updated REAL NOT NULL, owner TEXT, fence INTEGER NOT NULL)""",
         """CREATE TABLE entries (
             run INTEGER NOT NULL, place TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (run, place))""",
-    ]
+    ],
+    ["ALTER TABLE entries ADD COLUMN sequence INTEGER NOT NULL DEFAULT 0"],
 ]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crewrt.errors import StoreError
-from crewrt.store.database import Connection, Database, Job, Outcome
+from crewrt.store.database import Connection, Database, Operation, Outcome
 
 BUSY_SECONDS = 30
 FOLDER = ".crewrt"
@@ -44,14 +44,16 @@ class SqliteFile(Database):
             raise
         return connection
 
-    def transact(self, batch: list[Job]) -> list[Outcome]:
+    def transact(self, batch: list[Operation]) -> list[Outcome]:
         if self._connection and self._identify() != self._file:  # it was deleted or replaced, and writes would be lost
             self.disconnect()
         self._erasers: list[object] = []
         try:
             outcomes = super().transact(batch)
-            if self._erasers and (left := self._rewrite()):
-                return [(done[0], None, left) if done[0] in self._erasers else done for done in outcomes]
+            failure = self._rewrite() if self._erasers else None
+            for index, (future, _, _) in enumerate(outcomes):
+                if failure and future in self._erasers:
+                    outcomes[index] = (future, None, failure)
             return outcomes
         finally:
             if self._file is None:

@@ -7,14 +7,15 @@ from contextlib import suppress
 from typing import Any
 
 import anyio
-from pydantic_core import to_json
 from temporalio import activity
 
 from crewrt.crew import Crew
 from crewrt.errors import RunBusyError, RunNotFoundError, RunPaused
 from crewrt.events import EventBus, LLMCallStartedEvent, ToolUsageStartedEvent
-from crewrt.runtime.journal import decode
-from crewrt.runtime.people import questions_in
+from crewrt.journal.entries import Ending, Kickoff, State
+from crewrt.journal.reader import read
+from crewrt.journal.writer import Journal, Writer
+from crewrt.run.opening import record_kickoff
 from crewrt.store import RunRecord, Status
 from crewrt.temporal.failures import MAX_MESSAGE, to_failure
 from crewrt.temporal.workflow import ADVANCE, HEARTBEAT_TIMEOUT, SETTLE, Progress
@@ -41,6 +42,8 @@ class Activities:
             scope.deadline = min(scope.deadline, anyio.current_time() + grace)
 
     async def _halt(self, crew: Crew, event: LLMCallStartedEvent) -> None:
+        if event.depth:
+            return  # it is a part of a call that is in flight
         agents = [task.agent for task in crew.tasks]
         beside = crew.process != "sequential" or any(task.async_execution for task in crew.tasks)
         if not (beside or any(agent and agent.allow_delegation for agent in agents)):  # nothing else is in flight
@@ -73,13 +76,12 @@ class Activities:
     async def _kickoff(self, run_id: str, answers: Mapping[str, Any]) -> Progress:
         await self._until_free(run_id)
         if answers:  # anyone can send a signal, and a stray one must not fail the run
-            asked = questions_in(decode((await self.store.read(run_id))[1]))
-            answers = {id: answer for id, answer in answers.items() if id in asked and "answer" not in asked[id]}
+            asked = read((await self.store.read(run_id))[1]).questions()
+            waiting = {question.id for question in asked.values() if question.state is State.WAITING}
+            answers = {question_id: answer for question_id, answer in answers.items() if question_id in waiting}
         try:
             result = await self.crew.akickoff(from_checkpoint=run_id, answers=answers, listeners=[self._brake])
-        except RunPaused as paused:
-            if any(question.run_id != run_id for question in paused.questions):
-                raise  # a crew that a tool started is asking, and no signal to this run can reach it
+        except RunPaused:
             return Progress("paused")
         return Progress("completed", [error[:MAX_MESSAGE] for error in result.memory_errors[:20]])
 
@@ -88,8 +90,8 @@ class Activities:
         """Record an end that no kickoff did: of a run that was waiting, was refused, or lost its worker."""
         with suppress(RunNotFoundError):
             await self._until_free(run_id)
-            error = {"kind": "error", "type": kind, "message": message, "at": time.time()}
-            await self._mark(run_id, "cancelled" if status == "cancelled" else "failed", error)
+            ending: Ending = "cancelled" if status == "cancelled" else "failed"
+            await self._mark(run_id, ending, Kickoff(end=time.time(), status=ending, error_type=kind, error=message))
 
     async def _until_free(self, run_id: str) -> None:
         """Wait here for a dead worker's lease to run out, so that it costs no retry and sends no failure event."""
@@ -102,10 +104,13 @@ class Activities:
                 "Whoever submits a run must use the same store as the workers."
             ) from None
 
-    async def _mark(self, run_id: str, status: Status, error: Mapping[str, Any] | None = None) -> None:
-        claim = await self.store.claim(RunRecord(run_id, ""), None)
-        if claim.record.status != "completed":
-            await self.store.write(claim, [("/error", to_json(error))] if error else [], status)
+    async def _mark(self, run_id: str, status: Status, ending: Kickoff | None = None) -> None:
+        journal = Journal(Writer(self.store, RunRecord(run_id, "")))
+        await journal.open(None)
+        last = journal.tree.last_kickoff()
+        if ending and not (last and (last.status, last.error_type) == (ending.status, ending.error_type)):
+            record_kickoff(journal, ending, was_running=journal.writer.record.status == "running")
+        await journal.writer.close(status)
 
 
 async def _no_answer(_: object) -> None:

@@ -6,8 +6,7 @@ from pydantic_core import to_json
 from temporalio.exceptions import ApplicationError
 
 from crewrt import errors
-from crewrt.errors import CrewError, ModelError, StoreError, TaskTimeoutError
-from crewrt.runtime.run import describe
+from crewrt.errors import CrewError, ModelError, StoreError, TaskTimeoutError, describe
 from crewrt.text import as_text
 
 MAX_MESSAGE = 4000

@@ -15,16 +15,18 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from crewrt.concurrency import call, in_thread, join, run_sync
 from crewrt.crew import Crew
-from crewrt.errors import BatchError, CrewError, InputError, RunPaused, StoreError
+from crewrt.errors import CrewError, InputError, RunPaused, StoreError
 from crewrt.events import BaseEvent, CrewKickoffCompletedEvent, CrewKickoffFailedEvent
+from crewrt.journal.entries import State
+from crewrt.journal.reader import read
 from crewrt.outputs import CrewOutput, Question
 from crewrt.report import read_run
-from crewrt.runtime.journal import decode
-from crewrt.runtime.people import questions_in, read_answers
-from crewrt.store import Store, open_store
+from crewrt.run.questions import read_answers
+from crewrt.runtime.crew.batch import OnResult, all_or_error
+from crewrt.store import RunRecord, Store, open_store
 from crewrt.temporal.connection import asking, connect, workflow_id
 from crewrt.temporal.failures import RunCancelledError, TemporalError, revive
-from crewrt.temporal.reading import Reading
+from crewrt.temporal.following import Follower, event_at, recorded_result
 from crewrt.temporal.workflow import ANSWER, Progress
 
 AT_ONCE = 32
@@ -32,7 +34,6 @@ MAX_ANSWER = 100_000
 POLL_SECONDS = 0.25
 PAUSE_POLL_SECONDS = 2  # for each of the runs that a batch is waiting on
 
-OnResult = Callable[[int, CrewOutput | Exception], Any]
 OnPause = Callable[[int, list[Question]], Any]
 
 
@@ -63,17 +64,17 @@ class RemoteRun:
         except WorkflowFailureError as error:
             failure = error.cause
         record, stored = await self._store.read(self.run_id)
-        entries = await in_thread(decode, stored)
+        tree = await in_thread(read, stored)
         if record.status == "completed":
-            result = await in_thread(Reading(record, entries, self._crew).result)
+            result = await in_thread(recorded_result, self.run_id, tree, self._crew)
             result.memory_errors = progress.memory_errors if progress else []
             return result
         if isinstance(failure, exceptions.ApplicationError):
             raise revive(self.run_id, failure.type or "Error", failure.message, next(iter(failure.details), None))
         if failure:
             raise revive(self.run_id, "CancelledError", "", None)
-        if record.status in ("failed", "cancelled") and (ended := entries.get("/error")):
-            raise revive(self.run_id, ended["type"], ended["message"], {})  # Temporal forgets before the store does
+        if record.status in ("failed", "cancelled") and (ended := tree.last_kickoff()) and ended.error_type:
+            raise revive(self.run_id, ended.error_type, ended.error, {})  # Temporal forgets before the store does
         raise self._not_submitted()
 
     def result(self) -> CrewOutput:
@@ -86,38 +87,32 @@ class RemoteRun:
         A pause gives a CrewKickoffFailedEvent with the status "paused", and the events go on after it.
         """
         ending = asyncio.ensure_future(self.aresult())
-        stored: dict[str, bytes] = {}
-        told: set[tuple[str, type]] = set()
+        follower = Follower(self._crew)
         asked: list[Question] = []
         seen = 0.0
         try:
             while True:
                 over = ending.done()
-                record, changed = await self._store.changes(self.run_id, {p: len(d) for p, d in stored.items()})
-                if changed:
-                    stored.update(changed)
-                    reading = Reading(record, await in_thread(decode, stored.items()), self._crew)
-                    for event in await in_thread(reading.news, [place for place, _ in changed], told):
-                        yield event
-                    for place in reading.unsettled:  # read again, since an edit may leave the size as it was
-                        del stored[place]
+                record, changed = await self._store.read_after(self.run_id, follower.sequence)
+                for event in await in_thread(follower.news, record, changed):
+                    yield event
                 if over:
                     break
                 if record.status == "paused" and record.updated != seen:
                     seen = record.updated
                     if (questions := await self.aquestions()) not in ([], asked):
                         asked = questions
-                        yield _failed(reading, RunPaused(questions), "paused")
+                        yield _failed(record, RunPaused(questions), "paused")
                 await asyncio.wait([ending], timeout=POLL_SECONDS)
             try:
                 result = ending.result()
             except CrewError as error:
                 if error.run_id is None:  # this process's own trouble, and not the run's
                     raise
-                yield _failed(reading, error, "cancelled" if isinstance(error, RunCancelledError) else "failed")
+                yield _failed(record, error, "cancelled" if isinstance(error, RunCancelledError) else "failed")
             else:
                 fields = {"crew_name": record.crew, "output": result, "total_tokens": result.token_usage.total_tokens}
-                yield reading.event(record.updated, CrewKickoffCompletedEvent, **fields)
+                yield event_at(record, record.updated, CrewKickoffCompletedEvent, **fields)
         finally:
             ending.cancel()
             await asyncio.gather(ending, return_exceptions=True)
@@ -132,11 +127,11 @@ class RemoteRun:
 
     async def aanswer(self, answers: Mapping[str, bool | str]) -> None:
         """Send answers by question id: True approves, False refuses, and text is feedback. The first answer stands."""
-        entries = await in_thread(decode, (await self._store.read(self.run_id))[1])
-        asked, read = questions_in(entries), read_answers(self.run_id, entries, answers)
-        if any(answer is None or len(str(answer)) > MAX_ANSWER for answer in read.values()):
+        tree = await in_thread(read, (await self._store.read(self.run_id))[1])
+        asked, given = tree.questions(), read_answers(self.run_id, tree, answers)
+        if any(answer is None or len(str(answer)) > MAX_ANSWER for answer in given.values()):
             raise InputError(f"An answer is yes, no, or text of 1 to {MAX_ANSWER:,} characters.")
-        if new := {question: answer for question, answer in read.items() if "answer" not in asked[question]}:
+        if new := {question: answer for question, answer in given.items() if asked[question].state is State.WAITING}:
             with asking(f"take the answers for run {self.run_id!r}"):
                 if await self._unless_gone(lambda handle: handle.signal(ANSWER, new), gone=False) is False:
                     raise self._not_submitted()
@@ -182,10 +177,10 @@ class RemoteRun:
         return InputError(f"Run {self.run_id!r} is in the store, but Temporal is not running it. Submit it by its id.")
 
 
-def _failed(reading: Reading, error: CrewError, status: str) -> BaseEvent:
-    error.run_id = reading.record.id
-    fields = {"crew_name": reading.record.crew, "status": status, "error": str(error), "exception": error}
-    return reading.event(time.time(), CrewKickoffFailedEvent, **fields)
+def _failed(record: RunRecord, error: CrewError, status: str) -> BaseEvent:
+    error.run_id = record.id
+    fields = {"crew_name": record.crew, "status": status, "error": str(error), "exception": error}
+    return event_at(record, time.time(), CrewKickoffFailedEvent, **fields)
 
 
 @dataclass(slots=True)
@@ -221,15 +216,7 @@ class RemoteBatch:
                     await call(on_result, index, results[index])
 
         await join([collect] * AT_ONCE)
-        if failed := [(index, result) for index, result in enumerate(results) if isinstance(result, Exception)]:
-            raise BatchError(
-                f"{len(failed)} of {len(results)} rows did not finish, first row {failed[0][0]}: {failed[0][1]}\n"
-                f"The error's .results has every row's outcome. Submit the batch again with batch_id={self.batch_id!r} "
-                "to do only what is missing.",
-                self.batch_id,
-                results,
-            ) from failed[0][1]
-        return results
+        return all_or_error(self.batch_id, results, "Submit")
 
     def results(self, on_result: OnResult | None = None, on_pause: OnPause | None = None) -> list[CrewOutput]:
         """`aresults`, blocking."""

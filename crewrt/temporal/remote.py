@@ -9,11 +9,13 @@ from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 
 from crewrt.concurrency import in_thread, join, run_sync
-from crewrt.crew import Crew, Inputs
-from crewrt.runtime.batch import Batch, row_ids
-from crewrt.runtime.given import check_names, compare, record_given
-from crewrt.runtime.journal import Journal
-from crewrt.runtime.run import new_id
+from crewrt.crew import Crew
+from crewrt.journal import places
+from crewrt.journal.writer import Journal, Writer
+from crewrt.run.options import check_name
+from crewrt.run.run import new_id
+from crewrt.runtime.crew.arguments import Inputs, check_owner, compare, read_given
+from crewrt.runtime.crew.batch import as_rows, reserve_files, row_ids
 from crewrt.store import RunRecord
 from crewrt.temporal.connection import asking, connect, queue_of, shared_store, workflow_id
 from crewrt.temporal.handles import AT_ONCE, RemoteBatch, RemoteRun
@@ -46,9 +48,14 @@ class Remote:
         run_id: str | None = None,
         memory_scope: str | None = None,
     ) -> RemoteRun:
-        """Queue a run. A `run_id` that exists gives that run, which is continued if it had failed or been cancelled."""
+        """Queue a run. A `run_id` that exists gives that run, which is continued if it had failed or been cancelled.
+
+        The arguments are those of `Crew.akickoff`.
+        """
         run_id = new_id() if run_id is None else run_id
-        check_names(run_id, memory_scope)
+        check_name("run_id", run_id)
+        if memory_scope is not None:
+            check_name("memory_scope", memory_scope)
         client, now = await self.client(), time.time()
         record = RunRecord(run_id, self.crew.identity, memory_scope, "queued", now, now)
         if await self._record(record, inputs, input_files):
@@ -69,12 +76,15 @@ class Remote:
     async def asubmit_for_each(
         self, inputs: Iterable[Mapping[str, Any]], *, batch_id: str | None = None, memory_scope: str | None = None
     ) -> RemoteBatch:
-        """Queue a run for each of `inputs`. With the same `batch_id` again, only what is missing is done."""
-        batch = Batch(self.crew, inputs, AT_ONCE, batch_id, None, {})
-        ids = await in_thread(row_ids, batch.id, batch.rows)
-        await in_thread(batch.reserve_files, ids)
+        """Queue a run for each of `inputs`. With the same `batch_id` again, only what is missing is done.
+
+        The arguments are those of `Crew.akickoff_for_each`.
+        """
+        rows, batch_id = as_rows(inputs), batch_id or new_id()
+        ids = await in_thread(row_ids, batch_id, rows)
+        await in_thread(reserve_files, self.crew, ids, rows)
         await self.client()
-        waiting = zip(ids, batch.rows, strict=True)
+        waiting = zip(ids, rows, strict=True)
 
         async def submit_rows() -> None:
             for run_id, row in waiting:
@@ -83,9 +93,9 @@ class Remote:
         try:
             await join([submit_rows] * AT_ONCE)
         except Exception as error:
-            error.add_note(f"Some rows may be queued. Submit the batch again with batch_id={batch.id!r} for the rest.")
+            error.add_note(f"Some rows may be queued. Submit the batch again with batch_id={batch_id!r} for the rest.")
             raise
-        return RemoteBatch(batch.id, [self.run(run_id) for run_id in ids])
+        return RemoteBatch(batch_id, [self.run(run_id) for run_id in ids])
 
     def submit_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: str | None) -> RemoteBatch:
         """`asubmit_for_each`, blocking."""
@@ -93,16 +103,16 @@ class Remote:
 
     async def _record(self, record: RunRecord, inputs: Inputs, files: Inputs) -> bool:
         """Put the run in the store, or check it against the one that is there. False if that has completed."""
-        journal = Journal(self.store, record)
-        await record_given(journal, self.crew, inputs, files, named=True)
-        noted = journal.entries
-        if not await journal.open(create=True):
+        given = await read_given(inputs, files, self.crew.metadata, named=True)
+        journal = Journal(Writer(self.store, record))
+        if not await journal.open(given.entries):
             return True
-        found = journal.record
-        if better := compare(journal, self.crew, record, noted, omissions=True):
-            journal = Journal(self.store, found._replace(status="running"))
-            await journal.open(create=False)
-            for place, entry in () if "/prepared" in journal.entries else better.items():
-                journal.put(place, entry)
-            await journal.close("queued")
+        found = journal.writer.record
+        check_owner(journal, self.crew, record.scope)
+        if better := compare(journal, given, omissions=True):
+            journal = Journal(Writer(self.store, found._replace(status="running")))
+            await journal.open(None)
+            if places.PREPARED not in journal.tree:
+                journal.put_all(better)
+            await journal.writer.close("queued")
         return found.status != "completed"

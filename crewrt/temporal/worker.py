@@ -11,7 +11,7 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from crewrt.crew import Crew
 from crewrt.errors import DefinitionError
-from crewrt.runtime.run import CLEANUP_SECONDS
+from crewrt.run.run import CLEANUP_SECONDS
 from crewrt.store import is_postgres
 from crewrt.temporal.activities import BEAT_SECONDS, Activities
 from crewrt.temporal.connection import asking, connect, queue_of, shared_store

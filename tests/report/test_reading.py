@@ -241,5 +241,5 @@ async def test_text_that_a_hook_has_not_passed_is_withheld(point):
 
 
 def test_importing_it_leaves_the_runtime_unloaded():
-    code = "import sys, crewrt.report; print({'crewrt.crew', 'crewrt.runtime.run', 'httpx'} & set(sys.modules))"
+    code = "import sys, crewrt.report; print({'crewrt.crew', 'crewrt.run.run', 'httpx'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -7,6 +7,7 @@ import pytest
 from crewrt import File, ImageFile, PDFFile, TextFile
 from crewrt.documents.files import MAX_FILE_BYTES
 from crewrt.errors import DefinitionError, InputError
+from crewrt.journal.entries import FileContent
 from crewrt.testing import ScriptedLLM, tool_call
 from tests.kit import Stage
 from tests.pdf import make_pdf
@@ -130,7 +131,7 @@ def test_files_are_released_but_a_resumed_run_still_has_them():
         build(stage).kickoff({"a": File("a.txt")}, run_id="r")
     result = build(stage).kickoff(from_checkpoint="r")
     assert "alpha" in stage.prompt("B") and "beta" in stage.prompt("B")
-    assert not any(entry["kind"] == "file" for entry in result.tasks_output[0].record.entries.values())
+    assert not result.tasks_output[0].record.tree.find(FileContent)
 
 
 def test_an_agent_answers_alone(stage):

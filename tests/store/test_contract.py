@@ -50,7 +50,7 @@ async def test_a_write_adds_entries_and_replaces_those_at_the_same_places(store)
 
 
 async def test_a_missing_run_is_not_found_and_not_created(store):
-    for ask in (store.read("r"), store.claim(record(), None), store.changes("r", {}), store.in_progress("r")):
+    for ask in (store.read("r"), store.claim(record(), None), store.read_after("r", 0), store.in_progress("r")):
         with pytest.raises(RunNotFoundError, match="'r'"):
             await ask
     assert await store.runs() == []
@@ -130,14 +130,16 @@ async def test_large_and_numerous_entries_are_kept(store):
     entries = {"large": bytes(range(256)) * 40_000} | {f"task/{number}": b"{}" for number in range(1500)}
     await store.write(await store.claim(record(), FIRST), list(entries.items()), "completed")
     assert dict((await store.read("r"))[1]) == dict(FIRST) | entries
-    assert dict((await store.changes("r", {"/run": 2}))[1]) == entries
 
 
-async def test_changes_are_the_entries_that_are_new_or_have_another_size(store):
-    await store.write(await store.claim(record(), [("a", b"1"), ("b", b"22"), ("c", b"3")]), [], "paused")
-    found, changed = await store.changes("r", {"a": 1, "b": 1})
-    assert (found.status, sorted(changed)) == ("paused", [("b", b"22"), ("c", b"3")])
-    assert (await store.changes("r", {"a": 1, "b": 2, "c": 1}))[1] == []
+async def test_a_follower_gets_what_was_written_after_a_sequence_number_even_at_the_same_size(store):
+    claim = await store.claim(record(), [("a", b"1"), ("b", b"2")])
+    for claim.sequence, entries in (3, [("c", b"3")]), (5, [("b", b"4"), ("d", b"5")]):
+        await store.write(claim, entries)
+    await store.write(claim, [], "paused")
+    found, changed = await store.read_after("r", 3)
+    assert (found.status, sorted(changed)) == ("paused", [("b", b"4"), ("d", b"5")])
+    assert (await store.read_after("r", 5))[1] == []
 
 
 async def test_runs_are_listed_newest_first_and_filtered(store):

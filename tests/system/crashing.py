@@ -14,7 +14,7 @@ from crewrt import Agent, ConditionalTask, Crew, LLMGuardrail, Task
 from crewrt.testing import ScriptedLLM, prompt_of, tool_calls
 from crewrt.tools import idempotency_key, tool
 
-SHAPES = {"sequential": 1, "async": 3, "delegating": 2, "guarded": 1}
+SHAPES = {"sequential": 1, "async": 3, "delegating": 2, "guarded": 1, "nested": 2}
 """Each shape, with how many model calls it can have in flight."""
 
 
@@ -53,6 +53,8 @@ async def answer(request):
         return '{"valid": false, "feedback": "again"}' if "draft-1" in prompt else '{"valid": true}'
     if "delegate_work_to_coworker" in tools and len(request.messages) == 2:
         return tool_calls(*((tools[0], {"task": f"Part {n} of {mark}", "coworker": "Clerk"}) for n in (1, 2)))
+    if "consult" in tools and len(request.messages) == 2:
+        return tool_calls(*((name, {"topic": f"{mark}-{name}"}) for name in tools))
     if "charge" in tools and used < 4:
         return tool_calls(*(("charge", {"what": f"{mark}-{n}"}) for n in (1, 2)))
     text = f"draft-{prompt.count('not accepted')}-{mark}"
@@ -68,7 +70,21 @@ def build(shape):
     if shape == "delegating":
         tasks = [task("a", agent=None), task("b", agent=None)]
         return Crew(tasks=tasks, agents=[clerk], process="hierarchical", manager_llm=clerk.llm)
-    if shape == "async":
+    if shape == "nested":
+        inner = Crew(name="inner", tasks=[task("i"), task("j")])
+
+        @tool(idempotent=True)
+        def consult(topic: str) -> str:
+            """Ask another crew, from a thread."""
+            return clerk.llm.call(inner.kickoff({"who": topic}).raw)
+
+        @tool(idempotent=True)
+        async def confer(topic: str) -> str:
+            """Ask that crew, on the event loop."""
+            return (await inner.akickoff({"who": topic})).raw
+
+        middle = [task("b", tools=[consult, confer], guardrail=lambda output: (True, clerk.kickoff(output.raw).raw))]
+    elif shape == "async":
         middle = [task(name, async_execution=True) for name in "bcd"]
         middle.append(task("e", async_execution=True, context=middle[:1]))
     elif shape == "guarded":

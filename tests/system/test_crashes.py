@@ -5,13 +5,12 @@ import os
 import random
 import signal
 import subprocess
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from crewrt.errors import RunBusyError, RunNotFoundError
-from crewrt.runtime.journal import decode
+from crewrt.report import read_run
 from tests.kit import Stage, python, run_python
 from tests.system.crashing import SHAPES, build, lines
 
@@ -21,11 +20,10 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 def recorded(crew):
     """How many model calls and finished tool calls the store holds."""
     try:
-        entries = decode(asyncio.run(crew.run_store.read("r"))[1]).values()
+        calls = asyncio.run(read_run(crew.run_store, "r")).calls
     except RunNotFoundError:
-        entries = ()
-    kinds = Counter(entry.get("tool", entry["kind"]) for entry in entries if "text" in entry)
-    return kinds["reply"], kinds["charge"]
+        calls = []
+    return len(calls), sum(use.name == "charge" and use.result is not None for call in calls for use in call.tools)
 
 
 def outcome(result):
@@ -38,7 +36,7 @@ def outcome(result):
     )
 
 
-@pytest.mark.parametrize("point", range(int(os.environ.get("CREWRT_CRASH_POINTS", 12))))
+@pytest.mark.parametrize("point", range(int(os.environ.get("CREWRT_CRASH_POINTS", 15))))
 def test_a_killed_run_resumes_to_the_same_result_and_repeats_nothing_recorded(point, tmp_path, monkeypatch):
     shape, share = list(SHAPES)[point % len(SHAPES)], random.Random(point).random()
     unbroken = outcome(build(shape).kickoff({"who": "Ann"}, run_id="r"))

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from crewrt import Agent, ConditionalTask, Crew, Task
-from crewrt.runtime.json_text import candidates
-from crewrt.runtime.placeholders import fill
-from crewrt.runtime.shaping import Misfit, readings
+from crewrt.definitions.placeholders import fill
+from crewrt.runtime.agent.json_text import candidates
+from crewrt.runtime.agent.schemas import SchemaMismatch, readings
 from crewrt.testing import ScriptedLLM
 from tests.kit import DIVIDER, raws, run_python
 
@@ -124,7 +124,7 @@ def test_any_text_gives_a_reading_or_a_misfit(text):
     assert sum(map(len, candidates(text, arrays=True))) <= len(text)
     try:
         assert readings(text, Box)
-    except Misfit as misfit:
+    except SchemaMismatch as misfit:
         assert "Box" in str(misfit)
 
 
@@ -132,13 +132,13 @@ def test_the_parsers_get_through_megabytes_of_their_worst_cases():
     """Anything quadratic would take hours here, and hit the timeout."""
     code = r"""
         from contextlib import suppress
-        from crewrt.runtime.placeholders import fill
-        from crewrt.runtime.shaping import Misfit, readings
+        from crewrt.definitions.placeholders import fill
+        from crewrt.runtime.agent.schemas import SchemaMismatch, readings
         from tests.system.test_properties import Box
         for unit in ["{", "{a", "a", '{"', '{"value":', "[", "[{", '\\"', "{ ", " ", "{}", '{"value"```']:
             text = '{"' * (unit == '\\"') + "{" * (len(unit) == 1) + unit * (1_000_000 // len(unit))
             assert fill(text, {}) == text
-            with suppress(Misfit):
+            with suppress(SchemaMismatch):
                 readings(text, Box)
         print("done")
     """

@@ -5,7 +5,7 @@ const LISTED = 6;
 const FINISHES = { length: "cut off", refusal: "refused" };
 
 const part = (title, ...content) => el("section.part", el("h3", title), content);
-const taskLink = (task) => button("chip", () => select(task), el("small", `${task.index + 1}`), task.id);
+const taskLink = (task) => button("chip", () => select(task), el("small", task.number), task.id);
 
 /** A long list stays folded until it is asked for. */
 function listed(items, noun, show) {
@@ -29,7 +29,34 @@ function callView(call) {
   const finish = FINISHES[call.finish_reason];
   const said = text === "" ? !call.tools.length && el("p.note", "An empty reply.") : textBox(text);
   const [kind, title] = purpose === "work" ? ["model", "Reply"] : ["aid", PURPOSES[purpose]];
-  return [step(call, kind, [title, finish && pill("failed", finish)], facts, said), call.tools.map(toolView)];
+  const asked = dotted(...call.settings, call.offered.length > 0 && `tools: ${call.offered.join(", ")}`);
+  const changed = purpose === "work" ? "Prompt, where it was changed before it was sent" : "Prompt";
+  const sent = call.sent.length > 0 && folded(changed, () => messagesView(call.sent));
+  const content = [asked && el("p.note", asked), sent, said];
+  return [step(call, kind, [title, finish && pill("failed", finish)], facts, content), call.tools.map(toolView)];
+}
+
+function setbackView(setback) {
+  const { cause, model, status, error, retry_in: retry } = setback;
+  if (cause !== "failure") return step(setback, "limited", "Wait for a rate limit", dotted(model, lasted(setback)));
+  const next = retry === null ? "given up" : `tried again after ${duration(retry)}`;
+  const facts = dotted(model, status && `HTTP ${status}`, lasted(setback), next);
+  return step(setback, "bad", setback.error_type, facts, textBox(error));
+}
+
+function childView(child) {
+  const { name, report, run_id: runId } = child;
+  const title = [name, report && pill(report.record.status)];
+  const facts = dotted(`started by a ${child.started_by}`, runId && `recorded as run ${runId}`);
+  const outcome = report && (report.result ?? report.error?.message);
+  const links = report && el("p", listed(report.tasks, "task", taskLink));
+  return step(child, "delegation", title, facts, links, outcome && textBox(outcome));
+}
+
+function kickoffView({ status, start, end, error }, index) {
+  const title = [index ? "Resumed" : "Started", pill(status)];
+  const facts = dotted(start && moment(start), lasted({ start, end }));
+  return step({}, "tool", title, facts, status !== "paused" && error && textBox(`${error.type}: ${error.message}`));
 }
 
 function toolView(use) {
@@ -61,7 +88,7 @@ function attemptView(attempt, index, attempts) {
   return el(
     "section.part.attempt",
     el("h3", `Attempt ${attempt.number + 1}`, outcome, superseded && pill("lapsed", "before an edit")),
-    superseded && el("p.note", "The task was edited afterwards. Its earlier prompt is not recorded."),
+    superseded && el("p.note", "The task was edited afterwards. This attempt saw its earlier prompt."),
     added.length > 0 && folded("Prompt: everything above, and the feedback", () => messagesView(added)),
     [...attempt.calls, ...attempt.judges].map(callView),
     verdict?.reason && textBox(verdict.reason, "reason"),
@@ -73,6 +100,8 @@ function contextView(source) {
   return folded(["Context from ", taskLink(source)], () => textBox(source.output));
 }
 
+const startedIn = (parent) => parent?.id && [" of ", taskLink(parent)];
+
 function taskView(task) {
   const { usage, cost } = task.spend;
   const spent = usage.successful_requests > 0 && [`${count(usage.total_tokens)} tokens`, cost !== null && dollars(cost)];
@@ -81,6 +110,7 @@ function taskView(task) {
   return [
     el("header", el("h2", task.id), pill(task.status), button("chip.back", () => select(null), "Result and inputs")),
     el("p.facts", dotted(task.agent, lasted(task), ...(spent || []))),
+    task.child && el("p.note", `In ${task.child.name}, started by a ${task.child.started_by}`, startedIn(task.parent)),
     task.status in absent && el("p.note", absent[task.status]),
     task.prompt.length > 0 &&
       part(
@@ -89,8 +119,10 @@ function taskView(task) {
         listed(sourcesOf(task), "earlier output", contextView),
         task.files.length > 0 && el("p.note", `Files: ${task.files.join(", ")}`),
       ),
-    task.aids.length > 0 && part("Plans and summaries", task.aids.map(callView)),
+    task.aids.length > 0 && part("Plans, summaries and direct calls", task.aids.map(callView)),
     task.attempts.map(attemptView),
+    task.children.length > 0 && part("Nested runs", listed(task.children, "run", childView)),
+    task.setbacks.length > 0 && part("Failed calls and waits", task.setbacks.map(setbackView)),
     task.waits.length > 0 && part("Questions", task.waits.map(waitView)),
     task.gives && part(["Output", task.truncated && pill("failed", "cut off")], textBox(task.output)),
     readers.length > 0 && part("Given as context to", listed(readers, "task", taskLink)),
@@ -106,7 +138,11 @@ function runView() {
     pairs("Inputs", run.inputs),
     run.files.length > 0 && part("Files", textBox(run.files.join("\n"))),
     pairs("Metadata", run.metadata),
-    run.planning.length > 0 && part("Planning", run.planning.map(callView)),
+    ownCalls.length > 0 && part(OWN_WORK, ownCalls.map(callView)),
+    ownSetbacks.length > 0 && part("Failed calls and waits", ownSetbacks.map(setbackView)),
+    run.children.length > 0 && part("Nested runs", listed(run.children, "run", childView)),
+    run.waits.length > 0 && part("Questions", run.waits.map(waitView)),
+    run.kickoffs.length > 1 && part("Starts and stops", run.kickoffs.map(kickoffView)),
     run.tasks.length > 0 && el("p.note", "Choose a task, or a bar in the timeline, to see its conversation."),
   ];
 }

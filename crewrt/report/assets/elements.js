@@ -11,17 +11,35 @@ function unpack(value) {
 }
 
 const run = unpack(packed.run);
-run.tasks.forEach((task, index) => Object.assign(task, { index, gives: /\S/.test(task.output ?? "") }));
+
+/** Every task in the order shown: each is followed by those of the crews that it started. */
+const tasks = [];
+
+function listTasks(report, parent, child) {
+  const listChildren = (children, owner) => children.forEach((it) => it.report && listTasks(it.report, owner, it));
+  report.tasks.forEach((task, position) => {
+    const number = parent ? `${parent.number}.${++parent.nested}` : `${position + 1}`;
+    const depth = child ? (parent?.depth ?? 0) + 1 : 0;
+    const gives = /\S/.test(task.output ?? "");
+    Object.assign(task, { index: tasks.length, position, number, depth, gives, parent, child, nested: 0 });
+    task.siblings = report.tasks;
+    tasks.push(task);
+    listChildren(task.children, task);
+  });
+  listChildren(report.children, parent ?? { number: "0", depth: 0, nested: 0 });
+}
+listTasks(run, null, null);
+const reports = [run, ...new Set(tasks.flatMap((task) => task.child?.report ?? []))];
 
 /** What a task was given as context: tasks, and the texts of other crews. Empty outputs add nothing. */
-function sourcesOf({ sources }) {
-  const named = Array.isArray(sources) ? sources.map((s) => (typeof s === "number" ? run.tasks[s] : s)) : null;
-  return (named ?? run.tasks.slice(0, sources.before)).filter((source) => source.gives ?? true);
+function sourcesOf({ sources, siblings }) {
+  const named = Array.isArray(sources) ? sources.map((s) => (typeof s === "number" ? siblings[s] : s)) : null;
+  return (named ?? siblings.slice(0, sources.before)).filter((source) => source.gives ?? true);
 }
 
-function readersOf({ index, gives }) {
-  const reads = ({ sources }) => (Array.isArray(sources) ? sources.includes(index) : index < sources.before);
-  return gives ? run.tasks.filter(reads) : [];
+function readersOf({ position, gives, siblings }) {
+  const reads = ({ sources }) => (Array.isArray(sources) ? sources.includes(position) : position < sources.before);
+  return gives ? siblings.filter(reads) : [];
 }
 
 /** el("p.note", children...). Children may be nested in arrays; empty ones are left out. */

@@ -3,7 +3,7 @@
 function figures() {
   const { usage, cost } = run.spend;
   const figure = (name, value, note) => el(".figure", el("small", name), el("b", value), el("small", note));
-  const tasks = run.tasks.filter((task) => task.status !== "removed");
+  const present = run.tasks.filter((task) => task.status !== "removed");
   const rejected = bars.filter((bar) => bar.kind === "rejected").length;
   const uses = bars.filter((bar) => "arguments" in bar.item);
   const failed = uses.filter((bar) => bar.kind === "bad").length;
@@ -11,7 +11,7 @@ function figures() {
   return el(
     ".figures",
     figure("Time", duration(axis.shown), axis.folds.length && `and ${duration(ended - began - axis.shown)} idle`),
-    figure("Tasks done", `${tasks.filter((task) => task.output !== null).length} of ${tasks.length}`),
+    figure("Tasks done", `${present.filter((task) => task.output !== null).length} of ${present.length}`),
     figure("Model calls", count(usage.successful_requests), rejected && `${several(rejected, "draft")} rejected`),
     figure("Tool calls", count(uses.length), failed && `${count(failed)} failed`),
     figure("Tokens", count(usage.total_tokens), cached),
@@ -20,7 +20,7 @@ function figures() {
 }
 
 function notices() {
-  const open = run.tasks.flatMap((task) => task.waits.filter((wait) => wait.is_open).map((wait) => [task, wait]));
+  const open = tasks.flatMap((task) => task.waits.filter((wait) => wait.is_open).map((wait) => [task, wait]));
   const ask = ([task, wait]) => button("chip", () => select(task, wait), wait.question.summary);
   const { status } = run.record;
   return [
@@ -46,9 +46,9 @@ function spendTable(title, rows) {
 }
 
 function spending() {
-  const tasks = run.tasks.map((task) => [button("link", () => select(task), task.id), task.spend]);
-  const planning = run.planning.length ? [["Planning", run.planning_spend]] : [];
-  const tables = [spendTable("Task", [...planning, ...tasks]), spendTable("Agent", run.agents)];
+  const rows = run.tasks.map((task) => [button("link", () => select(task), task.id), task.spend]);
+  const planning = [[OWN_WORK, run.planning_spend]];
+  const tables = [spendTable("Task", [...planning, ...rows]), spendTable("Agent", run.agents)];
   return el("section.card", el("header", el("h2", "Tokens and cost")), el(".tables", tables));
 }
 

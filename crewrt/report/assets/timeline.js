@@ -1,6 +1,7 @@
 // The timeline: a row for each task, with a bar for each model call, tool call and wait.
 
-const PURPOSES = { work: "Model", judge: "Judge", plan: "Plan", summary: "Summary" };
+const PURPOSES = { work: "Model", judge: "Judge", plan: "Plan", summary: "Summary", direct: "Direct call" };
+const SETBACKS = { failure: "failure", "rate limit": "limited" };
 const MAX_ZOOM = 256;
 const ROOMY_ROWS = 14;
 
@@ -27,6 +28,11 @@ function callBars(calls) {
   ]);
 }
 
+function setbackBars(setbacks) {
+  const labelOf = ({ cause, model }) => (cause === "failure" ? `Failed call: ${model}` : `Rate limit: ${model}`);
+  return setbacks.map((item) => ({ item, busy: true, kind: SETBACKS[item.cause], label: labelOf(item) }));
+}
+
 function barsOf(task) {
   const attempts = task.attempts.flatMap(({ calls, judges, verdict }) => {
     const rejected = verdict?.accepted === false ? calls.at(-1) : null;
@@ -34,15 +40,19 @@ function barsOf(task) {
   });
   const asked = task.waits.filter((wait) => wait.is_open || wait.end !== null);
   const waiting = asked.map((item) => ({ item, kind: "wait", label: "Waiting for a person" }));
-  return [...callBars(task.aids), ...attempts, ...waiting];
+  return [...callBars(task.aids), ...attempts, ...waiting, ...setbackBars(task.setbacks)];
 }
 
-const waits = run.tasks.flatMap((task) => task.waits);
-const lines = run.tasks.map((task) => ({ task, bars: barsOf(task) }));
-if (run.planning.length) lines.unshift({ task: null, bars: callBars(run.planning) });
+const waits = tasks.flatMap((task) => task.waits);
+const lines = tasks.map((task) => ({ task, bars: barsOf(task) }));
+const ownCalls = reports.flatMap((report) => [...report.planning, ...report.aids]);
+const ownSetbacks = reports.flatMap((report) => report.setbacks);
+const OWN_WORK = ownCalls.some((call) => call.purpose === "direct") ? "Outside tasks" : "Planning";
+const ownBars = [...callBars(ownCalls), ...setbackBars(ownSetbacks)];
+if (ownBars.length) lines.unshift({ task: null, bars: ownBars });
 const bars = lines.flatMap((line) => line.bars);
 const began = run.record.created;
-const ended = [...bars.map((bar) => bar.item), ...run.tasks].reduce(
+const ended = [...bars.map((bar) => bar.item), ...tasks].reduce(
   (latest, { start, end }) => Math.max(latest, end ?? start ?? 0),
   Math.max(began, run.error?.at ?? 0),
 );
@@ -57,12 +67,12 @@ function placed(node, start, end) {
 /** "1–3, 5" for those tasks. */
 function numbersOf(sources) {
   const spans = [];
-  for (const { index } of sources.filter((source) => typeof source !== "string")) {
-    if (spans.at(-1)?.[1] === index) spans.at(-1)[1] = index + 1;
-    else spans.push([index + 1, index + 1]);
+  for (const task of sources.filter((source) => typeof source !== "string")) {
+    if (spans.at(-1)?.[1].position === task.position - 1) spans.at(-1)[1] = task;
+    else spans.push([task, task]);
   }
   const outside = sources.some((source) => typeof source === "string") ? ["another crew"] : [];
-  return [...spans.map(([from, to]) => (from === to ? from : `${from}–${to}`)), ...outside].join(", ");
+  return [...spans.map(([from, to]) => (from === to ? from.number : `${from.number}–${to.number}`)), ...outside].join(", ");
 }
 
 function timelineRow({ task, bars }) {
@@ -88,11 +98,12 @@ function timelineRow({ task, bars }) {
     "label",
     () => select(task),
     el("span.wire"),
-    el(`span.number.${task?.status ?? ""}`, task && `${task.index + 1}`),
-    el("span.names", el("b", task?.id ?? "Planning"), el("small", dotted(from && `from ${from}`, task?.agent))),
+    el(`span.number.${task?.status ?? ""}`, task?.number),
+    el("span.names", el("b", task?.id ?? OWN_WORK), el("small", dotted(task?.child?.name, from && `from ${from}`, task?.agent))),
   );
   label.title = dotted(task?.id, task?.status, task?.agent, from && `context from ${from}`);
   const row = el(".row", label, track);
+  row.style.setProperty("--depth", task?.depth ?? 0);
   if (task) task.row = row;
   return row;
 }
@@ -101,8 +112,8 @@ function timelineRow({ task, bars }) {
 function wire(chosen) {
   const fed = new Set(chosen ? sourcesOf(chosen) : []);
   const readers = new Set(chosen ? readersOf(chosen) : []);
-  const linked = run.tasks.filter((task) => task === chosen || fed.has(task) || readers.has(task));
-  for (const task of run.tasks) {
+  const linked = tasks.filter((task) => task === chosen || fed.has(task) || readers.has(task));
+  for (const task of tasks) {
     const classes = {
       chosen: task === chosen,
       source: fed.has(task),
@@ -157,7 +168,9 @@ function timeline() {
   const names = {
     model: "Model",
     rejected: "Rejected draft",
-    aid: "Judge, plan or summary",
+    aid: "Judge, plan, summary or direct call",
+    failure: "Failed call",
+    limited: "Rate limit",
     tool: "Tool",
     bad: "Failed tool",
     delegation: "Delegation",

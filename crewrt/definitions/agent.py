@@ -1,0 +1,86 @@
+"""An agent: a role, a model and tools."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from crewrt.definitions.fields import SHARED_UNSUPPORTED, Embedder, KnowledgeSources, MemorySetting, Model, Tools
+from crewrt.definitions.guardrails import Guardrail
+from crewrt.definitions.latest import Tracked
+from crewrt.tools.mcp import MCPServer, as_server
+from crewrt.validation import as_list, converted_by
+
+_OWN_WORDS = "Put the wording in the agent's role, goal and backstory, or edit messages in a PRE_MODEL_CALL hook."
+
+
+def _servers(value: Any) -> list[MCPServer]:
+    return [as_server(server) for server in as_list(value)]
+
+
+class AgentDefinition(Tracked):
+    """An agent's fields, which are all that a run needs of it. `crewrt.Agent` adds the ways to run one alone."""
+
+    role: str = Field(min_length=1, description="Who the agent is, such as 'Researcher'. It may hold {placeholders}.")
+    goal: str = Field(default="", description="What it aims for in every task. It may hold {placeholders}.")
+    backstory: str = Field(default="", description="Its background and manner. It may hold {placeholders}.")
+    llm: Model = Field(default=None, description="Its model. The default is the crew's, else the MODEL variable.")
+    tools: Tools = Field(default_factory=list, description="What it may call, unless a task has tools of its own.")
+    mcps: Annotated[list[MCPServer | str | dict[str, Any]], converted_by(_servers)] = Field(
+        default_factory=list, description="MCP servers, or their URLs, whose tools it may call too."
+    )
+    allow_delegation: bool = Field(default=False, description="Whether it may hand work to the crew's other agents.")
+    planning: bool = Field(default=False, description="Whether it writes a plan before each task.")
+    guardrail: Guardrail | None = Field(default=None, description="A check on each answer, before the task's own.")
+    guardrail_max_retries: NonNegativeInt | None = Field(
+        default=None, description="Further attempts after a rejection, for tasks that set none. The default is 3."
+    )
+    max_iter: PositiveInt = Field(default=25, description="Rounds of tool calls in a task, before it must answer.")
+    max_execution_time: PositiveFloat | None = Field(
+        default=None, description="Seconds for one task, less any wait for a person."
+    )
+    max_retry_limit: NonNegativeInt | None = Field(
+        default=None, description="Retries of one failed request, in place of the model's `max_retries`."
+    )
+    max_rpm: NonNegativeInt | None = Field(default=None, description="Requests per minute, over all of its runs.")
+    max_tokens: PositiveInt | None = Field(
+        default=None, description="The most tokens in one reply, in place of the model's own limit."
+    )
+    respect_context_window: bool = Field(
+        default=True, description="Whether a prompt that is too long is summarised. If not, the run fails."
+    )
+    context_budget: PositiveInt | None = Field(
+        default=None, description="Tokens above which a prompt is summarised, in place of the crew's figure."
+    )
+    use_system_prompt: bool = Field(default=True, description="False puts its role in the user's message instead.")
+    inject_date: bool = Field(default=False, description="Whether it is told the date on which the run began.")
+    date_format: str = Field(default="%Y-%m-%d", description="How that date is written, as for strftime.")
+    cache: bool | None = Field(
+        default=None, description="Whether a repeated tool call reuses its first result. The default is the crew's."
+    )
+    memory: MemorySetting = Field(
+        default=None, description="True or False to use the crew's memory or not, or a `Memory` of its own as well."
+    )
+    embedder: Embedder = Field(
+        default=None, repr=False, exclude=True, description="What searches its memory and knowledge by meaning."
+    )
+    knowledge_sources: KnowledgeSources = Field(default_factory=list, description="Texts and files that it draws on.")
+    step_callback: Callable[..., Any] | None = Field(
+        default=None, description="Called with each `AgentAction` and `AgentFinish`, in place of the crew's."
+    )
+    verbose: bool = Field(default=False, description="Whether its progress is printed to stderr.")
+
+    _spellings: ClassVar[dict[str, str]] = {"reasoning": "planning"}
+    _ignored: ClassVar[frozenset[str]] = frozenset(
+        {"code_execution_mode", "max_reasoning_attempts", "multimodal", "use_better_compaction", "checkpoint"}
+    )
+    _unsupported: ClassVar[dict[str, str]] = {
+        **SHARED_UNSUPPORTED,
+        **dict.fromkeys(("system_template", "prompt_template", "response_template"), _OWN_WORDS),
+        **dict.fromkeys(("a2a", "apps"), "Reach the service through a tool or an MCP server."),
+        **dict.fromkeys(("knowledge_config", "knowledge_storage"), "Pass only knowledge_sources and embedder."),
+        **dict.fromkeys(("from_repository", "executor_class", "conversational"), "Remove it."),
+        "allow_code_execution": "Give the agent a tool that runs code in a sandbox of your choice.",
+        "planning_config": "Pass planning=True.",
+        "callbacks": "Use step_callback or a listener.",
+    }

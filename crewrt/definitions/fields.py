@@ -1,0 +1,52 @@
+"""The types of the fields that agents, tasks and crews have in common."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Protocol
+
+from crewrt.llm import ModelSetting, resolve_llm
+from crewrt.memory import BaseKnowledgeSource, Memory
+from crewrt.memory.settings import EmbedderSetting
+from crewrt.tools import BaseTool, as_tool
+from crewrt.validation import as_list, converted_by
+
+SHARED_UNSUPPORTED = {
+    "function_calling_llm": "The agent's own llm calls its tools.",
+    "knowledge": "Pass knowledge_sources=[...].",
+    "skills": "Put the instructions in a backstory or a knowledge source.",
+    "artifacts": "Use output_file.",
+    "tool_failure_policy": "A tool's failure goes back to the model; raise HookAborted to stop the run.",
+    "security_config": "Remove it.",
+}
+
+
+class OtherLibrarysTool(Protocol):
+    """A tool of CrewAI or LangChain."""
+
+    name: str
+    description: str
+
+
+ToolSetting = BaseTool | Callable[..., Any] | OtherLibrarysTool
+
+
+def _model(value: Any) -> Any:
+    """Names are looked up at each kickoff. Anything else is converted now, so that no key stays readable in it."""
+    if value is None or isinstance(value, str):
+        return value
+    return resolve_llm(value)
+
+
+def _tools(value: Any) -> list[BaseTool]:
+    return [as_tool(item) for item in as_list(value)]
+
+
+def _unchecked(value: Any) -> Any:
+    """Memory's settings are checked at each kickoff, by the code that uses them."""
+    return value
+
+
+Model = Annotated[ModelSetting | None, converted_by(_model)]
+Tools = Annotated[list[ToolSetting], converted_by(_tools)]
+MemorySetting = Annotated[bool | Memory | None, converted_by(_unchecked)]
+Embedder = Annotated[EmbedderSetting | None, converted_by(_unchecked)]
+KnowledgeSources = Annotated[list[BaseKnowledgeSource], converted_by(as_list)]

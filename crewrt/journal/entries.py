@@ -1,0 +1,356 @@
+"""One typed record for each kind of thing that a journal holds. Times are Unix seconds.
+
+A field that has its default is not stored, so a default must never change. `format1.py` reads older forms.
+"""
+
+import time
+from enum import StrEnum
+from typing import Any, ClassVar, Literal, NotRequired, TypedDict, dataclass_transform
+
+from crewrt.messages import FinishReason, Message, Reply, ToolCall
+from crewrt.outputs import Question
+
+Json = dict[str, Any]
+Purpose = Literal["work", "judge", "plan", "summary", "direct"]
+Ending = Literal["completed", "failed", "cancelled", "paused"]
+
+KINDS: dict[str, type["Entry"]] = {}
+
+
+class State(StrEnum):
+    """How far the work at a place has got."""
+
+    WAITING = "waiting"
+    """It has not begun, or it stopped in good order. Going on with it is safe."""
+    STARTED = "started"
+    """It began, and nothing is known of its outcome."""
+    UNHOOKED = "unhooked"
+    """It has a result that hooks have yet to pass. That must not be shown, since a hook may remove a secret."""
+    DONE = "done"
+
+
+@dataclass_transform(kw_only_default=True)
+class Entry:
+    """Subclasses read like dataclasses, but cost nothing to define: twenty real ones would slow start-up by 3%."""
+
+    kind: ClassVar[str]
+    required: ClassVar[frozenset[str]] = frozenset()
+    defaults: ClassVar[Json] = {"state": State.DONE}
+
+    state: State = State.DONE
+    sequence: int = 0
+    """The number of the write that recorded it. Each write of a run gets the next."""
+
+    def __init_subclass__(cls, kind: str = "") -> None:
+        own = cls.__annotations__
+        cls.defaults = cls.defaults | {name: vars(cls)[name] for name in own if name in vars(cls)}
+        cls.required = cls.required.union(own) - cls.defaults.keys()
+        if kind:
+            cls.kind = kind
+            KINDS[kind] = cls
+
+    def __init__(self, **fields: Any) -> None:
+        self.__dict__ = fields
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({vars(self)})"
+
+
+# Any run
+
+
+class RunStart(Entry, kind="run"):
+    """What the run was given. `objects` are fingerprints of the inputs that JSON holds only as text."""
+
+    inputs: Json | None = None
+    files: dict[str, "FileReference"] | None = None
+    objects: list[list[str]] | None = None
+    metadata: Json | None = None
+
+
+class Kickoff(Entry, kind="kickoff"):
+    """One start or resumption. It is "refused" if it stopped over its checks, and left the run as it was."""
+
+    start: float | None = None
+    end: float | None = None
+    status: Ending | Literal["running", "crashed", "refused"] = "running"
+    error_type: str | None = None
+    error: str = ""
+    failed_task: str | None = None
+
+
+class Child(Entry, kind="child"):
+    """A run that the user code at `step` started. Its state is DONE once it has completed."""
+
+    name: str
+    id: str
+    step: str
+    arguments: str
+    definition: str
+    at: float
+    task: str | None = None
+    separate: bool = False
+    """Its entries are in a run of its own, of that `id`, and not beneath this place."""
+    home: str | None = None
+    """The place of an earlier child that this one goes on with, and that has its entries."""
+    taken_over: bool = False
+    """A later child goes on with this one."""
+    outlived: bool = False
+    """It was still at work when its step ended."""
+    has_effect: bool = False
+
+
+class Asked(Entry, kind="question"):
+    """A question to a person about the step at `about`. The answer is True, False, or the text of a refusal."""
+
+    id: str
+    subject: Literal["output", "tool"]
+    about: str
+    run_id: str
+    task_id: str
+    agent_role: str
+    start: float
+    text: str | None = None
+    tool_name: str | None = None
+    arguments: Any = None
+    answer: bool | str | None = None
+    end: float | None = None
+
+    @classmethod
+    def of(cls, question: Question, about: str) -> "Asked":
+        asked = cls(
+            id=question.id,
+            subject=question.kind,
+            about=about,
+            run_id=question.run_id,
+            task_id=question.task_id,
+            agent_role=question.agent_role,
+            start=time.time(),
+        )
+        asked.text, asked.tool_name, asked.arguments = question.output, question.tool_name, question.arguments
+        asked.state = State.WAITING
+        return asked
+
+    def question(self) -> Question:
+        asker = (self.run_id, self.task_id, self.agent_role)
+        return Question(self.id, self.subject, *asker, self.text, self.tool_name, self.arguments)
+
+
+class Effect(Entry, kind="effect"):
+    """A callback, an output file or a memory save is done."""
+
+
+FileReference = TypedDict("FileReference", {"name": str, "type": NotRequired[str], "$file": NotRequired[str]})
+"""Stands for a file among the inputs. `$file` is the hash under which its content is recorded."""
+
+
+class FileContent(Entry, kind="file"):
+    base64: str
+
+
+# Model calls
+
+
+class Charge(Entry, kind="charge"):
+    """What one request used. It stands alone for a request that another run recorded on this one's behalf."""
+
+    provider: str
+    model: str
+    start: float
+    task: str | None = None
+    usage: dict[str, int] | None = None
+    estimate: dict[str, int] | None = None
+    """For a budget, if the provider reported no usage."""
+
+
+class ModelReply(Charge, kind="reply"):
+    text: str
+    end: float
+    agent: str = ""
+    purpose: Purpose = "work"
+    finish: FinishReason = "stop"
+    calls: list[list[str]] | None = None
+    provider_state: Json | None = None
+    capped: bool = False
+    last_call: bool = False
+    """The agent was told, just before it, that it could use no more tools."""
+    settings: Json | None = None
+    tools: str | None = None
+    """The digest of the `ToolSet` that was offered."""
+    inlined: list[int] | None = None
+    """Which of the task's files were in the prompt."""
+    prompt: list[int | str] | None = None
+    """If it differed from the conversation: for each message, its index there or the digest of a `SentMessage`."""
+
+    def reply(self) -> Reply:
+        calls = [ToolCall(*call) for call in self.calls or ()]
+        return Reply(self.text, calls, None, self.finish, self.provider_state, self.provider, self.model, self.capped)
+
+
+class SentMessage(Entry, kind="message"):
+    """A message of a prompt that cannot be built again from other entries."""
+
+    message: Message
+
+
+class ToolSet(Entry, kind="tools"):
+    """The name, description and parameters of each tool, as a model was offered them."""
+
+    tools: list[Json]
+
+
+class Setback(Entry, kind="setback"):
+    """A request that failed, or a wait for a rate limit."""
+
+    cause: Literal["failure", "rate limit"]
+    model: str
+    start: float
+    end: float
+    task: str | None = None
+    agent: str = ""
+    error_type: str | None = None
+    error: str = ""
+    status: int | None = None
+    retry_in: float | None = None
+    """Seconds until the same model was to be asked again. None if it was given up."""
+
+
+class Windows(Entry, kind="windows"):
+    """The size of prompt, in characters, that each model was found to take."""
+
+    chars: dict[str, int]
+
+
+# Crews
+
+
+class Prepared(Entry, kind="prepared"):
+    """Fixes how inputs are written in prompts. A text is None if it is simply the recorded input."""
+
+    texts: dict[str, str | None] | None
+    files: list[FileReference]
+    at: float
+
+
+class TaskList(Entry, kind="tasks"):
+    ids: list[str]
+
+
+class Replay(Entry, kind="replay"):
+    of: str
+    from_task: str
+
+
+class Plan(Entry, kind="plan"):
+    """Each task's steps, by a digest of the task; or the `whole` plan, if it could not be split."""
+
+    parts: dict[str, list[str]]
+    whole: str = ""
+
+
+class TaskInputs(Entry, kind="given"):
+    """A task's own files, and its context from other crews, with digests of where each came from."""
+
+    outside: list[str]
+    tasks: list[str]
+    files: list[FileReference]
+    sources: list[str]
+
+
+class DefaultContext(TypedDict):
+    """The outputs of the first `before` tasks. `chain` is a checksum of their ids."""
+
+    before: int
+    chain: int
+
+
+class Outline(TypedDict):
+    """The parts of a task's definition that its answer depends on. Models, tools and limits may change freely."""
+
+    description: str
+    expected_output: str
+    role: str
+    goal: str
+    backstory: str
+    assignee: str | None
+    context: DefaultContext | list[str | None]
+    """A list has the places of the tasks named, and None for a task of another crew."""
+    output_model: str | None
+
+
+class TaskStart(Entry, kind="task"):
+    """A task's templates rather than its prompt, so that no input or context is stored a second time."""
+
+    outline: Outline
+    notes: list[str]
+    at: float
+    system: bool = True
+    first_attempt: int = 0
+    checks: int = 0
+    filled: dict[str, str] | None = None
+    """The templates as another run filled them, for an output that a replay reuses."""
+
+
+class Delegation(Entry, kind="delegation"):
+    role: str
+    goal: str
+    backstory: str
+    notes: list[str]
+    at: float
+    system: bool = True
+
+
+class ToolRun(Entry, kind="tool"):
+    """A tool call. It has `text` once its state is UNHOOKED or DONE."""
+
+    tool: str
+    start: float
+    namesake: int = 0
+    """Which of the crew's tools of that name it is."""
+    ran: bool = False
+    text: str = ""
+    end: float | None = None
+    outcome: Literal["ok", "failed", "unknown"] = "ok"
+    is_answer: bool = False
+    cache_key: str | None = None
+    arguments: Any = None
+    """Set if a hook changed the model's own."""
+
+
+class Value(Entry):
+    """An output's text and parsed value. `data` is left out if it is just the text, parsed."""
+
+    text: str = ""
+    format: Literal["raw", "json", "pydantic"] = "raw"
+    class_name: str = ""
+    data: Any = None
+
+
+class Verdict(Value, kind="verdict"):
+    """A rejection, or else the output that passed `checks` and that a person is asked to approve."""
+
+    by: Literal["format", "guardrail", "person"] | None = None
+    guardrail: str | None = None
+    reason: str | None = None
+    checks: int = 0
+
+
+class Accepted(Value, kind="output"):
+    at: float
+    attempt: int = 0
+    truncated: bool = False
+    skipped: bool = False
+    reused: bool = False
+
+
+class EditedResult(Value, kind="result"):
+    """The result of `tasks` tasks, after so many `callbacks`, and the OUTPUT hooks if it is `hooked`."""
+
+    tasks: int
+    outputs: int
+    callbacks: int = 0
+    hooked: bool = False
+
+
+class EditedOutput(Value, kind="result output"):
+    task: str

@@ -1,0 +1,34 @@
+"""Adding up what model calls used and cost."""
+
+from collections.abc import Iterable, Sequence
+
+from crewrt.journal.entries import Charge
+from crewrt.messages import UsageMetrics
+
+
+def total_usage(charges: Sequence[Charge]) -> UsageMetrics:
+    return UsageMetrics.total([{**(charge.usage or {}), "successful_requests": 1} for charge in charges])
+
+
+def cost_of(charge: Charge, counts: dict[str, int] | None = None) -> float | None:
+    """US dollars for the charge's usage, or for `counts` in its place. None if that or the price is unknown."""
+    from crewrt.llm.pricing import price
+
+    counts = charge.usage if counts is None else counts
+    if counts is None:
+        return None
+    return price(charge.provider, charge.model, UsageMetrics(**counts), charge.start)
+
+
+def add_costs(costs: Iterable[float | None]) -> float | None:
+    """The sum, which is unknown if any part is."""
+    total = 0.0
+    for cost in costs:
+        if cost is None:
+            return None
+        total += cost
+    return total
+
+
+def total_cost(charges: Iterable[Charge]) -> float | None:
+    return add_costs(map(cost_of, charges))

@@ -1,0 +1,142 @@
+"""Numbering entries, and getting them into a store."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import TypeVar
+
+from pydantic_core import to_json
+
+from crewrt.journal.entries import Entry, ModelReply, State, ToolRun
+from crewrt.journal.places import ChildPlace, Place
+from crewrt.journal.reader import Tree, read
+from crewrt.store import Claim, RunRecord, Status, Store
+
+E = TypeVar("E", bound=Entry)
+
+_SHARED_FROM = 80  # characters; a shorter text is not worth a reference
+_NO_DEFAULT = object()
+
+
+class Writer:
+    """The one way into a stored run, which its children share. It belongs to one event loop.
+
+    `note` only queues an entry. The run flushes before each model call, tool call and piece of user code. So
+    whatever comes between two of those costs one write, and nothing that matters happens ahead of its record.
+    """
+
+    __slots__ = ("_first_use", "_lock", "_pending", "broken", "claim", "closed", "record", "sequence", "store")
+
+    def __init__(self, store: Store, record: RunRecord) -> None:
+        self.store = store
+        self.record = record
+        self.claim: Claim | None = None
+        self.sequence = 0
+        self.broken = self.closed = False
+        self._pending: dict[str, bytes] = {}
+        self._first_use: dict[str, str] = {}
+        self._lock = asyncio.Lock()
+
+    def note(self, path: str, entry: Entry) -> None:
+        """Queue `entry`, with the next sequence number. A long text that is recorded already is referred to."""
+        self.sequence = entry.sequence = self.sequence + 1
+        defaults = entry.defaults
+        data = {name: value for name, value in vars(entry).items() if value is not defaults.get(name, _NO_DEFAULT)}
+        data["kind"] = entry.kind
+        text = data.get("text")
+        if text and len(text) >= _SHARED_FROM:
+            first = self._first_use.get(text)
+            if first and first != path:
+                data["text_at"] = first
+                del data["text"]
+            elif isinstance(entry, ModelReply | ToolRun) and entry.state is State.DONE:  # its text is final
+                self._first_use[text] = path
+        self._pending[path] = to_json(data)
+
+    async def open(self, *, create: bool) -> Tree | None:
+        """Take hold of a run that may exist. If it does, drop what was noted, and return what is stored."""
+        first = list(self._pending.items()) if create else None
+        self.claim = claim = await self.store.claim(self.record, first)
+        self._pending = {}
+        if not claim.entries:
+            return None
+        stored, claim.entries = claim.entries, []
+        self.record, self._first_use = claim.record, {}
+        tree = read(stored)
+        self.sequence = tree.last_sequence()
+        return tree
+
+    async def flush(self, status: Status = "running") -> None:
+        """Return once everything noted so far is in the store. Any status but "running" lets go of the run."""
+        if status == "running" and (self.closed or not (self._pending or self._lock.locked())):
+            return
+        async with self._lock:
+            batch, self._pending = self._pending, {}
+            sequence = self.sequence
+            try:
+                if self.claim is None:  # a run with a new id is created by its first write
+                    self.claim = await self.store.claim(self.record, list(batch.items()))
+                    batch = {}
+                if batch or status != "running":
+                    self.claim.sequence = sequence
+                    await self.store.write(self.claim, list(batch.items()), status)
+            except BaseException as error:
+                self._pending = batch | self._pending
+                self.broken |= isinstance(error, Exception)
+                raise
+
+    async def close(self, status: Status) -> None:
+        """Write what is left, and let go of the run. One that failed before its first write is never created."""
+        self.closed = True
+        if self.record.status != "completed" and (self.claim or status == "completed"):
+            await self.flush(status)
+
+
+class Journal:
+    """One run's part of a stored run: its tree, to read, and the way to add to it."""
+
+    __slots__ = ("_children", "prefix", "tree", "writer")
+
+    def __init__(self, writer: Writer, tree: Tree | None = None, prefix: str = "") -> None:
+        self.writer = writer
+        self.tree = Tree() if tree is None else tree
+        self.prefix = prefix
+        self._children: dict[ChildPlace, Journal] | None = None
+
+    def put(self, place: Place[E], entry: E) -> E:
+        """Note `entry`, in place of any that was there. An entry that is changed must be put again."""
+        self.tree.entries[place] = entry
+        self.writer.note(f"{self.prefix}{place!s}", entry)
+        return entry
+
+    def put_all(self, entries: Mapping[Place[Entry], Entry]) -> None:
+        for place, entry in entries.items():
+            self.put(place, entry)
+
+    async def open(self, first: Mapping[Place[Entry], Entry] | None) -> bool:
+        """Take hold of a whole run, and say whether it existed. If not, it is created with the entries `first`."""
+        self.put_all(first or {})
+        found = await self.writer.open(create=first is not None)
+        self.tree = found or self.tree
+        return found is not None
+
+    def child(self, place: ChildPlace) -> "Journal":
+        if self._children is None:
+            self._children = {}
+        if place not in self._children:
+            self._children[place] = Journal(self.writer, self.tree.child(place), self.prefix + place.within(""))
+        return self._children[place]
+
+    def walk(self) -> list["Journal"]:
+        """This journal and every one beneath it."""
+        beneath = (journal for place in self.tree.children for journal in self.child(ChildPlace(place)).walk())
+        return [self, *beneath]
+
+    def move_child(self, place: ChildPlace, writer: Writer) -> None:
+        """Copy all that a child has recorded into a run of its own, where the rest of its entries will go too."""
+        moved = self.child(place)
+        old_prefix = moved.prefix
+        for journal in moved.walk():
+            journal.writer, journal.prefix = writer, journal.prefix.removeprefix(old_prefix)
+            journal.put_all({Place(known): entry for known, entry in journal.tree.entries.items()})
+        del self.tree.children[place]
+        self._children = {known: child for known, child in (self._children or {}).items() if known != place}

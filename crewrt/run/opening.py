@@ -1,0 +1,105 @@
+"""Finding a run in its store or in its parent's journal, or starting its record."""
+
+import time
+from collections.abc import Mapping
+
+from crewrt.journal import places
+from crewrt.journal.entries import Entry, Kickoff, State
+from crewrt.journal.places import ChildPlace, Place
+from crewrt.journal.writer import Journal, Writer
+from crewrt.run.budget import start_meter
+from crewrt.run.children import place_again, place_child
+from crewrt.run.options import check_name
+from crewrt.run.run import Run, UserCall
+from crewrt.store import RunRecord, open_store
+
+First = Mapping[Place[Entry], Entry]
+
+
+def settle_in(run: Run, name: str) -> None:
+    """Give the run its name, store and scope: its own, or else those of the run around it."""
+    run.name = name
+    store, run.scope = run.options.get("store"), run.options.get("memory_scope")
+    check_name("run_id", run.own_id)
+    if run.scope is not None:
+        check_name("memory_scope", run.scope)
+    elif run.outer:
+        run.scope = run.outer.scope
+    run.store = run.outer.store if run.outer and not store else open_store(store)
+
+
+async def open_journal(run: Run, first: First, arguments: str = "", definition: str = "") -> None:
+    """Give the run its journal: the one that it has if it is `resumed`, else a new one with the entries `first`.
+
+    `arguments` and `definition` are digests that tell a child from others of its name.
+    """
+    is_named = run.options.get("run_id") is not None
+    if call := run.caller:
+        parent = call.run
+        if run.must_exist and run.own_id == parent.id:
+            place = place_again(run, call)
+        else:
+            # In the parent's journal, it would escape its own store, or the erasing of its own scope.
+            separate = is_named or run.isolated or run.store is not parent.store or run.scope != parent.scope
+            place = await place_child(run, call, run.own_id if is_named else arguments, definition, separate=separate)
+        link = parent.journal.tree[place]
+        run.own_id = link.id
+        call.stops.pop(link.id, None)
+        for stop in call.stops.values():
+            raise stop
+        if run.caller and not link.separate:
+            return _open_beneath(run, call, place, first)
+        if run.caller and not run.isolated:
+            await parent.flush()
+        await _open_alone(run, first, may_exist=True)
+        run.link = place
+    else:
+        await _open_alone(run, first, may_exist=is_named)
+
+
+def new_writer(run: Run) -> Writer:
+    now = time.time()
+    return Writer(run.store, RunRecord(run.own_id, run.name, run.scope, "running", now, now))
+
+
+async def _open_alone(run: Run, first: First, may_exist: bool) -> None:
+    run.journal = journal = Journal(new_writer(run))
+    if may_exist:
+        run.resumed = await journal.open(None if run.must_exist else first)
+        run.finished = journal.writer.record.status == "completed"
+    else:
+        journal.put_all(first)
+
+
+def _open_beneath(run: Run, call: UserCall, place: ChildPlace, first: First) -> None:
+    link = call.run.journal.tree[place]
+    run.journal, run.link = call.run.journal.child(ChildPlace(link.home or place)), place
+    run.resumed, run.finished = places.RUN in run.journal.tree, link.state is State.DONE
+    if not run.resumed:
+        run.journal.put_all(first)
+
+
+async def take_up(run: Run) -> None:
+    """Record this kickoff of a run that has been opened, and count what the earlier ones used."""
+    if run.resumed:
+        run.charges[:] = [charge for _, charge in run.journal.tree.charges()]
+    if not run.finished:
+        was_running = run.resumed and not run.is_shared and run.journal.writer.record.status == "running"
+        run.kickoff = record_kickoff(run.journal, Kickoff(start=time.time()), was_running=was_running)
+    run.meters = run.outer.meters if run.outer else ()
+    if (budget := run.options.get("budget")) and not run.finished:
+        run.meters = (*run.meters, await start_meter(budget, run.charges))
+
+
+def record_kickoff(journal: Journal, kickoff: Kickoff, *, was_running: bool) -> Place[Kickoff]:
+    """Add a kickoff to a run's list. If the store said that it `was_running`, its last process died."""
+    earlier = journal.tree.kickoffs()
+    is_open = bool(earlier) and earlier[-1].status == "running"
+    if is_open or was_running:
+        if not is_open:  # that process recorded no start
+            earlier.append(Kickoff())
+        earlier[-1].status, earlier[-1].end = "crashed", journal.writer.record.updated
+        journal.put(places.kickoff(len(earlier) - 1), earlier[-1])
+    place = places.kickoff(len(earlier))
+    journal.put(place, kickoff)
+    return place

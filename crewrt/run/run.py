@@ -1,0 +1,188 @@
+"""The state of one kickoff. Definitions hold none of it, which is why one crew can serve any number of runs."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
+from contextvars import ContextVar
+from enum import Enum, auto
+from typing import Any, TypeVar
+
+from crewrt.concurrency.joining import Owned
+from crewrt.errors import CrewError, StoreError
+from crewrt.journal.entries import Charge, Entry, Kickoff
+from crewrt.journal.places import ChildPlace, Place, digest
+from crewrt.journal.writer import Journal
+from crewrt.outputs import Question, StreamChunk
+from crewrt.run.budget import Meter
+from crewrt.run.options import RunOptions
+from crewrt.store import Store
+
+T = TypeVar("T")
+Sink = Callable[[list[StreamChunk]], Awaitable[None]]
+
+CLEANUP_SECONDS = 60
+
+
+def new_id() -> str:
+    """An id that sorts by time, so that the store's index grows at one end."""
+    return f"{time.time_ns() // 1_000_000:011x}{os.urandom(6).hex()}"
+
+
+class Origin:
+    """The task and agent that a step is for, as its events, chunks and charges name them. A run's own has neither."""
+
+    __slots__ = ("agent", "agent_role", "charges", "streams", "task", "task_id", "task_index", "task_name")
+
+    def __init__(self, task: object = None, task_id: str | None = None, task_index: int | None = None) -> None:
+        self.task, self.task_id, self.task_index = task, task_id, task_index
+        self.task_name: str | None = None
+        self.agent: object = None
+        self.agent_role: str | None = None
+        self.charges: list[Charge] = []
+        self.streams = True
+        """Whether text may reach the stream before it is accepted."""
+
+    def with_agent(self, agent: object, role: str) -> Origin:
+        """The same task and charges, for another agent."""
+        other = Origin(self.task, self.task_id, self.task_index)
+        other.task_name, other.charges, other.streams = self.task_name, self.charges, self.streams
+        other.agent, other.agent_role = agent, role
+        return other
+
+
+class Phase(Enum):
+    OPEN = auto()
+    OVER = auto()
+    """It returned or raised. What it left behind may still start runs, which are their own."""
+    STOPPED = auto()
+    """It was cancelled or paused. What it left behind, such as a thread, may start nothing."""
+
+
+class UserCall:
+    """A tool, guardrail or callback at work. The runs and model calls that start in it are its children."""
+
+    __slots__ = ("counts", "origin", "phase", "place", "run", "stops", "streams", "working")
+
+    def __init__(self, run: Run, place: Place[Entry], origin: Origin) -> None:
+        self.run, self.place, self.origin = run, place, origin
+        self.phase = Phase.OPEN
+        self.streams = origin.streams
+        self.counts: dict[str, int] = {}
+        """How many children it has had of each key."""
+        self.working: dict[Owned[Any], Run | None] = {}
+        """The task of each child that has not ended, with its run unless it is a model call."""
+        self.stops: dict[str | None, CrewError] = {}
+        """What must stop this run too, even if the user's code catches it: by child run, or None for a model call."""
+
+
+class Run:
+    """One kickoff, at the top or inside another. A run and its children all work on one event loop.
+
+    A stage that needs more state than this keeps its own, through `state_of`.
+    """
+
+    # Set as it starts.
+    loop: asyncio.AbstractEventLoop
+    outer: Run | None = None
+    """The run in whose surroundings it started, from which it has its default store, scope, deps and budgets."""
+    caller: UserCall | None = None
+    """The step that it is a child of."""
+    isolated = False
+    """It blocks its parent's event loop, so it can use neither the parent's journal, listeners nor stream."""
+
+    # Set as it is opened.
+    name = ""
+    store: Store
+    scope: str | None = None
+    journal: Journal
+    link: ChildPlace | None = None
+    """Its place in its parent's journal."""
+    kickoff: Place[Kickoff] | None = None
+    meters: tuple[Meter, ...] = ()
+    resumed = False
+    finished = False
+    """It had completed before this kickoff, and so is only read."""
+    begun = False
+    """It has passed its checks. Before that, it is recorded only if user code has run."""
+
+    sink: Sink | None = None
+    human_handler: Callable[[Question], Any] | None = None
+
+    def __init__(self, source: object, options: RunOptions, must_exist: bool = False) -> None:
+        self.source, self.options, self.must_exist = source, options, must_exist
+        named = options.get("run_id")
+        self.own_id = new_id() if named is None else named
+        """For a child too, an id that is its own and outlasts a resume."""
+        self.listeners = list(options.get("listeners") or ())
+        self.charges: list[Charge] = []
+        self._states: dict[Callable[[Run], Any], Any] | None = None
+
+    @property
+    def id(self) -> str:
+        """The id of the stored run that this is, or is a part of."""
+        journal = getattr(self, "journal", None)
+        return self.own_id if journal is None else journal.writer.record.id
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether it is recorded in its parent's journal."""
+        return self.link is not None and bool(self.journal.prefix)
+
+    @property
+    def child_id(self) -> str | None:
+        if self.caller is None:
+            return None
+        return self.caller.run.call_id(self.link or self.caller.place)
+
+    def call_id(self, place: Place[Entry]) -> str:
+        """How events and chunks name a place."""
+        return f"{self.journal.prefix}{place!s}"
+
+    def lineage(self) -> Iterator[Run]:
+        """This run, its parent, and so on."""
+        run: Run | None = self
+        while run:
+            yield run
+            run = run.caller.run if run.caller else None
+
+    def state_of(self, feature: Callable[[Run], T]) -> T:
+        """This run's one instance of a feature's state, which is made on first use."""
+        if self._states is None:
+            self._states = {}
+        if feature not in self._states:
+            self._states[feature] = feature(self)
+        state: T = self._states[feature]
+        return state
+
+    def flush(self) -> Awaitable[None]:
+        """Wait until the store has all that is recorded."""
+        return self.journal.writer.flush()
+
+    async def flush_if_able(self) -> None:
+        """For user code that must run even if the store has failed. The next flush that matters raises the error."""
+        if self.begun and not self.journal.writer.broken:
+            with suppress(StoreError):
+                await self.flush()
+
+    def charge(self, origin: Origin, charge: Charge) -> None:
+        """Count a request in the usage of its task and its run, and of the tasks and runs above those."""
+        origin.charges.append(charge)
+        self.charges.append(charge)
+        if self.caller is None or self.link is None:
+            return
+        parent, parents_origin = self.caller.run, self.caller.origin
+        if not self.is_shared:
+            copy = Charge(provider=charge.provider, model=charge.model, start=charge.start, usage=charge.usage)
+            copy.estimate, copy.task = charge.estimate, parents_origin.task_id
+            parent.journal.put(self.link.charge(digest(charge.start, len(self.charges))), copy)
+        parent.charge(parents_origin, charge)
+
+
+running: ContextVar[Run | None] = ContextVar("running", default=None)
+"""The run that the current code is a part of, or was started by."""
+calling: ContextVar[UserCall | None] = ContextVar("calling", default=None)
+"""The tool, guardrail or callback that it is in. None in the runtime's own code, and in hooks and listeners."""

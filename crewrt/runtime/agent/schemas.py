@@ -1,0 +1,72 @@
+"""Asking a model for JSON of a pydantic model's shape, and reading that out of its answer."""
+
+from functools import lru_cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, RootModel, ValidationError
+from pydantic_core import from_json, to_json
+
+from crewrt.runtime.agent import prompts
+from crewrt.runtime.agent.json_text import candidates
+
+M = TypeVar("M", bound=BaseModel)
+
+_SHOWN_PROBLEMS = 10
+
+
+class SchemaMismatch(Exception):
+    """Text does not fit a model. The message is written for the agent."""
+
+
+@lru_cache(maxsize=256)
+def schema_note(model: type[BaseModel]) -> str:
+    return prompts.SCHEMA.format(to_json(_untitled(model.model_json_schema())).decode())
+
+
+def _untitled(schema: Any) -> Any:
+    """Without the titles that pydantic makes up from names: they cost tokens and say nothing."""
+    if isinstance(schema, dict):
+        return {key: _untitled(value) for key, value in schema.items() if key != "title" or not isinstance(value, str)}
+    return [_untitled(item) for item in schema] if isinstance(schema, list) else schema
+
+
+def readings(text: str, model: type[M], *, every: bool = False) -> list[M]:
+    """The valid instances of `model` in `text`: `every` one, or the last JSON that has most of its fields."""
+    root, stripped = issubclass(model, RootModel), text.strip()
+    best = [stripped]
+    if not is_json(stripped):
+        names = {name for key, field in model.model_fields.items() for name in (key, field.alias)}
+        scored = [(_score(found, names, root), found) for found in candidates(text, arrays=root)]
+        top = max((score for score, _ in scored), default=0)
+        best = [found for score, found in scored if score > 0 and (every or score == top)] or best
+    valid = []
+    for found in best if every else best[-1:]:  # an example that comes first must not stand in for a bad answer
+        try:
+            valid.append(model.model_validate_json(found, by_name=True))
+        except ValidationError as error:
+            errors = error.errors(include_url=False, include_input=False)[:_SHOWN_PROBLEMS]
+            problem = "; ".join(f"{'.'.join(map(str, each['loc'])) or 'the answer'}: {each['msg']}" for each in errors)
+        except Exception as error:  # a validator of the user's met a value that it did not expect
+            problem = f"{type(error).__name__}: {error}"
+    if not valid:
+        raise SchemaMismatch(f"It is not valid JSON for {model.__name__} ({problem}).")
+    return valid
+
+
+def is_json(text: str) -> bool:
+    try:
+        from_json(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _score(found: str, names: set[str | None], root: bool) -> int:
+    if root:
+        return len(found)
+    try:
+        value = from_json(found)
+    except ValueError:
+        # A broken answer must not lose to an example beside it.
+        return sum(f'"{name}"' in found for name in names)
+    return len(names & value.keys()) if isinstance(value, dict) else 0

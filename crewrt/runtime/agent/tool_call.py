@@ -1,0 +1,238 @@
+"""One tool call: checked, approved, recorded as started, run, and recorded as finished."""
+
+import time
+from abc import abstractmethod
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_json, to_jsonable_python
+
+from crewrt.errors import Halt, ToolError, UnknownToolError, describe
+from crewrt.events import ToolUsageErrorEvent, ToolUsageFinishedEvent, ToolUsageStartedEvent
+from crewrt.hooks import InterceptionPoint
+from crewrt.journal.entries import State, ToolRun
+from crewrt.journal.places import ToolPlace, digest
+from crewrt.messages import ToolCall
+from crewrt.outputs import Question
+from crewrt.run import questions
+from crewrt.run.listening import emit, emit_failure
+from crewrt.run.run import UserCall
+from crewrt.run.step import begin, step
+from crewrt.run.user_code import call_at, within
+from crewrt.runtime.agent import prompts
+from crewrt.runtime.agent.conversation import Conversation
+from crewrt.runtime.agent.tool_ledger import ToolLedger
+from crewrt.runtime.hooks import hooked, intercept
+from crewrt.text import as_text
+from crewrt.tools import BaseTool
+from crewrt.tools.context import current_key
+
+MAX_RESULT = 100_000
+_MARKER_ROOM = 60  # so that a cached result, which is cut already, is not cut again
+
+
+class RuntimeTool(BaseTool):
+    """A tool that is a part of the runtime. It records its own work, and its failures are the run's."""
+
+    idempotent: bool = True
+
+    @abstractmethod
+    async def serve(self, conversation: Conversation, place: ToolPlace, arguments: dict[str, Any]) -> str: ...
+
+
+class ToolInvocation:
+    """After `complete`, `entry` holds the result, and `value` is what the tool returned if it ran just now."""
+
+    entry: ToolRun
+    value: Any = None
+    is_news = False
+    """Whether it got its result in this kickoff."""
+    _announced = False
+    _failure: ToolError | None = None
+    _cache_key: str | None = None
+
+    def __init__(self, conversation: Conversation, call: ToolCall, place: ToolPlace) -> None:
+        self.conversation, self.run, self.call, self.place = conversation, conversation.run, call, place
+        self.tool, self.arguments = conversation.tools.get(call.name), call.arguments
+
+    async def complete(self) -> None:
+        run, origin = self.run, self.conversation.origin
+        if_interrupted = None if self.tool and self.tool.idempotent else _outcome_unknown
+        try:
+            self.entry, recorded = await step(run, self.place, self._make, if_interrupted=if_interrupted)
+            is_news = not recorded or self.entry.state is State.UNHOOKED
+            if self._cache_key and self.tool and not self._failure:
+                await self._cache(self.tool, self._cache_key)
+            if self.entry.state is State.UNHOOKED:
+                await self._pass_hooks()
+        except BaseException as error:
+            if self._announced:
+                await emit_failure(run, ToolUsageErrorEvent, error, origin, **self._about())
+            raise
+        self.is_news, text = is_news, self.entry.text
+        if self._failure:
+            await emit(run, ToolUsageErrorEvent, origin, error=text, exception=self._failure, **self._about())
+        elif self._announced:
+            await emit(run, ToolUsageFinishedEvent, origin, output=text, from_cache=not self.entry.ran, **self._about())
+        await run.flush()  # the calls beside this one may take a long time yet
+
+    def _about(self) -> dict[str, Any]:
+        return {"call_id": self.run.call_id(self.place), "tool_name": self.call.name, "tool_args": self.call.arguments}
+
+    async def _make(self) -> ToolRun:
+        """What the model can mend becomes the call's result. The runtime's own errors are raised."""
+        tool, earlier = self.tool, self.run.journal.tree.get(self.place)
+        entry = self.entry = ToolRun(tool=tool.name if tool else self.call.name, start=time.time())
+        entry.state, entry.ran = State.WAITING, bool(earlier and earlier.ran)
+        self._announced = True
+        await emit(self.run, ToolUsageStartedEvent, self.conversation.origin, **self._about())
+        try:
+            if tool is None:
+                known = ", ".join(self.conversation.tools) or "none"
+                raise UnknownToolError(f"There is no tool {self.call.name!r}. The tools are: {known}.")
+            text = await self._result(tool)
+            entry.is_answer = tool.result_as_answer
+        except ToolError as error:
+            self._failure, entry.outcome = error, "failed"
+            text = f"Error: {describe(error)}"
+        entry.end = time.time()
+        # A result is recorded before its hooks, and whole, so that a hook's failure loses and skips nothing.
+        is_the_tools = entry.ran or entry.outcome == "ok"
+        if is_the_tools and hooked(self.conversation.crew, InterceptionPoint.POST_TOOL_CALL):
+            entry.state, entry.text = State.UNHOOKED, as_text(text)
+        else:
+            entry.state, entry.text = State.DONE, _cut(text, entry)
+        return entry
+
+    async def _result(self, tool: BaseTool) -> str:
+        conversation, crew, ledger = self.conversation, self.conversation.crew, self.run.state_of(ToolLedger)
+        keywords = _parse(tool, self.arguments)
+        if hooked(crew, InterceptionPoint.PRE_TOOL_CALL):
+            self.arguments = await self._intercept(InterceptionPoint.PRE_TOOL_CALL, self.arguments or {})
+            keywords = _parse(tool, self.arguments)
+            if self.arguments != (self.call.arguments or {}):
+                self.entry.arguments = to_jsonable_python(self.arguments, fallback=str)
+        caching = conversation.agent.definition.cache
+        if caching is None:
+            caching = crew.definition.cache
+        if caching and not (isinstance(tool, RuntimeTool) or tool.requires_approval):
+            key = ledger.cache_key(conversation, tool, self.call.name, self.arguments)
+            if key in ledger.cache:
+                return ledger.cache[key]
+            self._cache_key = key
+        self.entry.namesake = ledger.namesake(crew, tool)
+        self._check_uses(tool, ledger)  # so that nobody is asked in vain
+        answer = await self._ask_person() if tool.requires_approval else questions.earlier_refusal(self.run, self.place)
+        if answer and not answer.approved:
+            raise ToolError(prompts.DENIED.format(answer.text or prompts.NO_REASON))
+        await self._begin(tool, ledger)
+        if isinstance(tool, RuntimeTool):
+            return await tool.serve(conversation, self.place, keywords)
+        self.value = await self._invoke(tool, keywords)
+        return _as_result(self.value)
+
+    async def _ask_person(self) -> questions.Answer:
+        """An approval is for these very arguments."""
+        run, origin, name = self.run, self.conversation.origin, self.call.name
+        arguments = to_jsonable_python(self.arguments, fallback=str)
+        question_id = digest(run.own_id, self.place, name, arguments, size=6)
+        asker = (run.id, origin.task_id or "", self.conversation.agent.role)
+        return await questions.ask(run, self.place, Question(question_id, "tool", *asker, None, name, arguments))
+
+    def _check_uses(self, tool: BaseTool, ledger: ToolLedger) -> None:
+        limit = tool.max_usage_count
+        if limit is not None and not self.entry.ran and ledger.uses[tool.name, self.entry.namesake] >= limit:
+            raise ToolError(f"This tool has reached its usage limit of {limit}. Go on without it.")
+
+    async def _begin(self, tool: BaseTool, ledger: ToolLedger) -> None:
+        self._check_uses(tool, ledger)
+        entry, again = self.entry, self.entry.ran
+        if not again:
+            ledger.uses[tool.name, entry.namesake] += 1
+        entry.ran, entry.start = True, time.time()
+        try:
+            await begin(self.run, self.place, entry, safe_to_repeat=tool.idempotent)
+        except BaseException:
+            entry.ran = again
+            self.run.journal.put(self.place, entry)
+            raise
+
+    async def _invoke(self, tool: BaseTool, keywords: dict[str, Any]) -> Any:
+        crew, run = self.conversation.crew, self.run
+        user_call = UserCall(run, self.place, self.conversation.origin)
+        if hooked(crew, InterceptionPoint.POST_TOOL_CALL) or hooked(crew, InterceptionPoint.POST_MODEL_CALL):
+            user_call.streams = False  # what its children say would get past those hooks
+        key = current_key.set(digest(run.own_id, crew.started, self.place, size=16))
+        try:
+            return await within(user_call, partial(tool.invoke, keywords))
+        except Exception as error:
+            if user_call.stops:
+                self._suspend(user_call)
+            if user_call.stops or isinstance(error, Halt | ToolError):
+                raise
+            if isinstance(error, ExceptionGroup) and (halt := error.subgroup(Halt)):
+                while isinstance(halt, ExceptionGroup):
+                    halt = halt.exceptions[0]  # type: ignore[assignment]
+                raise halt from error
+            raise ToolError(f"{type(error).__name__}: {error}") from error
+        finally:
+            current_key.reset(key)
+
+    def _suspend(self, user_call: UserCall) -> None:
+        """A crew that the tool started has stopped in good order. Only calling the tool again can continue it."""
+        if any(child_id is not None for child_id in user_call.stops):
+            self.entry.state = State.WAITING
+            self.run.journal.put(self.place, self.entry)
+
+    async def _pass_hooks(self) -> None:
+        entry = self.entry
+        text = await self._intercept(InterceptionPoint.POST_TOOL_CALL, entry.text, tool_input=self.arguments)
+        if text != entry.text:
+            self.value = None
+        entry.state, entry.text = State.DONE, _cut(text, entry)
+        self.run.journal.put(self.place, entry)
+
+    async def _cache(self, tool: BaseTool, key: str) -> None:
+        if tool.cache_function:
+            place, origin = self.place.cache_function, self.conversation.origin
+            if not await call_at(self.run, place, origin, tool.cache_function, self.arguments, self.value):
+                return
+        # Hooks may treat agents differently, so each use passes them, and what they leave is of no use to others.
+        self.run.state_of(ToolLedger).cache[key] = self.entry.text
+        if self.entry.state is State.DONE:
+            self.entry.cache_key = key
+            self.run.journal.put(self.place, self.entry)
+
+    async def _intercept(self, point: InterceptionPoint, payload: Any, **fields: Any) -> Any:
+        fields.update(tool=self.tool, tool_name=self.call.name)
+        return await intercept(self.conversation.crew, point, payload, self.conversation.origin, **fields)
+
+
+def _outcome_unknown(entry: ToolRun) -> ToolRun:
+    entry.state, entry.outcome, entry.text, entry.end = State.DONE, "unknown", prompts.UNKNOWN_OUTCOME, time.time()
+    return entry
+
+
+def _cut(text: str, entry: ToolRun) -> str:
+    if len(text) > MAX_RESULT + _MARKER_ROOM and not entry.is_answer:
+        text = text[:MAX_RESULT] + prompts.CUT.format(len(text) - MAX_RESULT)
+    return as_text(text)
+
+
+def _parse(tool: BaseTool, arguments: Any) -> dict[str, Any]:
+    try:
+        return tool.parse(arguments)
+    except (Halt, ToolError):
+        raise
+    except Exception as error:  # from a validator of the user's
+        raise ToolError(f"The arguments were not accepted: {type(error).__name__}: {error}") from error
+
+
+def _as_result(value: Any) -> str:
+    if isinstance(value, BaseModel | dict | list):
+        try:
+            return to_json(value, by_alias=True, fallback=str).decode()
+        except ValueError:  # such as bytes that are not text. The tool did its work, so this must not fail
+            pass
+    return str(value)

@@ -1,0 +1,124 @@
+"""The agent's turn loop: ask the model, run the tools that it calls, and ask again until it answers."""
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+from crewrt.definitions.fields import ToolSetting
+from crewrt.errors import RunPaused, TaskTimeoutError
+from crewrt.events import AgentExecutionCompletedEvent, AgentExecutionErrorEvent, AgentExecutionStartedEvent
+from crewrt.journal import places
+from crewrt.journal.places import ToolPlace, TurnPlace
+from crewrt.llm.turn import take_turn
+from crewrt.outputs import AgentAction, AgentFinish
+from crewrt.run.clock import time_limit
+from crewrt.run.listening import emit, emit_failure
+from crewrt.run.run import Run
+from crewrt.run.user_code import call_at
+from crewrt.run.waiting import join_patiently
+from crewrt.runtime.agent import prompts
+from crewrt.runtime.agent.conversation import Conversation
+from crewrt.runtime.agent.history import tool_message
+from crewrt.runtime.agent.model_call import ask
+from crewrt.runtime.agent.tool_call import ToolInvocation
+from crewrt.runtime.state import AgentState, TaskState
+
+T = TypeVar("T")
+Work = Callable[[Sequence[ToolSetting]], Awaitable[T]]
+
+
+class Draft(NamedTuple):
+    """An agent's answer, before any check."""
+
+    text: str
+    attempt: int
+    truncated: bool = False
+    value: Any = None
+    """What a tool returned as the answer."""
+    call_ids: Sequence[str] = ()
+    """The calls under which `text` was streamed."""
+
+
+def with_tools(run: Run, agent: AgentState, tools: Sequence[ToolSetting], work: Work[T]) -> Awaitable[T]:
+    """Do `work` with `tools` and those of the agent's MCP servers, which stay connected for that long."""
+    return _with_servers(run, agent, tools, work) if agent.definition.mcps else work(tools)
+
+
+async def _with_servers(run: Run, agent: AgentState, tools: Sequence[ToolSetting], work: Work[T]) -> T:
+    from crewrt.tools.mcp import connect
+
+    await run.flush()
+    async with connect(agent.definition.mcps) as more:
+        done = await work([*tools, *more])
+        await run.flush()  # a server can take seconds to stop
+        return done
+
+
+def within_time(task: TaskState, agent: AgentState) -> AbstractContextManager[None]:
+    """Hold the agent to its `max_execution_time`."""
+    seconds = agent.definition.max_execution_time
+    return nullcontext() if seconds is None else _limited(task, agent, seconds)
+
+
+@contextmanager
+def _limited(task: TaskState, agent: AgentState, seconds: float) -> Iterator[None]:
+    with time_limit(seconds) as scope:
+        yield
+    if scope.cancelled_caught:
+        raise TaskTimeoutError(
+            f"Agent {agent.role!r} passed its max_execution_time of {seconds:g} s on task {task.definition.label}. "
+            "Raise it and resume the run."
+        )
+
+
+async def converse(conversation: Conversation) -> Draft:
+    run, origin = conversation.run, conversation.origin
+    call_id = run.call_id(conversation.place)
+    try:
+        await emit(run, AgentExecutionStartedEvent, origin, call_id=call_id, attempt=conversation.attempt)
+        draft = await _take_turns(conversation)
+    except BaseException as error:
+        await emit_failure(run, AgentExecutionErrorEvent, error, origin, call_id=call_id)
+        raise
+    await emit(run, AgentExecutionCompletedEvent, origin, call_id=call_id, output=draft.text)
+    return draft
+
+
+async def _take_turns(conversation: Conversation) -> Draft:
+    while True:
+        if conversation.rounds >= conversation.agent.definition.max_iter and not conversation.tools_off:
+            conversation.tools_off = conversation.last_call = True
+            conversation.messages.append(prompts.user(prompts.LAST_CALL))
+        conversation.streamed = []
+        reply, text = await take_turn(partial(ask, conversation), conversation.messages)
+        turn = conversation.place.turn(conversation.turn - 1)
+        if not reply.tool_calls:
+            if not conversation.recorded:
+                await _report(conversation, turn, AgentFinish(text))
+            truncated = reply.finish_reason == "length"
+            return Draft(text, conversation.attempt, truncated, call_ids=conversation.streamed)
+        conversation.rounds += 1
+        calls = [ToolInvocation(conversation, call, turn.tool(index)) for index, call in enumerate(reply.tool_calls)]
+        try:
+            await join_patiently([call.complete for call in calls])
+        except RunPaused:
+            await _report_calls(conversation, calls, text)  # to a resumed run, those that finished are no news
+            raise
+        conversation.messages += [tool_message(call.call, call.entry) for call in calls]
+        await _report_calls(conversation, calls, text)
+        for call in calls:
+            if call.entry.is_answer:
+                return Draft(call.entry.text, conversation.attempt, value=call.value)
+
+
+async def _report_calls(conversation: Conversation, calls: Sequence[ToolInvocation], text: str) -> None:
+    for call in calls:
+        if call.is_news:
+            await _report(conversation, call.place, AgentAction(call.call.name, call.call.raw, call.entry.text, text))
+
+
+async def _report(conversation: Conversation, place: TurnPlace | ToolPlace, step: AgentAction | AgentFinish) -> None:
+    callback = conversation.agent.definition.step_callback or conversation.crew.definition.step_callback
+    if callback:
+        await call_at(conversation.run, places.step_callback(place), conversation.origin, callback, step)

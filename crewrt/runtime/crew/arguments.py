@@ -1,0 +1,97 @@
+"""What a kickoff was given: as entries to record, and beside what an earlier kickoff of the same run was."""
+
+import json
+from collections.abc import Mapping
+from copy import copy
+from typing import Any, NamedTuple
+
+from crewrt.definitions.crew import CrewDefinition
+from crewrt.definitions.task import Task
+from crewrt.errors import CrewChangedError, InputError
+from crewrt.journal import places
+from crewrt.journal.entries import Entry, FileReference, RunStart
+from crewrt.journal.places import Place
+from crewrt.journal.writer import Journal
+from crewrt.runtime.crew.inputs import PlainInputs, as_files
+
+Inputs = Mapping[str, Any] | None
+
+
+class Arguments:
+    """Those of a kickoff's arguments that only the stages before the first task need."""
+
+    replay_from: str | Task | None = None
+    replay_of: str | None = None
+    kept_texts: Mapping[str, str] | None = None
+    """How the run that is replayed wrote its inputs, where that stands."""
+    references: list[FileReference] | None = None
+    """The files among `inputs`, if those are recorded as they are."""
+    batch_row: tuple[str, dict[str, str]] | None = None
+    """The name of this row, and the row that will write each of the batch's output files."""
+
+    def __init__(self, inputs: Inputs = None, input_files: Inputs = None) -> None:
+        self.inputs, self.input_files = inputs, input_files
+
+
+class Given(NamedTuple):
+    start: RunStart
+    entries: dict[Place[Entry], Entry]
+    """That, and the files' contents."""
+    inputs: PlainInputs
+
+
+async def read_given(inputs: Inputs, files: Inputs, metadata: Inputs, *, named: bool) -> Given:
+    plain, attached = PlainInputs(inputs), PlainInputs(as_files(files), "input_files")
+    entries: dict[Place[Entry], Entry] = {}
+    if plain.files or attached.files:
+        entries.update((await plain.read_files()).items())
+        entries.update((await attached.read_files()).items())
+    entries[places.RUN] = start = RunStart(inputs=plain.data, files=attached.data or None)
+    if named:
+        start.objects = plain.objects() or None
+    if metadata:
+        start.metadata = PlainInputs(metadata, "metadata").data
+    return Given(start, entries, plain)
+
+
+def check_owner(journal: Journal, crew: CrewDefinition, scope: str | None) -> None:
+    """Raise unless the run that `journal` found is one that this crew may go on with, in this scope."""
+    found = journal.writer.record
+    if scope not in (None, found.scope):
+        raise InputError(f"Run {found.id!r} belongs to another memory_scope than {scope!r}. Leave it out.")
+    if crew.name and crew.identity != found.crew:
+        raise CrewChangedError(f"Run {found.id!r} belongs to the crew {found.crew!r}, not {crew.identity!r}.")
+
+
+def compare(journal: Journal, given: Given, *, omissions: bool) -> dict[Place[Entry], Entry]:
+    """Check a kickoff's inputs against those of the run that `journal` found. Raises if they differ.
+
+    A run that stopped before any work, perhaps over its very inputs, may be given others: then the entries
+    to put are returned. With `omissions`, inputs or files that were left out count as the same.
+    """
+    found, recorded, new = journal.writer.record, journal.tree[places.RUN], given.start
+
+    def differ(now: Inputs, then: Inputs) -> bool:
+        return not (omissions and now is None) and _canonical(now) != _canonical(then)
+
+    other_objects = bool(new.objects and recorded.objects) and new.objects != recorded.objects
+    other_inputs = other_objects or differ(new.inputs, recorded.inputs)
+    other_files = differ(new.files, recorded.files)
+    if not (other_inputs or other_files):
+        return {}
+    if places.PREPARED in journal.tree or found.status not in ("failed", "cancelled"):
+        raise InputError(
+            f"Run {found.id!r} was started with other {'inputs' if other_inputs else 'files'}. Use a new run_id, "
+            f"or continue that run as it was with from_checkpoint={found.id!r}."
+        )
+    better = copy(recorded)
+    if other_inputs:
+        better.inputs, better.objects = new.inputs, new.objects
+    if other_files:
+        better.files = new.files
+    return {**given.entries, places.RUN: better}
+
+
+def _canonical(inputs: Inputs) -> str:
+    """Text that tells apart values which Python calls equal and a prompt does not, such as 1 and True."""
+    return json.dumps(inputs or {}, sort_keys=True)

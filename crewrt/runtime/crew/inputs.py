@@ -1,0 +1,141 @@
+"""Inputs as data that the journal can hold, and back."""
+
+import math
+from base64 import b64decode, b64encode
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
+from hashlib import sha256
+from types import SimpleNamespace
+from typing import Any
+
+from pydantic import BaseModel
+
+from crewrt.concurrency import in_thread
+from crewrt.documents.files import File
+from crewrt.errors import InputError
+from crewrt.journal import places
+from crewrt.journal.entries import FileContent, FileReference
+from crewrt.journal.places import Place
+from crewrt.journal.reader import Tree
+from crewrt.journal.writer import Journal
+from crewrt.text import as_text
+
+MAX_DEPTH = 100
+MAX_SIZE = 64 * 2**20
+_ITEM_SIZE = 32  # so that at most two million values pass, however short they are
+
+
+class PlainInputs:
+    """`data` is the inputs as JSON. Each file in them is a reference, which `read_files` completes."""
+
+    __slots__ = ("_left", "_opaque", "data", "files")
+
+    def __init__(self, inputs: Mapping[str, Any] | None, what: str = "inputs") -> None:
+        if not (inputs is None or isinstance(inputs, Mapping)):
+            raise InputError(f"{what} must be a dict of values by name, not {type(inputs).__name__}.")
+        self._left = MAX_SIZE
+        self._opaque: list[tuple[str, Any]] = []
+        self.files: list[tuple[FileReference, File]] = []
+        self.data = None if inputs is None else {as_text(k): self._value(v, as_text(k), 0) for k, v in inputs.items()}
+
+    def _value(self, value: Any, name: str, depth: int) -> Any:
+        self._left -= _ITEM_SIZE + (len(value) if isinstance(value, str) else 0)
+        if self._left < 0:
+            raise InputError(
+                f"With {name!r}, the inputs pass {MAX_SIZE // 2**20} MiB. Give the agent a tool to read it."
+            )
+        if depth > MAX_DEPTH:
+            raise InputError(f"The input {name!r} contains itself, or is nested more than {MAX_DEPTH} deep.")
+        kind = type(value)
+        if kind is str:
+            return as_text(value)
+        if value is None or kind in (int, bool) or (kind is float and math.isfinite(value)):
+            return value
+        if isinstance(value, File):
+            self.files.append(({"name": as_text(value.name) if depth else name}, value))
+            return self.files[-1][0]
+        if isinstance(value, BaseModel):
+            value = dict(value)
+        elif is_dataclass(value) and not isinstance(value, type):
+            self._opaque += [(name, getattr(value, field.name, None)) for field in fields(value) if not field.repr]
+            value = {field.name: getattr(value, field.name) for field in fields(value) if field.repr}
+        if isinstance(value, Mapping):
+            return {as_text(key): self._value(item, name, depth + 1) for key, item in value.items()}
+        if isinstance(value, list | tuple | set | frozenset):
+            items = [self._value(item, name, depth + 1) for item in value]
+            return items if isinstance(value, list | tuple) else sorted(items, key=str)
+        self._opaque.append((name, value))
+        text = as_text(value)
+        # An address differs from process to process, and must not make the same inputs look like others.
+        return self._value(text.replace(f" at {id(value):#x}", ""), name, depth)
+
+    def objects(self) -> list[list[str]]:
+        """Fingerprints of the values that `data` has only as text, which may be the same for different ones."""
+        return sorted([name, _fingerprint(value)] for name, value in self._opaque)
+
+    def contents(self) -> list[list[str]]:
+        """Fingerprints of the files that can be read. This blocks."""
+        found = []
+        for reference, file in self.files:
+            with suppress(InputError):
+                found.append([reference["name"], sha256(file.load()[0]).hexdigest()])
+        return sorted(found)
+
+    async def read_files(self) -> dict[Place[FileContent], FileContent]:
+        """Complete the references, and return each file's content under its place."""
+        contents = {}
+        for reference, file in self.files:
+            content_hash, encoded, reference["type"] = await in_thread(_encode, file)
+            reference["$file"] = content_hash
+            contents[places.file(content_hash)] = FileContent(base64=encoded)
+        return contents
+
+    async def record_files(self, journal: Journal) -> list[FileReference]:
+        """Read the files into the journal, each content once, and return the references to them."""
+        for place, content in (await self.read_files()).items():
+            if place not in journal.tree:
+                journal.put(place, content)
+        return self.references
+
+    @property
+    def references(self) -> list[FileReference]:
+        return [reference for reference, _ in self.files]
+
+
+def _fingerprint(value: Any, depth: int = 0) -> str:
+    """A hash of the value's state. The pickle is never kept, and what has none, such as a socket, does not count."""
+    import pickle
+
+    hashed = sha256()
+    pickler = pickle.Pickler(SimpleNamespace(write=hashed.update), 5)
+    pickler.fast = True  # else equal values pickle differently, by which of their parts are one object
+    try:
+        pickler.dump(value)
+    except Exception:
+        parts = getattr(value, "__dict__", {}).values() if depth < 3 else ()
+        hashed = sha256("".join(_fingerprint(part, depth + 1) for part in parts).encode())
+    return hashed.hexdigest()[:16]
+
+
+def _encode(file: File) -> tuple[str, str, str]:
+    data, media_type = file.load()
+    return sha256(data).hexdigest(), b64encode(data).decode(), media_type
+
+
+def as_files(given: Mapping[str, Any] | None) -> Mapping[str, Any] | None:
+    """`input_files`, in which a path or bytes may stand for a file."""
+    if not isinstance(given, Mapping):
+        return given
+    return {name: value if isinstance(value, File) else File(value) for name, value in given.items()}
+
+
+def revive(data: Any, tree: Tree) -> Any:
+    """A copy of recorded inputs, with file objects where there were files."""
+    if isinstance(data, list):
+        return [revive(item, tree) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if content := tree.get(places.file(str(data.get("$file")))):
+        return File(b64decode(content.base64), data["name"])
+    return {key: revive(value, tree) for key, value in data.items()}

@@ -1,0 +1,84 @@
+"""Starting a new run from the middle of an old one."""
+
+from copy import copy
+
+from crewrt.definitions.task import Task
+from crewrt.errors import InputError, RunNotFoundError
+from crewrt.journal import places
+from crewrt.journal.entries import Entry, FileContent, Replay
+from crewrt.journal.places import Place
+from crewrt.journal.reader import Tree, read
+from crewrt.run.run import Run
+from crewrt.runtime.agent import history
+from crewrt.runtime.crew.arguments import Arguments
+from crewrt.runtime.crew.inputs import revive
+from crewrt.runtime.state import CrewState, TaskState
+from crewrt.store import RunRecord
+from crewrt.validation import nearest
+
+_TEMPLATES = ("role", "goal", "backstory", "description", "expected_output")
+
+
+async def reuse_earlier_outputs(crew: CrewState, arguments: Arguments, target: str | Task) -> dict[Place[Entry], Entry]:
+    """The new run's first entries: the old run's outputs before `target`. Its inputs go into `arguments`."""
+    run, first = crew.run, _find(crew, target)
+    record, old = await _source(run, arguments.replay_of)
+    if run.scope not in (None, record.scope):
+        raise InputError(f"Run {record.id!r} belongs to another memory_scope than {run.scope!r}. Leave it out.")
+    run.scope = record.scope
+    _take_inputs(arguments, old)
+    entries: dict[Place[Entry], Entry] = dict(old.find(FileContent))
+    entries[places.REPLAY] = Replay(of=record.id, from_task=first.id)
+    for task in crew.tasks:
+        place = task.place
+        if given := old.get(place.inputs):
+            if task.index >= first.index:  # it reads its files again
+                given.files, given.sources = [], []
+            entries[place.inputs] = given
+        if task.index < first.index:
+            if place.output not in old:
+                raise InputError(
+                    f"Task {task.id!r} has no output in run {record.id!r} to reuse. Replay from that task."
+                )
+            start, brief = copy(old[place.start]), history.task_brief(old, old[place.start])
+            start.filled, start.first_attempt = {name: getattr(brief, name) for name in _TEMPLATES}, 0
+            old[place.output].reused = True
+            entries[place.start], entries[place.output] = start, old[place.output]
+    return entries
+
+
+def _take_inputs(arguments: Arguments, old: Tree) -> None:
+    given, new = old[places.RUN], arguments.inputs
+    inputs = revive(given.inputs, old)
+    arguments.input_files = revive(given.files, old)
+    arguments.inputs = inputs if new is None else {**(inputs or {}), **new}
+    if prepared := old.get(places.PREPARED):
+        # The stored inputs are only data, so their old text stands. With new ones, callbacks work theirs out again.
+        texts = history.input_texts(given, prepared) or {}
+        if new is not None:
+            objects = {name for name, value in (inputs or {}).items() if not isinstance(value, str)}
+            texts = {name: text for name, text in texts.items() if name in objects and name not in new}
+        arguments.kept_texts = texts
+
+
+async def _source(run: Run, run_id: str | None) -> tuple[RunRecord, Tree]:
+    """The run that is named, else the crew's latest that got as far as its tasks."""
+    if run_id is not None:
+        record, stored = await run.store.read(run_id)
+        return record, read(stored)
+    for listed in await run.store.runs(crew=run.name):
+        record, stored = await run.store.read(listed.id)
+        if places.PREPARED in (tree := read(stored)):
+            return record, tree
+    raise RunNotFoundError(f"The crew {run.name!r} has no recorded run to replay. Pass run_id=... to name one.")
+
+
+def _find(crew: CrewState, target: str | Task) -> TaskState:
+    for task in crew.tasks:
+        if target is task.definition or target == task.id:
+            return task
+    ids = [task.id for task in crew.tasks]
+    name = target.label if isinstance(target, Task) else repr(target)
+    meant = nearest(str(target), ids)
+    hint = f"Did you mean {meant!r}?" if meant else f"Its tasks are: {', '.join(ids[:20])}."
+    raise InputError(f"This crew has no task {name}. {hint}")

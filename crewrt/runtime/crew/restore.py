@@ -1,0 +1,71 @@
+"""Finding the run's record, or starting it. After this a resumed run is like a new one."""
+
+import json
+
+from crewrt.hooks import InterceptionPoint
+from crewrt.journal import places
+from crewrt.journal.entries import Entry
+from crewrt.journal.places import Place, digest
+from crewrt.run.opening import open_journal, settle_in, take_up
+from crewrt.run.questions import record_answers
+from crewrt.runtime.crew.arguments import Arguments, Given, check_owner, compare, read_given
+from crewrt.runtime.crew.inputs import as_files, revive
+from crewrt.runtime.hooks import hooked
+from crewrt.runtime.state import CrewState, TaskState
+from crewrt.text import as_text
+
+
+async def restore(crew: CrewState, arguments: Arguments) -> None:
+    run, definition = crew.run, crew.definition
+    settle_in(run, definition.identity)
+    crew.tasks = [TaskState(slot, index) for index, slot in enumerate(definition.lay_out(crew.listed))]
+    reused: dict[Place[Entry], Entry] = {}
+    if arguments.replay_from is not None:
+        from crewrt.runtime.crew.replay import reuse_earlier_outputs
+
+        reused = await reuse_earlier_outputs(crew, arguments, arguments.replay_from)
+    is_named = run.options.get("run_id") is not None
+    given = await read_given(arguments.inputs, arguments.input_files, run.options.get("metadata"), named=is_named)
+    key = _child_key(crew, arguments, given) if run.caller else ()
+    await open_journal(run, reused | given.entries, *key)
+    await take_up(run)
+    if run.resumed:
+        _go_on(crew, arguments, given)
+    else:
+        arguments.references = given.inputs.references
+    if answers := run.options.get("answers"):
+        record_answers(run, answers)
+
+
+def sees_inputs(crew: CrewState) -> bool:
+    """Whether the user's own code gets the inputs, and so may use more of them than the prompts do."""
+    hooks = (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT)
+    return bool(crew.definition.before_kickoff_callbacks) or any(hooked(crew, point) for point in hooks)
+
+
+def _child_key(crew: CrewState, arguments: Arguments, given: Given) -> tuple[str, str]:
+    """Digests of a child's arguments and of its prompts, which the user's code may have built from other values."""
+    objects = given.inputs.objects() if sees_inputs(crew) else None
+    values = json.dumps([given.start.inputs, given.start.files, objects, arguments.replay_of], sort_keys=True)
+    texts = [text for agent in crew.definition.members for text in (agent.role, agent.goal, agent.backstory)]
+    for task in crew.listed:
+        texts += [task.description, task.expected_output]
+        texts += [file.origin for file in (as_files(task.input_files) or {}).values()]
+    return digest(values), digest([as_text(text) for text in texts])
+
+
+def _go_on(crew: CrewState, arguments: Arguments, given: Given) -> None:
+    """Take the recorded scope and inputs, and count what each task has used already."""
+    run, journal = crew.run, crew.run.journal
+    if not run.is_shared:
+        record = journal.writer.record
+        is_inherited = run.options.get("memory_scope") is None
+        check_owner(journal, crew.definition, None if is_inherited and record.scope is None else run.scope)
+        journal.put_all(compare(journal, given, omissions=run.must_exist))
+        run.scope, run.name = record.scope, record.crew
+    if arguments.inputs is None:
+        arguments.inputs = revive(journal.tree[places.RUN].inputs, journal.tree)
+    by_id = {task.id: task for task in crew.tasks}
+    for task_id, charge in journal.tree.charges():
+        if task_id in by_id:
+            by_id[task_id].origin.charges.append(charge)

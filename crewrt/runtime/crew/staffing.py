@@ -1,0 +1,60 @@
+"""The process: who works each task, and whom they may delegate to. The task list alone decides the order."""
+
+from crewrt.definitions.agent import AgentDefinition
+from crewrt.definitions.guardrails import Check, as_guardrail
+from crewrt.definitions.options import Process
+from crewrt.definitions.placeholders import fill
+from crewrt.definitions.task import Task
+from crewrt.errors import DefinitionError
+from crewrt.llm import resolve_llm
+from crewrt.runtime.agent import prompts
+from crewrt.runtime.state import AgentState, CrewState, TaskState
+from crewrt.text import as_text
+
+
+def assign_agents(crew: CrewState) -> None:
+    definition = crew.definition
+    states: dict[AgentDefinition, AgentState] = {}
+    crew_limits = definition.tracker.limits(definition.max_rpm)
+
+    def state_of(agent: AgentDefinition, task: Task) -> AgentState:
+        if agent not in states:
+            owner = f"Agent {agent.role.strip()!r} of task {task.label}"
+            templates = (agent.role, agent.goal, agent.backstory)
+            role, goal, backstory = (fill(as_text(text).strip(), crew.texts, owner) for text in templates)
+            llm = resolve_llm(definition.llm if agent.llm is None else agent.llm)
+            limits = crew_limits + agent.tracker.limits(agent.max_rpm)
+            states[agent] = AgentState(agent, role, goal, backstory, llm, limits)
+        return states[agent]
+
+    manager = None
+    if definition.process == Process.hierarchical:
+        manager = definition.manager_agent or AgentDefinition(
+            role=prompts.MANAGER, goal=prompts.MANAGER_GOAL, llm=definition.manager_llm
+        )
+    team = definition.agents or list(dict.fromkeys(task.agent for task in crew.listed if task.agent))
+    for task in crew.tasks:
+        assignee = task.definition.agent
+        agent = manager or assignee
+        assert agent is not None  # the layout saw to that
+        task.agent = state_of(agent, task.definition)
+        task.origin.agent, task.origin.agent_role = agent, task.agent.role
+        task.guardrails = _guardrails(task.definition, agent)
+        if manager or agent.allow_delegation:
+            others = [assignee] if assignee and assignee is not agent else team
+            task.coworkers = [state_of(other, task.definition) for other in others if other is not agent]
+            _check_coworkers(task)
+
+
+def _guardrails(task: Task, agent: AgentDefinition) -> list[Check]:
+    agents_own = [member.guardrail for member in dict.fromkeys((task.agent, agent)) if member]
+    return [as_guardrail(check) for check in (*agents_own, task.guardrail, *task.guardrails) if check is not None]
+
+
+def _check_coworkers(task: TaskState) -> None:
+    for coworker in task.coworkers:
+        if coworker.definition.guardrail and coworker.definition is not task.definition.agent:
+            raise DefinitionError(
+                f"Agent {coworker.role!r} has a guardrail, but task {task.definition.label} could delegate to it, and "
+                "guardrails check only a task's answer. Put the guardrail on the tasks."
+            )

@@ -1,0 +1,46 @@
+"""A task's own files and named context. They are recorded, as a process that resumes may not have them."""
+
+from collections.abc import Mapping
+
+from crewrt.definitions.task import Task, Unset
+from crewrt.errors import InputError
+from crewrt.journal.entries import TaskInputs
+from crewrt.journal.places import digest
+from crewrt.runtime.crew.inputs import PlainInputs, as_files
+from crewrt.runtime.state import CrewState, TaskState
+from crewrt.text import as_text
+
+
+async def take_task_inputs(crew: CrewState, task: TaskState, earlier: Mapping[Task, TaskState]) -> None:
+    """Set `task.sources` and `task.files`. `earlier` are the tasks before it in this crew."""
+    journal, definition = crew.run.journal, task.definition
+    recorded = journal.tree.get(task.place.inputs) or TaskInputs(outside=[], tasks=[], files=[], sources=[])
+    context = definition.context if isinstance(definition.context, list) else []
+    foreign = [source for source in context if source not in earlier]
+    files = as_files(definition.input_files) or {}
+    given = TaskInputs(
+        tasks=[digest(as_text(source.name), as_text(source.description)) for source in foreign],
+        outside=recorded.outside,
+        sources=[digest(name, file.origin) for name, file in files.items()],
+        files=recorded.files,
+    )
+    if given.tasks != recorded.tasks:
+        given.outside = [_output_of(source, definition) for source in foreign]
+    if given.sources != recorded.sources:
+        given.files = await PlainInputs(files, "input_files").record_files(journal)
+    has_changed = given.tasks != recorded.tasks or given.sources != recorded.sources
+    if has_changed and task.place.output not in journal.tree:
+        journal.put(task.place.inputs, given)
+    task.files = given.files
+    if definition.context is not Unset.UNSET:
+        texts = iter(given.outside)
+        task.sources = [earlier.get(source) or next(texts) for source in context]
+
+
+def _output_of(source: Task, reader: Task) -> str:
+    if source.output is None:
+        raise InputError(
+            f"Task {reader.label} has {source.label} in its context, which is not in this crew and has no output yet. "
+            "Add it to this crew's tasks, or run its own crew first."
+        )
+    return as_text(source.output.raw)

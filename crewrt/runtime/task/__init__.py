@@ -1,0 +1,1 @@
+"""One task, from its prompt to its accepted output. Start at attempts.py."""

@@ -1,0 +1,71 @@
+"""Accepting an output: the one point at which it reaches later tasks, files, callbacks, memory and the stream."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from crewrt.journal.entries import Accepted, Effect
+from crewrt.journal.places import EffectName
+from crewrt.outputs import TaskOutput
+from crewrt.run import chunks
+from crewrt.run.step import note_effect, step
+from crewrt.run.user_code import call_at
+from crewrt.runtime.agent.turn_loop import Draft
+from crewrt.runtime.state import CrewState, TaskState
+from crewrt.runtime.task.typed_output import holding, snapshot
+
+
+async def accept(crew: CrewState, task: TaskState, entry: Accepted, output: TaskOutput, draft: Draft | None) -> None:
+    """Pass on a recorded output. With no `draft` it is from an earlier kickoff, whose effects a crash may have cut."""
+    task.output = crew.view.values[task.definition.tracker] = output
+    task.text = output.raw
+    if entry.skipped:
+        return
+    if chunks.sinks_of(crew.run):
+        await _stream(crew, task, entry, draft)
+    if crew.run.finished or entry.reused:
+        return
+    for name, effect in _effects(crew, task).items():
+        await step(crew.run, task.place.effect(name), partial(_apply, crew, task, entry, output, name, effect))
+    if crew.memory:  # after the callbacks, which may have removed something
+        # Under a manager, the task's own agent remembers it too.
+        agents = [agent for agent in (task.agent.definition, task.definition.agent) if agent]
+        crew.memory.save(task.place.effect("memory"), task.origin, agents, task.description, output.raw)
+
+
+async def _stream(crew: CrewState, task: TaskState, entry: Accepted, draft: Draft | None) -> None:
+    """Send the accepted text, unless the reader has just been sent the very same."""
+    run = crew.run
+    if draft:
+        if draft.call_ids and draft.text == task.text:
+            return
+        await run.flush()
+        await chunks.retract(run, task.origin, entry.attempt, draft.call_ids)
+    if task.text:
+        await chunks.send(run, task.origin, entry.attempt, run.call_id(task.place.output), [task.text])
+
+
+def _effects(crew: CrewState, task: TaskState) -> dict[EffectName, Callable[..., Any]]:
+    effects: dict[EffectName, Callable[..., Any]] = {}
+    own, shared = task.definition.callback, crew.definition.task_callback
+    if task.output_file:
+        from crewrt.runtime.task.output_file import write
+
+        effects["output_file"] = partial(write, task.output_file)
+    if own:
+        effects["callback"] = own
+    if shared and shared != own:
+        effects["task_callback"] = shared
+    return effects
+
+
+async def _apply(
+    crew: CrewState, task: TaskState, entry: Accepted, output: TaskOutput, name: EffectName, effect: Callable[..., Any]
+) -> Effect:
+    run, before = crew.run, snapshot(output)
+    if name != "output_file":
+        note_effect(run)
+    await call_at(run, task.place.effect(name), task.origin, effect, output)
+    if snapshot(output) != before:  # a callback's edit stands, for later tasks and for a resumed run alike
+        task.text = run.journal.put(task.place.output, holding(entry, output)).text
+    return Effect()

@@ -1,0 +1,95 @@
+"""What an agent is told besides the task itself. It is recorded, so that a resumed task sees the same prompt."""
+
+import time
+from collections.abc import Sequence
+
+from crewrt.definitions.fields import ToolSetting
+from crewrt.journal import places
+from crewrt.journal.entries import DefaultContext, Outline, TaskStart
+from crewrt.run.step import step
+from crewrt.runtime.agent import prompts
+from crewrt.runtime.agent.notes import agent_notes
+from crewrt.runtime.agent.schemas import schema_note
+from crewrt.runtime.state import CrewState, TaskState
+from crewrt.runtime.task.typed_output import has_new_schema, output_model
+from crewrt.text import as_text
+
+
+def outline(task: TaskState) -> Outline:
+    definition, agent, model = task.definition, task.agent.definition, output_model(task.definition)
+    context: DefaultContext | list[str | None] = {"before": task.before, "chain": task.chain}
+    if task.sources is not None:
+        context = [None if isinstance(source, str) else source.place for source in task.sources]
+    assignee = definition.agent
+    return {
+        "description": as_text(definition.description),
+        "expected_output": as_text(definition.expected_output),
+        "role": as_text(agent.role),
+        "goal": as_text(agent.goal),
+        "backstory": as_text(agent.backstory),
+        "assignee": as_text(assignee.role) if assignee and assignee is not agent else None,
+        "context": context,
+        "output_model": model.__name__ if model else None,
+    }
+
+
+def start_entry(task: TaskState, notes: list[str], first_attempt: int = 0) -> TaskStart:
+    return TaskStart(
+        outline=outline(task),
+        notes=notes,
+        at=time.time(),
+        system=task.agent.definition.use_system_prompt,
+        first_attempt=first_attempt,
+        checks=task.checks,
+    )
+
+
+async def start_task(crew: CrewState, task: TaskState, tools: Sequence[ToolSetting]) -> TaskStart:
+    """A task that was edited in mid-run starts afresh, from a new attempt."""
+    journal, place = crew.run.journal, task.place
+
+    async def work() -> TaskStart:
+        notes = await _task_notes(crew, task, tools)
+        earlier = journal.tree.get(place.start)
+        if earlier is None:
+            return start_entry(task, notes)
+        journal.put(place.superseded_start(earlier.first_attempt), earlier)
+        return start_entry(task, notes, journal.tree.attempts(place))
+
+    def is_current(start: TaskStart) -> bool:
+        return start.outline == outline(task) and not has_new_schema(task.definition, start)
+
+    start, _ = await step(crew.run, place.start, work, is_current=is_current)
+    if start.checks != task.checks:
+        start.checks = task.checks
+        journal.put(place.start, start)
+    return start
+
+
+async def _task_notes(crew: CrewState, task: TaskState, tools: Sequence[ToolSetting]) -> list[str]:
+    notes = []
+    if model := output_model(task.definition):
+        notes.append(schema_note(model))
+    elif task.definition.markdown:
+        notes.append(prompts.MARKDOWN)
+    if payload := _trigger_payload(crew, task):
+        notes.append(prompts.TRIGGER.format(payload))
+    notes += await agent_notes(crew, task.agent, task.description)
+    if plan := crew.run.journal.tree.get(places.PLAN):
+        from crewrt.runtime.task.planning import part_for
+
+        notes += part_for(task, plan)
+    if task.agent.definition.planning:
+        from crewrt.runtime.task.planning import plan_task
+
+        notes.append(prompts.PLAN.format(await plan_task(crew, task, tools)))
+    return notes
+
+
+def _trigger_payload(crew: CrewState, task: TaskState) -> str | None:
+    wanted = task.definition.allow_trigger_context
+    if wanted is None:
+        wanted = task.index == 0
+    if not (wanted and crew.texts):
+        return None
+    return crew.texts.get("trigger_payload") or crew.texts.get("crewai_trigger_payload")

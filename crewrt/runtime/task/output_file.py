@@ -1,0 +1,70 @@
+"""Where a task's `output_file` may go, and writing it whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic_core import to_json
+
+from crewrt.definitions.placeholders import PLACEHOLDER, fill
+from crewrt.definitions.task import Task
+from crewrt.errors import InputError, OutputFileError
+from crewrt.outputs import TaskOutput
+
+MAX_NAME_BYTES = 255
+
+
+def resolve(task: Task, texts: Mapping[str, str] | None) -> str:
+    """The file's real path. It must stay in the folder that the template names before its first placeholder."""
+    template, owner = os.path.expanduser(task.output_file or ""), f"Task {task.label}"
+    filled = fill(template, texts, owner)
+    if not filled.isprintable() or any(len(part.encode()) > MAX_NAME_BYTES for part in Path(filled).parts):
+        raise InputError(f"{owner}: its output_file, {filled!r:.100}, is too long or holds a control character.")
+    path = Path(filled).resolve()
+    if filled != template:
+        folder = Path(os.path.dirname(PLACEHOLDER.split(template)[0])).resolve()
+        climbs = Path(filled).parts.count("..") > Path(template).parts.count("..")
+        if climbs or not path.is_relative_to(folder):
+            raise InputError(
+                f"{owner}: these inputs turn output_file {template!r} into {filled!r}, which leaves its folder. "
+                "Use values without '..' or a leading slash."
+            )
+    if path.is_dir() or not os.path.basename(filled):
+        raise InputError(f"{owner}: its output_file, {filled!r}, is a folder. Name a file.")
+    nearest = next(parent for parent in path.parents if parent.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise OutputFileError(f"{owner}: its output_file, {filled!r}, cannot be written in {nearest}.")
+    if nearest != path.parent and not task.create_directory:
+        raise InputError(f"{owner}: the folder of {filled!r} does not exist. Create it, or set create_directory=True.")
+    return str(path)
+
+
+def reserve(taken: dict[str, str], path: str, row: str) -> None:
+    """Note that a row of a batch will write `path`."""
+    if taken.setdefault(os.path.normcase(path), row) != row:
+        raise InputError(
+            f"Two rows of this batch would both write {path}. Put a placeholder in output_file that tells them apart."
+        )
+
+
+def write(path: str, output: TaskOutput) -> None:
+    """Replace the file in one step. This blocks."""
+    value = output.json_dict if output.pydantic is None else output.pydantic
+    data = output.raw.encode() if value is None else to_json(value, indent=2)
+    target = Path(path)
+    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        with suppress(OSError):
+            draft.unlink()
+        raise OutputFileError(f"{path} could not be written: {error}. Mend that and resume the run.") from error

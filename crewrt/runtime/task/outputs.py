@@ -1,0 +1,90 @@
+"""Building the `TaskOutput` that users get, for a task at work or from a journal alone."""
+
+from collections.abc import Sequence
+
+from crewrt.definitions.task import Task
+from crewrt.journal.entries import Charge
+from crewrt.journal.places import TaskPlace
+from crewrt.journal.reader import Tree
+from crewrt.journal.spending import total_cost, total_usage
+from crewrt.messages import Message
+from crewrt.outputs import OutputFormat, TaskOutput
+from crewrt.runtime.agent import history
+from crewrt.runtime.agent.prompts import Brief
+from crewrt.runtime.state import CrewState, TaskState
+from crewrt.runtime.task.typed_output import Parsed, value_of
+
+_EVERY_FIELD = set(TaskOutput.model_fields)  # shared, since a set of its own would be half of an output's size
+
+
+class Provenance:
+    """The model calls behind an output. Prompts and prices are worked out only if someone asks."""
+
+    __slots__ = ("charges", "place", "tree")
+
+    def __init__(self, charges: Sequence[Charge], tree: Tree | None = None, place: TaskPlace | None = None) -> None:
+        self.charges, self.tree, self.place = charges, tree, place
+
+    def cost(self) -> float | None:
+        return total_cost(self.charges)
+
+    def messages(self) -> list[Message]:
+        return history.task_conversation(self.tree, self.place) if self.tree and self.place else []
+
+    def __eq__(self, other: object) -> bool:
+        """Outputs are compared by what they say, not by when they were made."""
+        return isinstance(other, Provenance)
+
+
+def new_output(crew: CrewState, task: TaskState, value: Parsed, *, truncated: bool) -> TaskOutput:
+    brief = Brief(task.agent.role, "", "", task.description, task.expected_output)
+    provenance = Provenance(task.origin.charges, crew.run.journal.tree, task.place)
+    return _output(task.id, task.origin.task_name, brief, value, provenance, truncated=truncated)
+
+
+def recorded_output(tree: Tree, place: TaskPlace, task: Task | None, charges: Sequence[Charge]) -> TaskOutput:
+    """With the `task`, a typed output has its class. Without, it has any loaded class of its name, or none."""
+    entry, brief = tree[place.output], history.task_brief(tree, tree[place.start])
+    name = task_name(place, task, brief)
+    provenance = Provenance(charges, tree, place)
+    return _output(place.task_id, name, brief, value_of(entry, task), provenance, entry.truncated, entry.skipped)
+
+
+def task_name(place: TaskPlace, task: Task | None, brief: Brief) -> str:
+    if task is None:
+        return place.task_id
+    return task.name or brief.description
+
+
+def _output(
+    task_id: str,
+    name: str | None,
+    brief: Brief,
+    value: Parsed,
+    provenance: Provenance,
+    truncated: bool = False,
+    skipped: bool = False,
+) -> TaskOutput:
+    output = TaskOutput(
+        raw=value.raw,
+        pydantic=value.pydantic,
+        json_dict=value.json_dict,
+        output_format=format_of(value),
+        description=brief.description,
+        expected_output=brief.expected_output,
+        agent=brief.role,
+        name=name,
+        task_id=task_id,
+        truncated=truncated,
+        skipped=skipped,
+        token_usage=total_usage(provenance.charges),
+        record=provenance,
+    )
+    object.__setattr__(output, "__pydantic_fields_set__", _EVERY_FIELD)
+    return output
+
+
+def format_of(value: Parsed) -> OutputFormat:
+    if value.pydantic is not None:
+        return OutputFormat.PYDANTIC
+    return OutputFormat.RAW if value.json_dict is None else OutputFormat.JSON
