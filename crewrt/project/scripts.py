@@ -10,6 +10,7 @@ FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 ENTRY_POINTS = ("run", "main")
 # A script that imports one of these waits for visitors, and would never reach a kickoff by itself.
 _SERVERS = {"chainlit", "fastapi", "flask", "gradio", "panel", "streamlit", "uvicorn"}
+_DEFINITIONS = {"Agent", "ConditionalTask", "Crew", "Task"}
 
 
 class Maker(NamedTuple):
@@ -34,8 +35,14 @@ def last_name(node: ast.AST | None) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
-def calls(node: ast.AST) -> list[str]:
-    return [last_name(inner.func) for inner in ast.walk(node) if isinstance(inner, ast.Call)]
+def calls(node: ast.AST, in_definition: bool = False) -> list[str]:
+    """What is called when `node` runs. A function defined in it, or a lambda given to a crew, is for later."""
+    found = [last_name(node.func)] if isinstance(node, ast.Call) else []
+    in_definition = in_definition or not _DEFINITIONS.isdisjoint(found)
+    for inner in ast.iter_child_nodes(node):
+        if not (isinstance(inner, FUNCTIONS) or (in_definition and isinstance(inner, ast.Lambda))):
+            found += calls(inner, in_definition)
+    return found
 
 
 def is_kickoff(name: str) -> bool:

@@ -119,3 +119,16 @@ def test_another_crews_inputs_are_not_taken(write):
     main = "other.kickoff({'topic': 'ink'})"
     write({"pyproject.toml": "", "main.py": main, "app/team.py": f"{PRELUDE}desk = Crew(tasks=tasks('Verse'))"})
     assert load(".").inputs == {}
+
+
+@pytest.mark.parametrize(
+    "outer",
+    [
+        "crew = Crew(tasks=[Task(description='Go', agent=agent, callback=lambda _: inner.kickoff())])",
+        "def build():\n    def after(_):\n        inner.kickoff()\n"
+        "    return Crew(tasks=[Task(description='Go', agent=agent, callback=after)])\ncrew = build()",
+    ],
+)
+def test_a_crew_that_starts_another_in_a_callback_is_not_taken_for_a_run_at_import(outer, tmp_path):
+    (tmp_path / "nesting.py").write_text(f"{PRELUDE}inner = Crew(tasks=tasks('Verse'))\n{outer}")
+    assert load("nesting.py:crew").crew.kickoff().token_usage.successful_requests == 2
