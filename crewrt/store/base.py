@@ -63,6 +63,9 @@ class Store(ABC):
         Raises RunBusyError if the claim no longer holds. Otherwise it still does when a "running" write returns.
         """
 
+    async def sync(self) -> None:  # noqa: B027
+        """Wait until every write so far would outlast a power cut. For a store whose writes do not wait for that."""
+
     @abstractmethod
     async def read(self, run_id: str) -> tuple[RunRecord, list[Entry]]:
         """A run and its entries, without taking hold of it. Raises RunNotFoundError."""

@@ -33,7 +33,10 @@ class Operation(NamedTuple):
     future: asyncio.Future[Any] | None
 
 
-Outcome = tuple[asyncio.Future[Any] | None, Any, Exception | None]
+class Outcome(NamedTuple):
+    future: asyncio.Future[Any] | None
+    value: Any
+    error: Exception | None
 
 
 class Database(ABC):
@@ -52,6 +55,8 @@ class Database(ABC):
 
     def _reset(self) -> None:
         self._queued: SimpleQueue[Operation] = SimpleQueue()
+        self._unfinished = 0
+        """How many operations have been queued and not yet committed."""
         self._serving = False
         self._starting = threading.Lock()
         self._working = threading.Lock()
@@ -86,12 +91,17 @@ class Database(ABC):
         self._queue(Operation(work, args, writes, future))
         return future
 
+    def attempt(self, work: Callable[..., T], *args: Any) -> T | None:
+        """Commit a small write in the caller's thread, if that cannot hold it up. None if it must be submitted."""
+        return None
+
     def post(self, work: Callable[..., Any], *args: Any, writes: bool = True) -> None:
         """Queue work that nobody waits for, from any thread."""
         self._queue(Operation(work, args, writes, None))
 
     def _queue(self, operation: Operation) -> None:
         with self._starting:
+            self._unfinished += 1
             self._queued.put(operation)
             if not self._serving:
                 threading.Thread(target=self._serve, name="crewrt-store", daemon=True).start()
@@ -118,8 +128,11 @@ class Database(ABC):
             while len(batch) < MAX_BATCH and not self._queued.empty():
                 batch.append(self._queued.get())
             with self._working:
-                _report(self._commit(batch))
-            del batch
+                outcomes = self._commit(batch)
+            with self._starting:
+                self._unfinished -= len(batch)
+            report(outcomes)
+            del batch, outcomes
 
     def _commit(self, batch: list[Operation]) -> list[Outcome]:
         try:
@@ -127,40 +140,43 @@ class Database(ABC):
         except Exception as error:
             if len(batch) > 1 and self.is_one_operations_fault(error):
                 return [outcome for operation in batch for outcome in self._commit([operation])]
-            return [(operation.future, None, self.explain(error)) for operation in batch]
+            return [Outcome(operation.future, None, self.explain(error)) for operation in batch]
 
     def transact(self, batch: list[Operation]) -> list[Outcome]:
         writes = any(operation.writes for operation in batch)
         connection = self._connection = self._connection or self.connect(writes)
         try:
             self.begin(connection, writes)
-            outcomes = [self._attempt(operation, connection) for operation in batch]
+            outcomes = [self._perform(operation, connection) for operation in batch]
             self.finish(connection, outcomes)
         except Exception:
-            try:
-                connection.execute("ROLLBACK")
-            except Exception:
-                self.disconnect()
+            self.roll_back(connection)
             raise
         return outcomes
 
-    def _attempt(self, operation: Operation, connection: Connection) -> Outcome:
+    def roll_back(self, connection: Connection) -> None:
+        try:
+            connection.execute("ROLLBACK")
+        except Exception:
+            self.disconnect()
+
+    def _perform(self, operation: Operation, connection: Connection) -> Outcome:
         self.waiter = operation.future
         try:
-            return operation.future, operation.work(connection, *operation.args), None
+            return Outcome(operation.future, operation.work(connection, *operation.args), None)
         except (RunBusyError, RunNotFoundError) as refusal:
-            return operation.future, None, refusal
+            return Outcome(operation.future, None, refusal)
 
     def after_fork_in_child(self) -> None:
         self._reset()
 
 
-def _report(outcomes: list[Outcome]) -> None:
+def report(outcomes: list[Outcome]) -> None:
     """Wake each waiting loop once."""
     by_loop: dict[asyncio.AbstractEventLoop, list[Outcome]] = {}
     for outcome in outcomes:
-        if outcome[0] is not None:
-            by_loop.setdefault(outcome[0].get_loop(), []).append(outcome)
+        if outcome.future is not None:
+            by_loop.setdefault(outcome.future.get_loop(), []).append(outcome)
     for loop, own in by_loop.items():
         with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
             loop.call_soon_threadsafe(_settle, own)

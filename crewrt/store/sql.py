@@ -11,12 +11,18 @@ from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, busy
 from crewrt.store.database import Connection, Database
 
 _RECORD = "id, crew, scope, status, created, updated"
-_CREATE = f"INSERT INTO runs ({_RECORD}, owner, fence) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+_CREATE = (
+    f"INSERT INTO runs ({_RECORD}, owner, fence) VALUES (?, ?, ?, ?, ?, ?, ?, ?) "
+    "ON CONFLICT DO NOTHING RETURNING number"
+)
 _PUT = (
     "INSERT INTO entries (run, place, data, sequence) VALUES (?, ?, ?, ?) "
     "ON CONFLICT (run, place) DO UPDATE SET data = excluded.data, sequence = excluded.sequence"
 )
 _BEFORE_ALL = -1
+_SMALL_BYTES = 64 * 1024
+_SMALL_ENTRIES = 50
+_FEW_RUNS = 4  # with more than these at work, it is cheaper to commit their writes together
 
 
 class SqlStore(Store):
@@ -50,7 +56,8 @@ class SqlStore(Store):
     async def claim(self, run: RunRecord, first: Sequence[Entry] | None) -> Claim:
         claim = Claim(run, [])
         try:
-            await self.database.submit(self._claim, claim, run, first)
+            if not (self._is_light(first) and self.database.attempt(self._create, claim, run, first)):
+                await self.database.submit(self._claim, claim, run, first)
         except asyncio.CancelledError:
             self.database.post(self._give_back, claim)
             raise
@@ -63,7 +70,8 @@ class SqlStore(Store):
 
     async def write(self, claim: Claim, entries: Sequence[Entry], status: Status = "running") -> None:
         try:
-            claim.written = await self.database.submit(self._write, claim, entries, status)
+            written = self.database.attempt(self._write, claim, entries, status) if self._is_light(entries) else None
+            claim.written = written or await self.database.submit(self._write, claim, entries, status)
         except Exception:
             if status != "running":
                 self._let_go(claim)
@@ -124,17 +132,30 @@ class SqlStore(Store):
 
         return await self.database.submit(delete)
 
-    def _claim(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> None:
+    def _is_light(self, entries: Sequence[Entry] | None) -> bool:
+        if entries is None or len(entries) > _SMALL_ENTRIES or len(self.held) > _FEW_RUNS:
+            return False
+        return sum([len(data) for _, data in entries]) <= _SMALL_BYTES
+
+    def _create(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> bool:
+        """Make the claim that of a new run, unless there is one with its id or `first` is None."""
         me = None if run.status == "queued" else self.owner(connection)
         self._let_go(claim)  # this operation may have run before, and been rolled back
         claim.record, claim.entries, claim.fence = run, [], time.time_ns()
-        if first is not None and (
-            made := connection.execute(f"{_CREATE} RETURNING number", (*run, me, claim.fence)).fetchall()
-        ):
+        if first is None:
+            return False
+        made = connection.execute(_CREATE, (*run, me, claim.fence)).fetchall()
+        if made:
             claim.number = made[0][0]
             if me:
                 self.held[run.id] = claim
-            return self._put(connection, claim, first)
+            self._put(connection, claim, first)
+        return bool(made)
+
+    def _claim(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> None:
+        if self._create(connection, claim, run, first):
+            return
+        me = None if run.status == "queued" else self.owner(connection)
         claim.number, owner, fence, claim.record = self._row(connection, run.id)
         if me and claim.record.status != "completed":
             if self._in_progress(connection, run.id, owner):

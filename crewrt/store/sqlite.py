@@ -70,10 +70,13 @@ class SqliteStore(SqlStore):
         self._retiring = True
         self.database.post(self._check_owner, writes=False)
 
-    def _claim(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> None:
+    async def sync(self) -> None:
+        await self.database.log.now()
+
+    def _create(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> bool:
         self.database.check_version(connection)
         self._check_owner(connection)
-        super()._claim(connection, claim, run, first)
+        return super()._create(connection, claim, run, first)
 
     def _check_owner(self, _: Connection) -> None:
         if self._retiring and not self.held:

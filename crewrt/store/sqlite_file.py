@@ -1,30 +1,53 @@
 """A private SQLite file with a versioned schema."""
 
+import atexit
 import os
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 from crewrt.errors import StoreError
 from crewrt.store.database import Connection, Database, Operation, Outcome
+from crewrt.store.syncing import Syncer
+
+T = TypeVar("T")
 
 BUSY_SECONDS = 30
 FOLDER = ".crewrt"
+
+_CHECKPOINT_PAGES = 4000  # a checkpoint waits for the disk, twice
+_CHECKPOINT_COMMITS = 1000
+_SLOW_SECONDS = 0.02
+_WARY_SECONDS = 5
 
 
 class SqliteFile(Database):
     """`migrations[n]` holds the statements that take the schema from version n to n + 1.
 
     `application_id` marks the file's kind, so that someone else's database is never written to.
+
+    A commit appends to SQLite's log in the system's cache, which takes less time than waking a thread. So `attempt`
+    makes it in place. Whatever may wait, for a lock, a checkpoint or the disk, is left to the threads.
     """
 
+    _connection: sqlite3.Connection | None
+
     def __init__(self, path: Path, application_id: int, migrations: Sequence[Sequence[str]]) -> None:
-        super().__init__(str(path))
         self.path = path
+        super().__init__(str(path))
         self._application_id = application_id
         self._migrations = migrations
         self._file: int | None = None
+        self._may_wait = False
+        self._commits_in_place = 0
+        self._wary_until = 0.0
+        atexit.register(lambda: self.log.finish())
+
+    def _reset(self) -> None:
+        super()._reset()
+        self.log = Syncer(f"{self.path}-wal")
 
     def connect(self, writes: bool) -> sqlite3.Connection:
         if writes:
@@ -38,26 +61,79 @@ class SqliteFile(Database):
                 self._migrate(connection)
             connection.execute("PRAGMA synchronous = NORMAL")
             connection.execute("PRAGMA secure_delete = ON")
-            connection.execute("PRAGMA wal_autocheckpoint = 4000")  # a checkpoint waits for the disk, twice
+            self._allow_waiting(connection, True)
         except BaseException:
             connection.close()
             raise
+        self.log.path = f"{os.path.realpath(self.path)}-wal"
         return connection
+
+    def attempt(self, work: Callable[..., T], *args: Any) -> T | None:
+        began = time.monotonic()
+        if began < self._wary_until or not self._working.acquire(blocking=False):
+            return None
+        try:
+            connection = self._connection
+            if self._unfinished or self._commits_in_place >= _CHECKPOINT_COMMITS:
+                return None
+            if connection is None or self._identify() != self._file:
+                return None
+            return self._commit_in_place(connection, work, args)
+        finally:
+            self._working.release()
+            if time.monotonic() - began > _SLOW_SECONDS:  # the system is holding writes back, as for a slow disk
+                self._wary_until = time.monotonic() + _WARY_SECONDS
+
+    def _commit_in_place(self, connection: sqlite3.Connection, work: Callable[..., T], args: Sequence[Any]) -> T | None:
+        try:
+            if self._may_wait:
+                self._allow_waiting(connection, False)
+            connection.execute("BEGIN IMMEDIATE")
+            result = work(connection, *args)
+            connection.execute("COMMIT")
+        except BaseException as error:
+            if connection.in_transaction:
+                self.roll_back(connection)
+            if not isinstance(error, Exception):
+                raise
+            return None  # the thread waits for the lock, or meets the same error and reports it
+        self._commits_in_place += 1
+        self.log.soon()
+        return result
+
+    def _allow_waiting(self, connection: sqlite3.Connection, allowed: bool) -> None:
+        connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000 if allowed else 0}")
+        connection.execute(f"PRAGMA wal_autocheckpoint = {_CHECKPOINT_PAGES if allowed else 0}")
+        self._may_wait = allowed
 
     def transact(self, batch: list[Operation]) -> list[Outcome]:
         if self._connection and self._identify() != self._file:  # it was deleted or replaced, and writes would be lost
             self.disconnect()
         self._erasers: list[object] = []
         try:
+            self._catch_up()
             outcomes = super().transact(batch)
+            if any(operation.writes for operation in batch):
+                self.log.soon()
             failure = self._rewrite() if self._erasers else None
             for index, (future, _, _) in enumerate(outcomes):
                 if failure and future in self._erasers:
-                    outcomes[index] = (future, None, failure)
+                    outcomes[index] = Outcome(future, None, failure)
             return outcomes
         finally:
             if self._file is None:
                 self.disconnect()
+
+    def _catch_up(self) -> None:
+        """Do what commits in place have left undone. The write after a checkpoint waits for the disk too."""
+        if self._connection is None:
+            self._commits_in_place = 0
+            return
+        if not self._may_wait:
+            self._allow_waiting(self._connection, True)
+        if self._commits_in_place >= _CHECKPOINT_COMMITS:
+            self._commits_in_place = 0
+            self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def erased(self) -> None:
         self._erasers.append(self.waiter)

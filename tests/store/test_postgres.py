@@ -16,7 +16,7 @@ import pytest
 
 from crewrt.errors import CrewError, DefinitionError, RunBusyError, StoreError
 from crewrt.store import locate, open_store, postgres_schema
-from crewrt.store.postgres import PostgresStore
+from crewrt.store.postgres import MIGRATIONS, PostgresStore
 from crewrt.testing import tool_call
 from crewrt.tools import tool
 from tests.kit import Stage, python, raws, run_python
@@ -218,16 +218,16 @@ async def test_processes_that_start_together_make_one_schema(database):
     stores = [PostgresStore(database) for _ in range(8)]
     await asyncio.gather(*(ended(store, f"r{index}") for index, store in enumerate(stores)))
     assert len(await stores[0].runs()) == 8
-    assert query(database, "SELECT number FROM crewrt.version") == [(1,)]
+    assert query(database, "SELECT number FROM crewrt.version") == [(len(MIGRATIONS),)]
 
 
 async def test_processes_that_start_together_migrate_once(database, monkeypatch):
     await ended(PostgresStore(database), "old")
-    newer = [*PostgresStore(database).database._migrations, ["ALTER TABLE runs ADD COLUMN later text"]]
+    newer = [*MIGRATIONS, ["ALTER TABLE runs ADD COLUMN later text"]]
     monkeypatch.setattr("crewrt.store.postgres.MIGRATIONS", newer)
     assert await asyncio.gather(*(ids(PostgresStore(database)) for _ in range(6))) == [["old"]] * 6
     monkeypatch.undo()
-    with pytest.raises(StoreError, match=r"version 2, newer .* Upgrade crewrt"):
+    with pytest.raises(StoreError, match=rf"version {len(newer)}, newer .* Upgrade crewrt"):
         await PostgresStore(database).runs()
 
 

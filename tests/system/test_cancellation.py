@@ -13,6 +13,7 @@ import pytest
 
 from crewrt import LLM
 from crewrt.concurrency import run_sync
+from crewrt.store.sqlite_file import SqliteFile
 from tests.kit import Stage, raws, recorder
 from tests.system.faulty import serve
 
@@ -51,7 +52,9 @@ class Tripwire:
 
 
 @pytest.fixture
-def world():
+def world(monkeypatch):
+    monkeypatch.setattr(SqliteFile, "attempt", lambda *_: None)  # so that each write is a point at which to cancel
+
     async def note() -> str:
         """Take a note."""
         return "noted"

@@ -8,6 +8,7 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+import anyio
 import pytest
 
 from crewrt.errors import StoreError
@@ -108,6 +109,40 @@ def test_a_full_disk_stops_the_run_and_loses_nothing_recorded():
     assert 2 < asked < 10
     assert raws(stage.crew(*"ABCDEFGHIJ").kickoff(from_checkpoint="r")) == list(stage.script.values())
     assert len(stage.asked) - (10 - asked) in (0, 1)  # at most the reply that there was no room for
+
+
+async def test_a_store_that_another_process_has_locked_holds_up_the_run_but_not_the_event_loop():
+    stage = Stage()
+    await stage.crew("A").akickoff()
+    code = """
+        import sqlite3
+        store = sqlite3.connect(".crewrt/runs.db", isolation_level=None)
+        store.execute("BEGIN IMMEDIATE")
+        print("locked", flush=True)
+        sys.stdin.read()
+    """
+    async with await anyio.open_process(python(code)) as other:
+        await other.stdout.receive()
+        run = asyncio.create_task(stage.crew("B").akickoff())
+        await anyio.wait_all_tasks_blocked()
+        assert not run.done() and stage.count("B") == 0
+        await other.stdin.aclose()
+        assert (await run).raw == "out-B"
+
+
+def test_the_log_is_kept_short_however_many_runs_are_recorded():
+    crew = Stage().crew("A", "B", "C")
+
+    async def main():
+        sizes = []
+        for _ in range(3):
+            for _ in range(400):
+                await crew.akickoff()
+            sizes.append(await asyncio.to_thread(os.path.getsize, ".crewrt/runs.db-wal"))
+        return sizes
+
+    first, _, last = asyncio.run(main())
+    assert last < first * 1.5
 
 
 def test_processes_that_start_together_share_one_new_file():
