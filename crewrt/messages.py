@@ -10,7 +10,7 @@ Messages are dicts in the chat-completions shape:
 the keys that their provider accepts.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -35,14 +35,21 @@ class UsageMetrics(BaseModel):
     successful_requests: int = Field(default=0, description="How many requests got a reply.")
 
     @classmethod
-    def total(cls, parts: Iterable["UsageMetrics | Mapping[str, int]"]) -> "UsageMetrics":
-        """The sum of `parts`, each of which is a `UsageMetrics` or a dict of some of its counts."""
+    def total(cls, parts: Iterable["UsageMetrics | dict[str, int]"], requests: int | None = None) -> "UsageMetrics":
+        """Add up counts.
+
+        Args:
+            parts: Each is a `UsageMetrics`, or a dict of some of its counts.
+            requests: How many requests they stand for, if they do not say.
+        """
         sums: dict[str, int] = {}
         for part in parts:
-            counts = vars(part) if isinstance(part, UsageMetrics) else part
+            counts = part if isinstance(part, dict) else vars(part)
             for name, number in counts.items():
                 sums[name] = sums.get(name, 0) + number
-        return cls(**sums)
+        if requests is not None:
+            sums["successful_requests"] = requests
+        return cls.model_validate(sums)
 
 
 @dataclass(slots=True)

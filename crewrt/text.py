@@ -8,7 +8,7 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 def as_text(value: object) -> str:
     """`value` as a string that UTF-8 can hold: a lone surrogate becomes a question mark."""
-    text = str(value)
+    text = value if type(value) is str else str(value)
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 

@@ -1,9 +1,10 @@
 """Filling {placeholders}."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from crewrt.errors import InputError
+from crewrt.text import as_text
 
 PLACEHOLDER = re.compile(r"\{([A-Za-z_][A-Za-z0-9_-]*+)\}")
 
@@ -20,3 +21,12 @@ def fill(template: str, texts: Mapping[str, str] | None, owner: str = "") -> str
             f"{owner} uses {{{name}}}, which is not in inputs (got: {', '.join(texts) or 'none'}). "
             f'Pass inputs={{"{name}": ...}}.'
         ) from None
+
+
+def fill_all(templates: Iterable[str], texts: Mapping[str, str] | None, owner: Callable[[], str]) -> list[str]:
+    """A definition's texts as a prompt has them. `owner` names it for an error."""
+    filled = []
+    for template in templates:
+        text = as_text(template).strip()
+        filled.append(fill(text, texts, owner()) if "{" in text else text)
+    return filled

@@ -1,6 +1,6 @@
 """One typed record for each kind of thing that a journal holds. Times are Unix seconds.
 
-A field that has its default is not stored, so a default must never change. `format1.py` reads older forms.
+A field that was never set is not stored, so a default must never change. `format1.py` reads older forms.
 """
 
 import time
@@ -35,16 +35,13 @@ class Entry:
 
     kind: ClassVar[str]
     required: ClassVar[frozenset[str]] = frozenset()
-    defaults: ClassVar[Json] = {"state": State.DONE}
 
     state: State = State.DONE
     sequence: int = 0
     """The number of the write that recorded it. Each write of a run gets the next."""
 
     def __init_subclass__(cls, kind: str = "") -> None:
-        own = cls.__annotations__
-        cls.defaults = cls.defaults | {name: vars(cls)[name] for name in own if name in vars(cls)}
-        cls.required = cls.required.union(own) - cls.defaults.keys()
+        cls.required = cls.required.union(name for name in cls.__annotations__ if not hasattr(cls, name))
         if kind:
             cls.kind = kind
             KINDS[kind] = cls

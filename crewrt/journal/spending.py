@@ -7,7 +7,7 @@ from crewrt.messages import UsageMetrics
 
 
 def total_usage(charges: Sequence[Charge]) -> UsageMetrics:
-    return UsageMetrics.total([{**(charge.usage or {}), "successful_requests": 1} for charge in charges])
+    return UsageMetrics.total([charge.usage for charge in charges if charge.usage], requests=len(charges))
 
 
 def cost_of(charge: Charge, counts: dict[str, int] | None = None) -> float | None:

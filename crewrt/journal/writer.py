@@ -14,7 +14,6 @@ from crewrt.store import Claim, RunRecord, Status, Store
 E = TypeVar("E", bound=Entry)
 
 _SHARED_FROM = 80  # characters; a shorter text is not worth a reference
-_NO_DEFAULT = object()
 
 
 class Writer:
@@ -39,16 +38,14 @@ class Writer:
     def note(self, path: str, entry: Entry) -> None:
         """Queue `entry`, with the next sequence number. A long text that is recorded already is referred to."""
         self.sequence = entry.sequence = self.sequence + 1
-        defaults = entry.defaults
-        data = {name: value for name, value in vars(entry).items() if value is not defaults.get(name, _NO_DEFAULT)}
-        data["kind"] = entry.kind
+        data = {"kind": entry.kind, **entry.__dict__}
         text = data.get("text")
         if text and len(text) >= _SHARED_FROM:
             first = self._first_use.get(text)
             if first and first != path:
                 data["text_at"] = first
                 del data["text"]
-            elif isinstance(entry, ModelReply | ToolRun) and entry.state is State.DONE:  # its text is final
+            elif isinstance(entry, (ModelReply, ToolRun)) and entry.state is State.DONE:  # its text is final
                 self._first_use[text] = path
         self._pending[path] = to_json(data)
 
@@ -105,7 +102,7 @@ class Journal:
     def put(self, place: Place[E], entry: E) -> E:
         """Note `entry`, in place of any that was there. An entry that is changed must be put again."""
         self.tree.entries[place] = entry
-        self.writer.note(f"{self.prefix}{place!s}", entry)
+        self.writer.note(self.prefix + place, entry)
         return entry
 
     def put_all(self, entries: Mapping[Place[Entry], Entry]) -> None:

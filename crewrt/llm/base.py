@@ -209,7 +209,10 @@ class BaseLLM(Definition):
     def _settings(self, request: Request) -> dict[str, Any] | None:
         """What, besides the prompt, shapes this model's reply to `request`. It holds no key and no address."""
         fields = vars(self)
-        settings = {name: fields[name] for name in _SETTINGS if fields.get(name) not in (None, [])}
+        settings = {}
+        for name in _SETTINGS:
+            if (value := fields.get(name)) is not None and value != []:
+                settings[name] = value
         for name, value in (fields.get("params") or {}).items():
             if not re.search(CREDENTIAL, name):
                 settings[name] = value

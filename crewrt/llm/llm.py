@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from pydantic import BaseModel, Field, PositiveFloat
 
 from crewrt.errors import DefinitionError, ModelError, RefusalError
-from crewrt.llm.base import BaseLLM
+from crewrt.llm.base import CREDENTIAL, BaseLLM
 from crewrt.llm.failures import Resend, StaleState
 from crewrt.llm.history import own_state
 from crewrt.llm.http import encode, post
@@ -26,7 +26,6 @@ else:
 
 # Real parameters that look like slips for fields.
 _LOOKALIKES = {"top_k", "top_a", "min_p", "models", "speed", "min_tokens", "reasoning_format"}
-_CREDENTIAL = r"secret|password|credential|api_?key|access_key|_token$"
 _IMAGES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 _SEES = r"vision|vl\b|llava|omni|ocr|\dv\b"
 # Versions, not whole families, since each family's later models see. Fireworks writes 2.5 as 2p5.
@@ -132,7 +131,7 @@ class LLM(BaseLLM):
             super()._stray(key, value, known)
         if value is None:
             return
-        if re.search(_CREDENTIAL, key):
+        if re.search(CREDENTIAL, key):
             raise DefinitionError(f"LLM would send {key!r} in the request's body. Pass it as api_key or in headers.")
         known.setdefault("", {}).update({key: value})
 

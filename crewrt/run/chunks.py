@@ -22,16 +22,16 @@ async def send(
         return
     task = (-1, "", "") if origin.task_index is None else (origin.task_index, origin.task_id, origin.task_name)
     index, task_id, name = task
-    source = (run.id, index, task_id or "", name or "", origin.agent_role or "", attempt, call_id)
-    child_id = child_id or run.child_id
+    role, child_id, text = origin.agent_role or "", child_id or run.child_id, StreamChunkType.TEXT
+    run_id, task_id, name = run.id, task_id or "", name or ""
     chunks = []
-    for delta in deltas:
+    for delta in deltas:  # thousands for each reply, so the arguments are spelt out
         if isinstance(delta, str):
-            chunks.append(StreamChunk(delta, StreamChunkType.TEXT, None, *source, child_id))
-        elif delta is None:
-            chunks.append(StreamChunk("", StreamChunkType.RESET, None, *source, child_id))
+            chunk = StreamChunk(delta, text, None, run_id, index, task_id, name, role, attempt, call_id, child_id)
         else:
-            chunks.append(StreamChunk("", StreamChunkType.TOOL_CALL, delta, *source, child_id))
+            kind = StreamChunkType.RESET if delta is None else StreamChunkType.TOOL_CALL
+            chunk = StreamChunk("", kind, delta, run_id, index, task_id, name, role, attempt, call_id, child_id)
+        chunks.append(chunk)
     for sink in sinks:
         await sink(chunks)
 

@@ -37,6 +37,8 @@ class RunOptions(SharedOptions, total=False):
 
 def check_options(method: str, given: Mapping[str, object], known: Collection[str], *positional: str) -> None:
     """Refuse an argument that `method` does not take. `positional` are its others, which a slip may be meant for."""
+    if not given:
+        return
     for name in given:
         if name not in known:
             choices = [*positional, *sorted(known)]

@@ -140,7 +140,7 @@ class Run:
 
     def call_id(self, place: Place[Entry]) -> str:
         """How events and chunks name a place."""
-        return f"{self.journal.prefix}{place!s}"
+        return self.journal.prefix + place
 
     def lineage(self) -> Iterator[Run]:
         """This run, its parent, and so on."""

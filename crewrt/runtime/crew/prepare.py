@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 
 from crewrt.concurrency import in_thread
-from crewrt.definitions.placeholders import fill
+from crewrt.definitions.placeholders import fill_all
 from crewrt.definitions.task import Task, Unset
 from crewrt.documents.files import File
 from crewrt.errors import DefinitionError
@@ -104,13 +104,15 @@ async def _fill_tasks(crew: CrewState) -> None:
     earlier: dict[Task, TaskState] = {}
     for task in crew.tasks:
         definition = task.definition
-        owner = f"Task {definition.label}"
-        task.description = fill(as_text(definition.description).strip(), crew.texts, owner)
-        task.expected_output = fill(as_text(definition.expected_output).strip(), crew.texts, owner)
+        task.description, task.expected_output = _filled(definition, crew.texts)
         task.origin.task_name = definition.name or task.description
         if definition.context is not Unset.UNSET or definition.input_files:
             await take_task_inputs(crew, task, earlier)
         earlier[definition] = task
+
+
+def _filled(task: Task, texts: Mapping[str, str] | None) -> list[str]:
+    return fill_all((task.description, task.expected_output), texts, lambda: f"Task {task.label}")
 
 
 async def _check_resources(crew: CrewState, arguments: Arguments, agents: list[AgentState]) -> None:

@@ -3,13 +3,12 @@
 from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.guardrails import Check, as_guardrail
 from crewrt.definitions.options import Process
-from crewrt.definitions.placeholders import fill
+from crewrt.definitions.placeholders import fill_all
 from crewrt.definitions.task import Task
 from crewrt.errors import DefinitionError
 from crewrt.llm import resolve_llm
 from crewrt.runtime.agent import prompts
 from crewrt.runtime.state import AgentState, CrewState, TaskState
-from crewrt.text import as_text
 
 
 def assign_agents(crew: CrewState) -> None:
@@ -19,9 +18,10 @@ def assign_agents(crew: CrewState) -> None:
 
     def state_of(agent: AgentDefinition, task: Task) -> AgentState:
         if agent not in states:
-            owner = f"Agent {agent.role.strip()!r} of task {task.label}"
             templates = (agent.role, agent.goal, agent.backstory)
-            role, goal, backstory = (fill(as_text(text).strip(), crew.texts, owner) for text in templates)
+            role, goal, backstory = fill_all(
+                templates, crew.texts, lambda: f"Agent {agent.role.strip()!r} of task {task.label}"
+            )
             llm = resolve_llm(definition.llm if agent.llm is None else agent.llm)
             limits = crew_limits + agent.tracker.limits(agent.max_rpm)
             states[agent] = AgentState(agent, role, goal, backstory, llm, limits)
