@@ -49,7 +49,8 @@ def read_table(text: str, name: str, *, strict: bool, count_known: Callable[[lis
         strict: Keep values as typed, and raise `InputError` on reaching a row with a misplaced quote.
             Otherwise such a row is read as well as it can be, and spaces before a value are dropped.
         count_known: Says how many of a row's cells are column names that the caller expects. The row with
-            the most is the header. If no row has any, the header is found from the table's shape.
+            the most is the header. If no row has any, the header is found from the table's shape, and may
+            leave its last columns unnamed.
     """
     delimiters: tuple[str, ...] = _DELIMITERS
     if declared := _DECLARED.match(text):
@@ -59,7 +60,7 @@ def read_table(text: str, name: str, *, strict: bool, count_known: Callable[[lis
     layout = None
     if count_known:
         layout = _layout_by_names(text, delimiters, count_known)
-    delimiter, header_line = layout or _layout_by_shape(text, delimiters)
+    delimiter, header_line = layout or _layout_by_shape(text, delimiters, unnamed_columns=count_known is not None)
 
     # Titles are read apart from the table, so that a stray quote in one is no error.
     *above, body = text.split("\n", header_line - 1)
@@ -87,16 +88,19 @@ def _layout_by_names(text: str, delimiters: tuple[str, ...], count_known: Callab
     for delimiter in dict.fromkeys((_NO_DELIMITER, *delimiters, *_DELIMITERS)):
         for line, cells in _sample(text, delimiter, _HEADER_WITHIN):
             known = count_known(cells)
-            filled = sum(1 for cell in cells if cell.strip())
-            score = (known, len(cells), filled > 1, -line)  # a padded title is wide too, but fills one cell
+            score = (known, len(cells), _filled(cells) > 1, -line)  # a padded title is wide too, but fills one cell
             if known and score > best_score:
                 best = _Layout(delimiter, line)
                 best_score = score
     return best
 
 
-def _layout_by_shape(text: str, delimiters: tuple[str, ...]) -> _Layout:
-    """The delimiter that gives the most rows of one width, and the first row that is as wide as those."""
+def _layout_by_shape(text: str, delimiters: tuple[str, ...], *, unnamed_columns: bool) -> _Layout:
+    """The delimiter that gives the most rows of one width, and the first row that is as wide as those.
+
+    A header whose last columns have no name has the same shape as a padded title of several cells.
+    With `unnamed_columns`, such a row is the header, so that the first row of data is never lost.
+    """
     samples = {delimiter: _sample(text, delimiter, _SAMPLE_ROWS) for delimiter in delimiters}
     delimiter = max(samples, key=lambda each: _usual_width(samples[each]))
     rows = samples[delimiter]
@@ -105,8 +109,18 @@ def _layout_by_shape(text: str, delimiters: tuple[str, ...]) -> _Layout:
     if _is_one_column(rows):
         return _Layout(_NO_DELIMITER, rows[0].line)
     width = _usual_width(rows).cells
-    header = next(row for row in rows if len(trimmed(row.cells)) >= width)
+    header = next(row for row in rows if _is_full_width(row.cells, width, unnamed_columns))
     return _Layout(delimiter, header.line)
+
+
+def _is_full_width(cells: list[str], width: int, unnamed_columns: bool) -> bool:
+    if unnamed_columns and _filled(cells) > 1:
+        return len(cells) >= width
+    return len(trimmed(cells)) >= width
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
 
 
 class _Width(NamedTuple):

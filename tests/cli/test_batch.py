@@ -178,3 +178,14 @@ def test_a_paused_row_is_collected_once_it_is_answered(batch, crewrt, project):
     run = crewrt("show", "--json").json
     crewrt("resume", run["run_id"], "--answer", f"{run['questions'][0]['id']}=yes")
     assert (batch("topic\nx\n").code, raws(), project.asked) == (0, ["X"], ["x"])
+
+
+def test_a_callbacks_columns_are_read_when_the_last_has_no_name(crewrt, project):
+    project.write("""
+        def name_topic(inputs):
+            return {"topic": f"{inputs['name']} of {inputs['city']}"}
+        crew = Crew(tasks=[task("facts", "on {topic}")], before_kickoff_callbacks=[name_topic])
+    """)
+    Path("rows.csv").write_text("name,city,\nAnn,Hull,new\nBob,York,old\n")
+    assert crewrt("run", project.file, "--batch", "rows.csv", "--out", "out.jsonl").code == 0
+    assert sorted(project.asked) == ["on Ann of Hull", "on Bob of York"]

@@ -38,3 +38,19 @@ def test_a_misplaced_quote_is_refused_only_when_reading_strictly():
 
 def test_titles_and_cells_without_a_column_stay_in_the_text():
     assert table_text("Prices\na,b\n1,\n2,3,4\n5,6\n", "t.csv") == "Prices\na: 1\na: 2; b: 3; 4\na: 5; b: 6"
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("name,city,\nAnn,Hull,new\nBob,York,old\n", 1),
+        ("name;city; ;\nAnn;Hull;new;1\nBob;York;old;2\n", 1),
+        (",name,city,\n1,Ann,Hull,new\n2,Bob,York,old\n", 1),
+        ("Customers,,\nname,city,\nAnn,Hull,new\nBob,York,old\n", 2),
+        ("Customers,May\nname,city,\nAnn,Hull,new\nBob,York,old\nCy,Ely,new\n", 2),
+    ],
+)
+def test_a_header_with_no_expected_name_may_leave_its_last_columns_unnamed(text, line):
+    table = read_table(text, "t.csv", strict=True, count_known=lambda cells: 0)
+    assert table.header.line == line
+    assert "Ann" in next(table.rows).cells
