@@ -1,25 +1,47 @@
-"""What editors and programs see of the classes that define models, tools and memory."""
+"""What editors and programs see of the classes that define crews, models, tools, memory and outputs."""
 
 import subprocess
 import sys
+from collections.abc import Callable
+from typing import Any, get_args, get_origin
 
 import pytest
 
-from crewrt import LLM, BaseLLM, memory, tools
+import crewrt
+from crewrt import LLM, Agent, BaseLLM, Crew, CrewOutput, Task, TaskOutput, memory, tools
 from crewrt.testing import ScriptedLLM
 from crewrt.tools import BaseTool
 from crewrt.tools.function import FunctionTool
 
-EXPORTED = [getattr(package, name) for package in (memory, tools) for name in package.__all__]
-DEFINITIONS = [LLM, ScriptedLLM, FunctionTool, *(kind for kind in EXPORTED if hasattr(kind, "model_fields"))]
+EXPORTED = [getattr(package, name) for package in (crewrt, memory, tools) for name in package.__all__]
+NAMED = [Agent, Task, Crew, BaseLLM, CrewOutput, TaskOutput, ScriptedLLM, FunctionTool]
+DEFINITIONS = list(dict.fromkeys([*NAMED, *(kind for kind in EXPORTED if hasattr(kind, "model_fields"))]))
 
 
 @pytest.mark.parametrize("kind", DEFINITIONS)
 def test_every_field_is_described(kind):
-    undescribed = {name for name, field in kind.model_fields.items() if not field.description}
-    if issubclass(kind, BaseLLM):
-        undescribed -= BaseLLM.model_fields.keys()
-    assert undescribed == set()
+    assert [name for name, field in kind.model_fields.items() if not field.description] == []
+
+
+def alternatives(annotation):
+    """The types that a field, or an item of it, may have. A callable's result and a dict's values are not looked at."""
+    if get_origin(annotation) in (None, dict, Callable):
+        return [annotation]
+    return [kind for part in get_args(annotation) for kind in alternatives(part)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        (kind, name)
+        for kind in DEFINITIONS
+        for name in kind.model_fields
+        if name in ("llm", "tools", "memory") or name.endswith("_llm")
+    ],
+)
+def test_models_tools_and_memory_have_real_types(kind, name):
+    kinds = alternatives(kind.model_fields[name].annotation)
+    assert Any not in kinds and object not in kinds and list not in kinds
 
 
 def test_the_descriptions_of_a_tools_fields_do_not_reach_the_model():
