@@ -1,7 +1,7 @@
 """Model calls for a report, with the tool calls and delegations that they led to."""
 
 from crewrt.journal import entries, places
-from crewrt.journal.entries import State, ToolRun
+from crewrt.journal.entries import Child, ModelReply, State, ToolRun
 from crewrt.journal.places import ConversationPlace, ToolPlace, TurnPlace
 from crewrt.journal.reader import Tree
 from crewrt.journal.spending import cost_of
@@ -10,11 +10,19 @@ from crewrt.report.model import Delegation, ModelCall, Setback, ToolStatus, Tool
 from crewrt.runtime.agent import history, prompts
 
 
+def first_work(tree: Tree) -> dict[str, float]:
+    """When each step first had something at work beneath it. A tool call's own start moves each time it is resumed."""
+    starts = [(link.at, link.step) for _, link in tree.find(Child)]
+    starts += [(reply.start, places.parent_of(at)) for at, reply in tree.find(ModelReply) if reply.purpose == "direct"]
+    return {step: start for start, step in sorted(starts, reverse=True)}
+
+
 class Calls:
     """The calls in one run's tree. `prefix` makes a place there into an id in the whole run."""
 
     def __init__(self, tree: Tree, prefix: str) -> None:
         self.tree, self.prefix = tree, prefix
+        self._first_work = first_work(tree)
 
     def of_conversation(self, place: ConversationPlace) -> list[ModelCall]:
         return [self.at(place.turn(number)) for number in range(len(self.tree.replies(place)))]
@@ -39,6 +47,7 @@ class Calls:
             settings=entry.settings or {},
             offered=[tool["name"] for tool in offered],
             sent=[tree[places.message(part)].message for part in entry.prompt or () if isinstance(part, str)],
+            step=self.prefix + places.parent_of(place) if entry.purpose == "direct" else None,
         )
 
     def setback(self, place: str, entry: entries.Setback) -> Setback:
@@ -51,7 +60,8 @@ class Calls:
         entry = self.tree.get(place)
         if entry is None:
             return use
-        use.status, use.start = _status(entry), entry.start
+        use.status = _status(entry)
+        use.start = min(entry.start, self._first_work.get(place, entry.start))
         if entry.state is State.DONE:
             use.result = entry.text
         if entry.outcome != "unknown":

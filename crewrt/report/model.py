@@ -33,7 +33,8 @@ class ModelCall:
     """A call that got a reply. `text`, like a tool's result, is None while a hook has yet to pass it.
 
     `sent` has the messages of its prompt that are not in its conversation: all of a judge's, and whichever a hook
-    or a summary changed. `RunReport.prompt` gives the whole.
+    or a summary changed. `RunReport.prompt` gives the whole. A "direct" call's `step` is the id of the tool call,
+    guardrail or callback that made it.
     """
 
     purpose: Purpose
@@ -51,6 +52,7 @@ class ModelCall:
     settings: dict[str, Any]
     offered: list[str]
     sent: list[Message]
+    step: str | None = None
 
 
 @dataclass(slots=True)
@@ -251,6 +253,12 @@ class RunReport:
     @property
     def spend(self) -> Spend:
         return Spend.of([*self.calls, *(child.spent_apart for child in _descendants(self.all_children))])
+
+    @property
+    def spend_outside_tasks(self) -> Spend:
+        """On planning, and by kickoff callbacks."""
+        apart = (child.spent_apart for child in _descendants(self.children))
+        return Spend.of([*self.planning, *self.aids, *_calls_of(self.children), *apart])
 
     @property
     def spend_by_agent(self) -> dict[str, Spend]:

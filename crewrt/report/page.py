@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from crewrt.messages import UsageMetrics
 from crewrt.outputs import Question
-from crewrt.report.model import Attempt, ModelCall, RunReport, Spend, TaskReport
+from crewrt.report.model import Attempt, ModelCall, RunReport, TaskReport
 from crewrt.text import printable
 
 _SCRIPTS = ("elements.js", "axis.js", "timeline.js", "detail.js", "page.js")
@@ -68,7 +68,7 @@ def _view(part: Any) -> dict[str, Any]:
             for name in ("inputs", "metadata"):
                 view[name] = [[key, _shown(value)] for key, value in (view[name] or {}).items()]
             view |= {"record": part.record._asdict(), "spend": part.spend, "agents": [*part.spend_by_agent.items()]}
-            view["planning_spend"] = Spend.of([*part.planning, *part.aids])
+            view["planning_spend"] = part.spend_outside_tasks
             del view["prompt"]
         case TaskReport():
             sources = {"before": len(part.sources)} if isinstance(part.sources, range) else part.sources

@@ -1,6 +1,7 @@
 """The page in headless Chromium."""
 
 import asyncio
+import runpy
 import shutil
 import time
 
@@ -13,6 +14,8 @@ from crewrt.errors import GuardrailError, InputError, ModelError
 from crewrt.report import read_run, render_html
 from crewrt.testing import ScriptedLLM, tool_call, tool_calls
 from crewrt.tools import tool
+from tests.kit import run_python
+from tests.report import nested
 from tests.report.runs import agent, crew, report_of, task
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -216,3 +219,51 @@ async def test_it_follows_the_colour_scheme_and_fits_a_phone(show):
     light = await page.evaluate("getComputedStyle(document.body).color")
     await page.emulate_media(color_scheme="dark")
     assert await page.evaluate("getComputedStyle(document.body).color") != light
+
+
+async def test_a_paused_run_opens_at_the_nested_task_that_asks(show):
+    page = await show(await report_of(runpy.run_path(nested.__file__)["crew"], raises=RunPaused))
+    await expect(page.locator(".row .number")).to_have_text(["1", "1.1", "1.1.1", "1.2", "2"])
+    await expect(page.locator(".notice.paused")).to_contain_text("1.2 in researchers")
+    await expect(page.locator(".row.chosen .number")).to_have_text("1.2")
+
+    await page.locator(".panel .chip", has_text="draft").first.click()
+    await expect(page.locator(".step.tool .step .heading b")).to_have_text(["Direct call", "researcherspaused"])
+    await expect(page.locator(".panel")).not_to_contain_text("from_checkpoint")
+
+    await page.locator(".bar.failure").last.click()
+    await expect(page.locator(".found")).to_contain_text("HTTP 500")
+    await expect(page.locator(".attempt .heading b")).to_have_text(["Wait for a rate limit", "ModelError", "Reply"])
+    limit, retry = await boxes(page, ".row.chosen .bar.limited")
+    (reply,) = await boxes(page, ".row.chosen .bar.model")
+    assert limit["x"] < retry["x"] < retry["x"] + retry["width"] - 1 <= reply["x"]
+
+
+async def test_a_resumed_tool_spans_its_children_and_a_crash_is_marked(show):
+    made = runpy.run_path(nested.__file__)["crew"]
+    (question,) = (await report_of(made, raises=RunPaused)).questions
+    crash = f"""
+        from tests.report.nested import crew
+        open("crash", "w").close()
+        crew.kickoff(run_id="r", answers={{{question.id!r}: True}})
+    """
+    assert (await asyncio.to_thread(run_python, crash)).returncode == 9
+    report = await report_of(made)
+    (use,), (child,) = report.tasks[0].attempts[0].calls[0].tools, report.tasks[0].children
+    assert use.start <= report.tasks[0].aids[0].start <= child.start < use.end
+
+    page = await show(report)
+    await expect(page.locator(".grid .break")).to_have_count(1)
+    await expect(page.locator(".panel .step .pill")).to_have_text(["paused", "crashed", "completed"])
+    for bar in await page.locator(".bar").all():
+        await bar.dispatch_event("click")
+        await expect(page.locator(".panel .found")).to_have_count(1)
+
+
+async def test_what_a_kickoff_callbacks_crew_spent_is_in_the_table(show):
+    inner = crew(task("inner"))
+    page = await show(
+        await report_of(crew(task("outer"), after_kickoff_callbacks=[lambda _: inner.kickoff() and None]))
+    )
+    names = await page.locator(".table").first.locator("td:first-child").all_inner_texts()
+    assert sorted(name.strip() for name in names) == ["Outside tasks", "outer"]

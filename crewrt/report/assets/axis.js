@@ -21,7 +21,7 @@ function makeAxis(busy, first, last) {
   folds.sort((a, b) => a.start - b.start);
 
   const shown = Math.max(working + idle, 1e-6);
-  const foldWidth = shown * Math.min(0.09, 0.3 / folds.length);
+  const foldWidth = shown * Math.min(0.115, 0.3 / folds.length);
   const width = shown + foldWidth * folds.length;
   let hidden = 0;
   for (const fold of folds) {

@@ -4,6 +4,9 @@ const panel = el("aside.card.panel");
 const LISTED = 6;
 const FINISHES = { length: "cut off", refusal: "refused" };
 
+const inPanel = new Set();
+const notShown = (items) => items.filter((item) => !inPanel.has(item));
+
 const part = (title, ...content) => el("section.part", el("h3", title), content);
 const taskLink = (task) => button("chip", () => select(task), el("small", task.number), task.id);
 
@@ -16,16 +19,19 @@ function messagesView(messages) {
   return messages.map(({ role, content }) => el(".message", el("small", role), textBox(content)));
 }
 
+const pairsView = (pairs) => messagesView(pairs.map(([role, content]) => ({ role, content })));
+
 /** A step in a conversation. It is remembered on `item`, so that a bar of the timeline can lead to it. */
 function step(item, kind, title, facts, ...content) {
   const heading = el(".heading", el("b", title), el("span.facts", facts));
+  inPanel.add(item);
   return (item.node = el(`.step.${kind}`, heading, content));
 }
 
 function callView(call) {
   const { usage, cost, text, purpose } = call;
   const tokens = usage && `${count(usage.prompt_tokens)} in, ${count(usage.completion_tokens)} out`;
-  const facts = dotted(call.model, lasted(call), tokens, cost !== null && dollars(cost));
+  const facts = dotted(call.model, lasted({ start: sentAt(call), end: call.end }), tokens, cost !== null && dollars(cost));
   const finish = FINISHES[call.finish_reason];
   const said = text === "" ? !call.tools.length && el("p.note", "An empty reply.") : textBox(text);
   const [kind, title] = purpose === "work" ? ["model", "Reply"] : ["aid", PURPOSES[purpose]];
@@ -33,7 +39,8 @@ function callView(call) {
   const changed = purpose === "work" ? "Prompt, where it was changed before it was sent" : "Prompt";
   const sent = call.sent.length > 0 && folded(changed, () => messagesView(call.sent));
   const content = [asked && el("p.note", asked), sent, said];
-  return [step(call, kind, [title, finish && pill("failed", finish)], facts, content), call.tools.map(toolView)];
+  const reply = step(call, kind, [title, finish && pill("failed", finish)], facts, content);
+  return [setbacksOf(call.id).map(setbackView), reply, call.tools.map(toolView)];
 }
 
 function setbackView(setback) {
@@ -48,15 +55,18 @@ function childView(child) {
   const { name, report, run_id: runId } = child;
   const title = [name, report && pill(report.record.status)];
   const facts = dotted(`started by a ${child.started_by}`, runId && `recorded as run ${runId}`);
-  const outcome = report && (report.result ?? report.error?.message);
+  const outcome = report && report.record.status !== "paused" && (report.result ?? report.error?.message);
+  const inputs = report?.inputs.length > 0 && folded("Inputs", () => pairsView(report.inputs));
   const links = report && el("p", listed(report.tasks, "task", taskLink));
-  return step(child, "delegation", title, facts, links, outcome && textBox(outcome));
+  const deeper = report?.children.map(childView);
+  return step(child, "delegation", title, facts, links, inputs, deeper, outcome && textBox(outcome));
 }
 
 function kickoffView({ status, start, end, error }, index) {
   const title = [index ? "Resumed" : "Started", pill(status)];
   const facts = dotted(start && moment(start), lasted({ start, end }));
-  return step({}, "tool", title, facts, status !== "paused" && error && textBox(`${error.type}: ${error.message}`));
+  const kind = ["crashed", "failed", "refused"].includes(status) ? "bad" : "tool";
+  return step({}, kind, title, facts, status !== "paused" && error && textBox(`${error.type}: ${error.message}`));
 }
 
 function toolView(use) {
@@ -68,7 +78,11 @@ function toolView(use) {
     return step(use, "delegation", title, dotted(agent, lasted(use)), asked, calls.map(callView), failure);
   }
   const result = (use.result !== null || use.end !== null) && textBox(use.result);
-  return step(use, use.status === "failed" ? "bad" : "tool", title, lasted(use), textBox(use.arguments, "code"), result);
+  const children = childrenOf(use.id);
+  children.forEach((child) => inPanel.add(child)); // also those that stay folded
+  const inside = [directCallsOf(use.id).map(callView), listed(children, "nested run", childView)];
+  const kind = use.status === "failed" ? "bad" : "tool";
+  return step(use, kind, title, lasted(use), textBox(use.arguments, "code"), inside, result);
 }
 
 function waitView(wait) {
@@ -100,6 +114,15 @@ function contextView(source) {
   return folded(["Context from ", taskLink(source)], () => textBox(source.output));
 }
 
+/** A part for those of `items` that have not been shown beside the call that they belong to. */
+function rest(title, items, show) {
+  const left = notShown(items);
+  return left.length > 0 && part(title, show(left));
+}
+
+const callsView = (calls) => calls.map(callView);
+const childrenView = (children) => listed(children, "run", childView);
+const setbacksView = (setbacks) => setbacks.map(setbackView);
 const startedIn = (parent) => parent?.id && [" of ", taskLink(parent)];
 
 function taskView(task) {
@@ -119,10 +142,11 @@ function taskView(task) {
         listed(sourcesOf(task), "earlier output", contextView),
         task.files.length > 0 && el("p.note", `Files: ${task.files.join(", ")}`),
       ),
-    task.aids.length > 0 && part("Plans, summaries and direct calls", task.aids.map(callView)),
+    rest("Plans and summaries", task.aids.filter((call) => call.purpose !== "direct"), callsView),
     task.attempts.map(attemptView),
-    task.children.length > 0 && part("Nested runs", listed(task.children, "run", childView)),
-    task.setbacks.length > 0 && part("Failed calls and waits", task.setbacks.map(setbackView)),
+    rest("Calls by guardrails and callbacks", task.aids, callsView),
+    rest("Nested runs", task.children, childrenView),
+    rest("Calls that got no reply", task.setbacks, setbacksView),
     task.waits.length > 0 && part("Questions", task.waits.map(waitView)),
     task.gives && part(["Output", task.truncated && pill("failed", "cut off")], textBox(task.output)),
     readers.length > 0 && part("Given as context to", listed(readers, "task", taskLink)),
@@ -130,8 +154,7 @@ function taskView(task) {
 }
 
 function runView() {
-  const pairs = (title, given) =>
-    given.length > 0 && part(title, messagesView(given.map(([role, content]) => ({ role, content }))));
+  const pairs = (title, given) => given.length > 0 && part(title, pairsView(given));
   return [
     el("header", el("h2", "Result and inputs")),
     part("Result", run.result === null ? el("p.note", "The run has not completed.") : textBox(run.result)),
@@ -139,9 +162,9 @@ function runView() {
     run.files.length > 0 && part("Files", textBox(run.files.join("\n"))),
     pairs("Metadata", run.metadata),
     ownCalls.length > 0 && part(OWN_WORK, ownCalls.map(callView)),
-    ownSetbacks.length > 0 && part("Failed calls and waits", ownSetbacks.map(setbackView)),
-    run.children.length > 0 && part("Nested runs", listed(run.children, "run", childView)),
-    run.waits.length > 0 && part("Questions", run.waits.map(waitView)),
+    rest("Calls that got no reply", ownSetbacks, setbacksView),
+    rest("Nested runs", run.children, childrenView),
+    rest("Questions", reports.flatMap((report) => report.waits), (asked) => asked.map(waitView)),
     run.kickoffs.length > 1 && part("Starts and stops", run.kickoffs.map(kickoffView)),
     run.tasks.length > 0 && el("p.note", "Choose a task, or a bar in the timeline, to see its conversation."),
   ];
@@ -149,6 +172,7 @@ function runView() {
 
 /** Shows a task, or the run if it is null, and scrolls to `item`: one of its calls or waits. */
 function select(task, item, asked = true) {
+  inPanel.clear();
   panel.replaceChildren(el(".inside", task ? taskView(task) : runView()));
   panel.scrollTop = 0;
   wire(task);

@@ -31,6 +31,20 @@ function listTasks(report, parent, child) {
 listTasks(run, null, null);
 const reports = [run, ...new Set(tasks.flatMap((task) => task.child?.report ?? []))];
 
+/** Everything of a kind that the run, its tasks and its nested crews list. */
+const everywhere = (kind) => [...reports, ...tasks].flatMap((owner) => owner[kind]);
+
+/** A function that gives the `items` whose `key` is an id. */
+function lookUp(items, key) {
+  const groups = new Map();
+  for (const item of items) groups.get(item[key])?.push(item) ?? groups.set(item[key], [item]);
+  return (id) => groups.get(id) ?? [];
+}
+
+const setbacksOf = lookUp(everywhere("setbacks"), "call_id");
+const directCallsOf = lookUp(everywhere("aids"), "step");
+const childrenOf = lookUp(everywhere("children"), "step");
+
 /** What a task was given as context: tasks, and the texts of other crews. Empty outputs add nothing. */
 function sourcesOf({ sources, siblings }) {
   const named = Array.isArray(sources) ? sources.map((s) => (typeof s === "number" ? siblings[s] : s)) : null;

@@ -20,8 +20,10 @@ function figures() {
 }
 
 function notices() {
-  const open = tasks.flatMap((task) => task.waits.filter((wait) => wait.is_open).map((wait) => [task, wait]));
-  const ask = ([task, wait]) => button("chip", () => select(task, wait), wait.question.summary);
+  const openIn = (owner, task) => owner.waits.filter((wait) => wait.is_open).map((wait) => [task, wait]);
+  const open = [...tasks.flatMap((task) => openIn(task, task)), ...reports.flatMap((report) => openIn(report, null))];
+  const where = (task) => task?.child && el("small", `${task.number} in ${task.child.name}`);
+  const ask = ([task, wait]) => button("chip", () => select(task, wait), where(task), wait.question.summary);
   const { status } = run.record;
   return [
     status === "running" && el(".notice", "This run was still going when it was read, or its process had died."),
@@ -61,4 +63,11 @@ document.body.append(
   el(".notices", notices()),
   el("main", overview.hasChildNodes() && overview, panel),
 );
-select(run.tasks.find((task) => ["failed", "paused", "stopped", "running"].includes(task.status)) ?? null, null, false);
+
+/** The task at which a run stands, followed into the nested crew that holds it up. */
+function standing(report) {
+  const task = report.tasks.find(({ status }) => ["failed", "paused", "stopped", "running"].includes(status));
+  const within = (task ?? report).children.findLast((child) => child.report?.record.status === report.record.status);
+  return (within && standing(within.report)) ?? task ?? null;
+}
+select(standing(run), null, false);

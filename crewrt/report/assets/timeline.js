@@ -5,10 +5,21 @@ const SETBACKS = { failure: "failure", "rate limit": "limited" };
 const MAX_ZOOM = 256;
 const ROOMY_ROWS = 14;
 
+const retryTime = ({ end, retry_in: retry }) => end + (retry ?? 0);
+
+/** When the request that was answered went out. A call's own start is before its failures and waits. */
+const sentAt = (call) => Math.min(Math.max(call.start, ...setbacksOf(call.id).map(retryTime)), call.end);
+
+/** Whether a tool call spent some of its time waiting for a person, or for the run to be resumed. */
+function wasHeldUp({ start, end }) {
+  return [...waits, ...run.kickoffs].some((held) => start <= held.start && held.start <= end);
+}
+
 function callBars(calls) {
   return calls.flatMap((call) => [
     {
       item: call,
+      start: sentAt(call),
       busy: true,
       kind: call.purpose === "work" ? "model" : "aid",
       label: `${PURPOSES[call.purpose]}: ${call.model}`,
@@ -18,8 +29,7 @@ function callBars(calls) {
       .flatMap((use) => [
         {
           item: use,
-          // A delegation or a refused call may have spent its time waiting for a person.
-          busy: !use.delegation && use.end !== null && !waits.some((w) => use.start <= w.start && w.start <= use.end),
+          busy: !use.delegation && use.end !== null && !wasHeldUp(use),
           kind: use.status === "failed" ? "bad" : use.delegation ? "delegation" : "tool",
           label: use.delegation ? `Delegation: ${use.delegation.agent}` : `Tool: ${use.name}`,
         },
@@ -30,7 +40,11 @@ function callBars(calls) {
 
 function setbackBars(setbacks) {
   const labelOf = ({ cause, model }) => (cause === "failure" ? `Failed call: ${model}` : `Rate limit: ${model}`);
-  return setbacks.map((item) => ({ item, busy: true, kind: SETBACKS[item.cause], label: labelOf(item) }));
+  return setbacks.flatMap((item) => {
+    const bar = { item, busy: true, kind: SETBACKS[item.cause], label: labelOf(item) };
+    if (!item.retry_in) return bar;
+    return [bar, { item, busy: true, kind: "limited", label: "Wait before a retry", start: item.end, end: retryTime(item) }];
+  });
 }
 
 function barsOf(task) {
@@ -43,20 +57,22 @@ function barsOf(task) {
   return [...callBars(task.aids), ...attempts, ...waiting, ...setbackBars(task.setbacks)];
 }
 
-const waits = tasks.flatMap((task) => task.waits);
+const waits = everywhere("waits");
 const lines = tasks.map((task) => ({ task, bars: barsOf(task) }));
 const ownCalls = reports.flatMap((report) => [...report.planning, ...report.aids]);
 const ownSetbacks = reports.flatMap((report) => report.setbacks);
-const OWN_WORK = ownCalls.some((call) => call.purpose === "direct") ? "Outside tasks" : "Planning";
+const OWN_WORK = run.children.length || ownCalls.some((call) => call.purpose === "direct") ? "Outside tasks" : "Planning";
 const ownBars = [...callBars(ownCalls), ...setbackBars(ownSetbacks)];
 if (ownBars.length) lines.unshift({ task: null, bars: ownBars });
 const bars = lines.flatMap((line) => line.bars);
+for (const bar of bars) Object.assign(bar, { start: bar.start ?? bar.item.start, end: bar.end ?? bar.item.end });
+const breaks = run.kickoffs.slice(0, -1).filter(({ status, end }) => end && ["crashed", "failed"].includes(status));
 const began = run.record.created;
-const ended = [...bars.map((bar) => bar.item), ...tasks].reduce(
+const ended = [...bars, ...tasks].reduce(
   (latest, { start, end }) => Math.max(latest, end ?? start ?? 0),
   Math.max(began, run.error?.at ?? 0),
 );
-const axis = makeAxis(bars.filter((bar) => bar.busy).map(({ item }) => [item.start, item.end]), began, ended);
+const axis = makeAxis(bars.filter((bar) => bar.busy).map(({ start, end }) => [start, end]), began, ended);
 
 function placed(node, start, end) {
   node.style.left = `${axis.place(start) * 100}%`;
@@ -81,16 +97,16 @@ function timelineRow({ task, bars }) {
   if (task?.start) track.append(placed(el(`.span.${task.status}`), task.start, until));
   if (task && !bars.length) track.append(el("span.note", task.status));
   const lanes = [];
-  for (const { item, kind, label } of bars.toSorted((a, b) => a.item.start - b.item.start)) {
-    const free = lanes.findIndex((end) => end <= item.start);
+  for (const { item, kind, label, start, end } of bars.toSorted((a, b) => a.start - b.start || b.end - a.end)) {
+    const free = lanes.findIndex((taken) => taken <= start);
     const lane = free < 0 ? lanes.length : free;
-    lanes[lane] = item.end ?? (item.result ? item.start : until); // a result with no end was cut off by a crash
+    lanes[lane] = end ?? (item.result ? start : until); // a result with no end was cut off by a crash
     const bar = button(`bar.${kind}`, () => select(task, item));
-    bar.title = bar.ariaLabel = dotted(label, kind === "rejected" && kind, lasted(item) || "no end recorded");
+    bar.title = bar.ariaLabel = dotted(label, kind === "rejected" && kind, lasted({ start, end }) || "no end recorded");
     bar.tabIndex = -1; // the task's own button leads to the same calls
     bar.classList.toggle("open", item.end === null);
     bar.style.setProperty("--lane", lane);
-    track.append(placed(bar, item.start, lanes[lane]));
+    track.append(placed(bar, start, lanes[lane]));
   }
   track.style.setProperty("--lanes", Math.max(lanes.length, 1));
   const from = task && numbersOf(sourcesOf(task));
@@ -101,7 +117,7 @@ function timelineRow({ task, bars }) {
     el(`span.number.${task?.status ?? ""}`, task?.number),
     el("span.names", el("b", task?.id ?? OWN_WORK), el("small", dotted(task?.child?.name, from && `from ${from}`, task?.agent))),
   );
-  label.title = dotted(task?.id, task?.status, task?.agent, from && `context from ${from}`);
+  label.title = dotted(task?.id, task?.status, task?.child && `in ${task.child.name}`, task?.agent, from && `context from ${from}`);
   const row = el(".row", label, track);
   row.style.setProperty("--depth", task?.depth ?? 0);
   if (task) task.row = row;
@@ -138,6 +154,7 @@ function timeline() {
   const grid = el(".grid");
   const chart = el(".chart", grid, el(".row.ruler", el(".label", "Task"), ruler), lines.map(timelineRow));
   const view = el(".timeline", chart);
+  view.classList.toggle("nested", tasks.length > run.tasks.length);
   view.classList.toggle("dense", lines.length > ROOMY_ROWS);
   let zoom = 1;
 
@@ -160,6 +177,7 @@ function timeline() {
     ruler.replaceChildren(...labels.map(([time, left]) => at(el(".tick", time ? duration(time) : "0"), left)));
     ruler.append(...folds(true));
     grid.replaceChildren(...ticks.map(([, left]) => at(el(".rule"), left)), ...folds(false));
+    grid.append(...breaks.map(({ end }) => at(el(".break"), axis.place(end))));
   }
 
   zoomBy(1);
@@ -170,7 +188,7 @@ function timeline() {
     rejected: "Rejected draft",
     aid: "Judge, plan, summary or direct call",
     failure: "Failed call",
-    limited: "Rate limit",
+    limited: "Rate limit, or wait to retry",
     tool: "Tool",
     bad: "Failed tool",
     delegation: "Delegation",
@@ -184,6 +202,7 @@ function timeline() {
     el(
       "footer.legend",
       keys.map(([kind, name]) => el("span", el(`i.${kind}`), name)),
+      breaks.length > 0 && el("span", el("i.break"), "Crashed or failed, and was resumed"),
       axis.folds.length > 0 && el("span", el("i.fold"), "Idle, not to scale"),
     ),
   );
