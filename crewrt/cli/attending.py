@@ -116,6 +116,8 @@ def resumer_for(shell: Shell, loaded: Loaded, model: str | None = None, *, moved
 def _stopped(error: BaseException, run_id: str | None, out: TextIO | None, resumer: Resumer) -> Exit:
     code = report(error)
     questions = error.questions if isinstance(error, RunPaused) else []
+    if isinstance(error, RunPaused):  # a crew in a before-kickoff callback can ask before the run is announced
+        run_id = run_id or error.run_id
     resume = run_id and resumer(run_id, *["--json"] * bool(out))
     if resume:
         if questions:

@@ -30,6 +30,8 @@ class _Card:
     title: str
     began: float = field(default_factory=time.monotonic)
     activity: str = ""
+    tools: dict[str, str] = field(default_factory=dict)
+    """The names of those at work, by call id. A tool outlasts the model calls that it makes."""
     call_id: str = ""
     text: str = ""
     tokens: int = 0
@@ -43,6 +45,7 @@ class Board(Progress):
         events.LLMCallStartedEvent,
         events.LLMCallCompletedEvent,
         events.LLMGuardrailStartedEvent,
+        events.ToolUsageFinishedEvent,
     )
 
     def __init__(self) -> None:
@@ -71,7 +74,10 @@ class Board(Progress):
         card = self._cards.get(key) or _Card("")
         match event:
             case events.TaskStartedEvent():
-                self._cards[key] = _Card(f"{brief(event.task_id, 60)} · {brief(event.agent_role, 60)}")
+                title = f"{brief(event.task_id, 60)} · {brief(event.agent_role, 60)}"
+                if child := self._children.get(event.child_id):
+                    title = f"{child.name}: {title}"
+                self._cards[key] = _Card(title)
             case events.LLMCallStartedEvent():
                 card.activity = f"asking {event.model.rpartition('/')[2]}"
             case events.LLMCallCompletedEvent():
@@ -80,7 +86,9 @@ class Board(Progress):
                 card.activity, self._tokens = "", self._tokens + tokens
                 self._pricing.submit(self._price, event)
             case events.ToolUsageStartedEvent():
-                card.activity = f"calling {event.tool_name}"
+                card.tools[event.call_id] = event.tool_name
+            case events.ToolUsageFinishedEvent() | events.ToolUsageErrorEvent():
+                card.tools.pop(event.call_id, None)
             case events.LLMGuardrailStartedEvent():
                 card.activity = f"checking with {event.guardrail_name}"
             case events.TaskCompletedEvent() | events.TaskSkippedEvent() | events.TaskFailedEvent():
@@ -126,7 +134,10 @@ def _tail(console: Console, card: _Card, width: int, lines: int) -> list[Text]:
 
 
 def _panel(card: _Card, lines: list[Text], width: int, height: int) -> Panel:
-    facts = [duration(time.monotonic() - card.began), card.tokens and counted(card.tokens, "token"), card.activity]
+    activity = card.activity
+    if tools := list(card.tools.values()):
+        activity = f"calling {tools[-1]}"
+    facts = [duration(time.monotonic() - card.began), card.tokens and counted(card.tokens, "token"), activity]
     return Panel(
         Group(*lines),
         title=Text(card.title, "bold not dim"),

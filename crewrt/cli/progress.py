@@ -1,8 +1,9 @@
 """A run's progress as lines, which is all that a pipe gets, and the live view's scrollback."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from crewrt import events
 from crewrt.cli.figures import brief, counted, duration
@@ -15,6 +16,11 @@ Line = tuple[str, str]
 """Text, and its style on a terminal."""
 
 
+class _Child(NamedTuple):
+    name: str
+    total: int
+
+
 class Progress:
     """Follows one run. `run_id` is set once there is a run that could be resumed."""
 
@@ -22,7 +28,8 @@ class Progress:
         self.run_id: str | None = None
         self.total = 0
         self.began: dict[tuple[str | None, str | None], float] = {}
-        self._child_totals: dict[str | None, int] = {}
+        self._children: dict[str | None, _Child] = {}
+        self._namesakes: Counter[str] = Counter()
         self.bus = events.EventBus()
         self.bus.on(events.CrewKickoffStartedEvent)(self._begin)
         for kind in () if quiet else self._HEARD:
@@ -48,16 +55,24 @@ class Progress:
             say(text)
 
     def label(self, event: events.BaseEvent) -> str:
-        """The event's task and its position, indented if it is in a nested crew."""
-        total = self._child_totals.get(event.child_id, self.total)
-        return f"{_INDENT * event.depth}[{(event.task_index or 0) + 1}/{total}] {brief(event.task_id, 60)}"
+        """The event's task and its position. A nested crew's lines name it, since several may be at work at once."""
+        position, task = (event.task_index or 0) + 1, brief(event.task_id, 60)
+        if child := self._children.get(event.child_id):
+            return f"{_INDENT * event.depth}{child.name} [{position}/{child.total}] {task}"
+        return f"[{position}/{self.total}] {task}"
+
+    def _meet(self, event: events.CrewKickoffStartedEvent) -> None:
+        name = brief(event.crew_name, 40)
+        self._namesakes[name] += 1
+        if self._namesakes[name] > 1:
+            name += f" #{self._namesakes[name]}"
+        self._children[event.child_id] = _Child(name, len(event.task_ids))
 
     def lines(self, crew: Any, event: events.BaseEvent) -> Iterator[Line]:
         task, key = self.label(event), (event.child_id, event.task_id)
         match event:
             case events.CrewKickoffStartedEvent() if event.depth:
-                self._child_totals[event.child_id] = len(event.task_ids)
-                yield _INDENT * event.depth + brief(event.crew_name), "bold"
+                self._meet(event)
             case events.CrewKickoffStartedEvent():
                 yield f"{'Resuming run' if event.resumed else 'Run'} {event.run_id} of {brief(event.crew_name)}", "bold"
                 if isinstance(description := crew.metadata.get("description"), str):

@@ -4,7 +4,6 @@ import asyncio
 import os
 import sys
 from collections.abc import Iterator
-from itertools import chain, count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,8 +14,9 @@ from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.options import AsJson, StoreAt, find_store
 from crewrt.cli.records import state_of, table, when
 from crewrt.cli.streams import say, write_json
+from crewrt.cli.task_text import by_path, task_text
 from crewrt.errors import InputError, OutputFileError, RunNotFoundError
-from crewrt.report import ChildRun, Kickoff, ModelCall, RunReport, Setback, TaskReport
+from crewrt.report import ChildRun, Kickoff, RunReport, Setback, Spend, TaskReport
 from crewrt.store import Store
 
 
@@ -29,7 +29,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     report, state = asyncio.run(_read(find_store(store), run))
-    tasks = _by_path(report)
+    tasks = by_path(report)
     if task is not None and task not in tasks:
         from crewrt.project.mistakes import unknown
 
@@ -38,9 +38,9 @@ def show(
         _save(html, crewrt.report.render_html(report))
         say(f"Wrote {html}. It holds the run's inputs, prompts and replies.")
     if as_json:
-        write_json(_run_data(report, state) if task is None else _task_data(tasks[task][0], in_full=True), sys.stdout)
+        write_json(_run_data(report, state) if task is None else _task_in_full(tasks[task].task), sys.stdout)
     elif not html:
-        say("\n".join(_run_text(report, state) if task is None else _task_text(*tasks[task])), sys.stdout)
+        say("\n".join(_run_text(report, state) if task is None else task_text(task, tasks)), sys.stdout)
 
 
 async def _read(store: Store, run_id: str | None) -> tuple[RunReport, str]:
@@ -50,20 +50,24 @@ async def _read(store: Store, run_id: str | None) -> tuple[RunReport, str]:
         run_id = newest[0].id
     report = await crewrt.report.read_run(store, run_id)
     state = await state_of(store, report.record)
-    for task, _ in _by_path(report).values() if state == "died" else ():
-        task.status = "stopped" if task.status == "running" else task.status
+    if state == "died":
+        _mark_dead(report)
     return report, state
 
 
-def _by_path(report: RunReport, above: str = "") -> dict[str, tuple[TaskReport, RunReport]]:
-    """Each task with the report of its crew. A nested one's path starts with that of the task that started it."""
-    found = {above + task.id: (task, report) for task in report.tasks}
-    starters = [(f"{above}{task.id}/", child) for task in report.tasks for child in task.children]
-    for prefix, child in [*starters, *((f"{above}/", child) for child in report.children)]:
-        for path, nested in _by_path(child.report, prefix).items() if child.report else ():
-            repeats = (f"{path}-{number}" for number in count(2))
-            found[next(name for name in chain([path], repeats) if name not in found)] = nested
-    return found
+def _mark_dead(report: RunReport) -> None:
+    """The journal says "running" of whatever was at work when the process died."""
+    for task in report.tasks:
+        if task.status == "running":
+            task.status = "stopped"
+    for kickoff in report.kickoffs:
+        if kickoff.status == "running":
+            kickoff.status = "crashed"
+    for child in report.all_children:
+        if child.report:
+            _mark_dead(child.report)
+            if child.report.status == "running":
+                child.report.record = child.report.record._replace(status="cancelled")
 
 
 def _save(path: Path, page: str) -> None:
@@ -89,17 +93,21 @@ def _nested(work: RunReport | TaskReport) -> dict[str, Any]:
 
 
 def _child_data(child: ChildRun) -> dict[str, Any]:
-    about = {"id": child.id, "crew": child.name, "started_by": child.started_by, "run_id": child.run_id}
+    about: dict[str, Any] = {"id": child.id, "crew": child.name, "started_by": child.started_by, "step": child.step}
+    about["run_id"] = child.run_id
     if child.report is None:
         return {**about, "token_usage": child.spent_apart.usage, "cost": child.spent_apart.cost}
     return {**_run_data(child.report, child.report.status), **about}
 
 
-def _task_data(task: TaskReport, in_full: bool = False) -> dict[str, Any]:
+def _task_data(task: TaskReport) -> dict[str, Any]:
     fields = ("id", "status", "agent", "description", "start", "end", "output", "truncated", "setbacks")
-    more = {"prompt": task.prompt, "history": task.attempts} if in_full else {}
     given = {name: getattr(task, name) for name in fields}
-    return {**given, "attempts": len(task.attempts), **_spent(task), **_nested(task), **more}
+    return {**given, "attempts": len(task.attempts), **_spent(task), **_nested(task)}
+
+
+def _task_in_full(task: TaskReport) -> dict[str, Any]:
+    return {**_task_data(task), "prompt": task.prompt, "history": task.attempts, "aids": task.aids, "waits": task.waits}
 
 
 def _spent(work: RunReport | TaskReport) -> dict[str, Any]:
@@ -122,10 +130,17 @@ def _run_text(report: RunReport, state: str) -> Iterator[str]:
         *(("File", brief(name)) for name in report.files),
     ]
     yield table(facts)
-    if report.tasks:
+    if report.tasks or report.children:
         yield "\n" + table([("TASK", "STATUS", "AGENT", "TIME", "ATTEMPTS", "TOKENS", "COST"), *_rows(report)])
+    nested = {
+        wait.question.id: f", in {brief(path)}"
+        for path, found in by_path(report).items()
+        for wait in found.task.waits
+        if found.crew is not report
+    }
     for question in report.questions:
-        yield f"\nQuestion {question.id}: {question.summary}\n{question.output or question.arguments}"
+        yield f"\nQuestion {question.id}{nested.get(question.id, '')}: {question.summary}"
+        yield str(question.output or question.arguments)
     if report.error and not report.questions:
         yield f"\n{report.error.type}: {report.error.message}"
     if report.result is not None:
@@ -141,10 +156,15 @@ def _kickoff_text(kickoff: Kickoff) -> str:
     return f"{began}, {kickoff.status}{took}{cause}"
 
 
+def _setbacks(report: RunReport) -> list[Setback]:
+    own = [*report.setbacks, *(setback for task in report.tasks for setback in task.setbacks)]
+    return own + [setback for child in report.all_children if child.report for setback in _setbacks(child.report)]
+
+
 def _setback_facts(report: RunReport) -> Iterator[tuple[str, str]]:
-    setbacks = [*report.setbacks, *(setback for task, _ in _by_path(report).values() for setback in task.setbacks)]
+    setbacks = _setbacks(report)
     if failures := sum(setback.cause == "failure" for setback in setbacks):
-        yield "Failed", counted(failures, "model call")
+        yield "Errors", counted(failures, "failed model call")
     if waits := [setback.end - setback.start for setback in setbacks if setback.cause == "rate limit"]:
         yield "Waited", f"{duration(sum(waits))} for rate limits"
 
@@ -162,56 +182,17 @@ def _child_rows(children: list[ChildRun], indent: str) -> Iterator[tuple[str, ..
     for child in children:
         title = f"{indent}{brief(child.name, 60)} (in a {child.started_by})"
         if child.report:
-            yield title, child.report.status, *[""] * 5
+            yield title, child.report.status, "", "", "", *_used(child.report.spend)
             yield from _rows(child.report, indent + "  ")
         if child.run_id:
-            spend = child.spent_apart
-            used = (f"{spend.usage.total_tokens:,}", dollars(spend.cost).removeprefix("cost "))
-            yield title, f"run {child.run_id}", "", "", "", *used
+            yield title, f"run {child.run_id}", "", "", "", *_used(child.spent_apart)
+
+
+def _used(spend: Spend) -> tuple[str, str]:
+    return f"{spend.usage.total_tokens:,}", dollars(spend.cost).removeprefix("cost ")
 
 
 def _row(task: TaskReport) -> tuple[str, ...]:
-    spend, took = task.spend, duration(task.end - task.start) if task.start and task.end else ""
-    used = (str(len(task.attempts)), f"{spend.usage.total_tokens:,}", dollars(spend.cost).removeprefix("cost "))
+    took = duration(task.end - task.start) if task.start and task.end else ""
+    used = (str(len(task.attempts)), *_used(task.spend))
     return brief(task.id, 200), task.status, brief(task.agent, 30), took, *(used if task.calls else [""] * 3)
-
-
-def _task_text(task: TaskReport, report: RunReport) -> Iterator[str]:
-    yield f"Task {brief(task.id)}: {task.status}"
-    for message in task.prompt:
-        yield _section(f"Prompt ({message['role']})", message["content"])
-    if sources := [report.tasks[s].id if isinstance(s, int) else "another crew's task" for s in task.sources]:
-        yield _section("Context from", ", ".join(sources))
-    for attempt in task.attempts:
-        name = f"Attempt {attempt.number + 1}" + " (before an edit)" * attempt.superseded
-        yield from _calls_text(name, attempt.calls)
-        if attempt.verdict and not attempt.verdict.accepted:
-            yield _section(f"{name}, rejected by {attempt.verdict.by}", attempt.verdict.reason)
-    for setback in task.setbacks:
-        yield _setback_text(setback)
-    for child in task.children:
-        result = child.report.result if child.report else f"It is recorded as run {child.run_id}."
-        yield _section(f"Nested crew {child.name}, started by a {child.started_by}", result or "It has no result.")
-    if task.output is not None:
-        yield _section("Output", task.output)
-
-
-def _setback_text(setback: Setback) -> str:
-    if setback.cause == "rate limit":
-        return _section(f"Wait for a rate limit of {setback.model}", duration(setback.end - setback.start))
-    after = "given up" if setback.retry_in is None else f"tried again after {duration(setback.retry_in)}"
-    return _section(f"Failed call of {setback.model}, {after}", f"{setback.error_type}: {setback.error}")
-
-
-def _calls_text(name: str, calls: list[ModelCall]) -> Iterator[str]:
-    for call in calls:
-        if call.text:
-            yield _section(f"{name}, reply from {call.model}", call.text)
-        for use in call.tools:
-            yield from _calls_text(f"{name}, {use.delegation.agent}", use.delegation.calls) if use.delegation else ()
-            yield _section(f"{name}, {use.name} {use.arguments}: {use.status}", use.result or "")
-
-
-def _section(title: str, text: object) -> str:
-    """Indented, so that no text can pass for a heading."""
-    return f"\n{brief(title, 400)}\n  " + str(text).replace("\n", "\n  ")
