@@ -11,6 +11,8 @@ from crewrt import __version__, events
 from crewrt.errors import RunPaused, UnknownToolError
 from crewrt.llm.providers import split_name
 from crewrt.messages import Message, Reply, ToolCall
+from crewrt.run.listening import listeners_for
+from crewrt.run.run import Run, running
 
 try:
     from opentelemetry import context, trace
@@ -69,6 +71,8 @@ class OpenTelemetryListener:
         # An async listener runs in the task that does the work. So concurrent work has its own current step,
         # and a run's steps go when its tasks do.
         self._current: ContextVar[_Span | None] = ContextVar("step", default=None)
+        self._early: dict[Run | None, tuple[trace.Span, context.Context]] = {}
+        """The spans of runs that have yet to be announced, each with the context that it was started in."""
 
     async def __call__(self, source: object, event: events.BaseEvent) -> None:
         about: Attributes
@@ -116,9 +120,25 @@ class OpenTelemetryListener:
 
     def _start_run(self, event: events.BaseEvent, name: str, about: Attributes) -> None:
         about |= {"gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": name}
+        if not self._find(_within_run(event, _run_key(event))):
+            self._enter_unannounced(_parent(running.get()), event)
         self._start(event, _run_key(event), f"invoke_workflow {name}".strip(), about, root=True)
 
+    def _enter_unannounced(self, run: Run | None, event: events.BaseEvent) -> None:
+        """Before-kickoff callbacks run before their run's first event. What they start belongs in its span too."""
+        if run is None or run.begun or self not in listeners_for(run, events.CrewKickoffStartedEvent):
+            return
+        if run not in self._early:
+            self._enter_unannounced(_parent(run), event)
+            outer = context.get_current()
+            name = f"invoke_workflow {run.name}".strip()
+            self._early[run] = self._tracer.start_span(name, outer, start_time=_nanoseconds(event)), outer
+        self._current.set(None)
+        context.attach(trace.set_span_in_context(*self._early[run]))
+
     def _start_chat(self, event: events.LLMCallStartedEvent) -> None:
+        if not self._find(_within_run(event, event.call_id)):
+            self._enter_unannounced(running.get(), event)
         provider, model = split_name(event.model)
         about = {"gen_ai.operation.name": "chat", "gen_ai.request.model": model, **_provider(provider)}
         if self._capture:
@@ -132,7 +152,7 @@ class OpenTelemetryListener:
         said = self._said(Reply(event.response, event.tool_calls), event.finish_reason)
         self._end(event, event.call_id, about | _provider(event.provider) | said)
         if asker := self._current.get():
-            asker.tool_ids = {f"{event.call_id}/{index}": call.id for index, call in enumerate(event.tool_calls)}
+            asker.tool_ids |= {f"{event.call_id}/{index}": call.id for index, call in enumerate(event.tool_calls)}
 
     def _start_tool(self, event: events.ToolUsageStartedEvent) -> None:
         asker = self._current.get()
@@ -173,7 +193,11 @@ class OpenTelemetryListener:
         outer = parent.inner if parent else context.get_current()
         about |= {"gen_ai.conversation.id": event.run_id, "crewrt.task.id": event.task_id}
         about["gen_ai.agent.name"] = _role(event)
-        span = self._tracer.start_span(name, outer, kind, _given(about), start_time=_nanoseconds(event))
+        if root and running.get() in self._early:
+            span, outer = self._early.pop(running.get())
+            span.set_attributes(_given(about))
+        else:
+            span = self._tracer.start_span(name, outer, kind, _given(about), start_time=_nanoseconds(event))
         step = _Span(key, span, parent, outer, trace.set_span_in_context(span, outer))
         if parent:
             parent.children.add(step)
@@ -203,6 +227,12 @@ class OpenTelemetryListener:
         step.ended = True
         if step.parent:
             step.parent.children.discard(step)
+
+
+def _parent(run: Run | None) -> Run | None:
+    if run is None or run.caller is None:
+        return None
+    return run.caller.run
 
 
 def _within_run(event: events.BaseEvent, key: object) -> object:

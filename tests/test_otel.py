@@ -8,12 +8,13 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 
-from crewrt import LLMGuardrail, RunPaused
+from crewrt import Crew, LLMGuardrail, RunPaused
 from crewrt.errors import GuardrailError, InputError, ModelError, RunBusyError
 from crewrt.events import BaseEvent, event_bus
 from crewrt.otel import OpenTelemetryListener
 from crewrt.testing import ScriptedLLM, tool_call, tool_calls
 from crewrt.tools import tool
+from tests.kit import meeting
 from tests.report.runs import agent, crew, task
 
 
@@ -223,3 +224,122 @@ async def test_text_is_recorded_when_asked_for(spans):
     results = {span.attributes.get("gen_ai.tool.call.result") for span in spans.named("execute_tool look_up")}
     assert results == {"SECRET city is sunny", None}
     assert "SECRET reason" in spans.ended[-1].status.description
+
+
+PLAIN = [("task a", [("invoke_agent Writer", ["chat scripted"])])]
+
+
+def named(name, *tasks, **given):
+    return Crew(name=name, tasks=list(tasks), **given)
+
+
+def around(*tools):
+    return [("task a", [("invoke_agent Writer", ["chat scripted", *tools, "chat scripted"])])]
+
+
+@pytest.mark.parametrize("blocking", [False, True])
+async def test_nested_crews_and_direct_calls_go_under_their_tool_whatever_their_tasks_are_called(spans, blocking):
+    helper = ScriptedLLM("Hint.", model="helper")
+
+    def running(inner):
+        def consult_blocking() -> str:
+            """Ask the others."""
+            return helper.call("Help.") + inner.kickoff().raw
+
+        async def consult() -> str:
+            """Ask the others."""
+            return await helper.acall("Help.") + (await inner.akickoff()).raw
+
+        made = tool("consult")(consult_blocking if blocking else consult)
+        return task("a", agent([tool_call("consult"), "Done."], tools=[made]))
+
+    middle = named("middle", running(named("inmost", task("a"))))
+    await named("outer", running(middle)).akickoff(run_id="r", listeners=[spans.listener])
+    inmost = around(("execute_tool consult", ["chat helper", ("invoke_workflow inmost", PLAIN)]))
+    nested = around(("execute_tool consult", ["chat helper", ("invoke_workflow middle", inmost)]))
+    assert spans.tree() == [("invoke_workflow outer", nested)]
+    assert {span.attributes["gen_ai.conversation.id"] for span in spans.ended} == {"r"}
+
+
+async def test_children_that_work_at_once_keep_their_own_spans(spans):
+    together = meeting(6, lambda _: "Met.")
+    inner, helper = named("inner", task("a", agent(together))), ScriptedLLM(together, model="helper")
+
+    async def fan_out(side: str) -> str:
+        """Run the crew twice, and ask a model."""
+        await asyncio.gather(inner.akickoff(), inner.akickoff(), helper.acall("Help."))
+        return side
+
+    calls = tool_calls(("fan_out", {"side": "left"}), ("fan_out", {"side": "right"}))
+    await named("outer", task("a", agent([calls, "Done."], tools=[fan_out]))).akickoff(listeners=[spans.listener])
+    tools = spans.named("execute_tool fan_out")
+    expected = ["chat helper", *[("invoke_workflow inner", PLAIN)] * 2]
+    assert [sorted(spans.tree(span), key=str, reverse=True) for span in tools] == [expected] * 2
+    assert len(spans.tree()) == 1
+
+
+@pytest.mark.parametrize(
+    ("where", "parent"),
+    [
+        ("guardrail", "guardrail consult"),
+        ("callback", "task a"),
+        ("before_kickoff_callbacks", "invoke_workflow outer"),
+        ("after_kickoff_callbacks", "invoke_workflow outer"),
+    ],
+)
+async def test_what_a_guardrail_or_callback_starts_is_in_the_runs_trace(spans, where, parent):
+    def consult(given):
+        ScriptedLLM("Hint.", model="helper").call("Help.")
+        named("inner", task("a")).kickoff()
+        return (True, given.raw) if where == "guardrail" else given
+
+    if where.endswith("callbacks"):
+        outer = named("outer", task("a"), **{where: [consult]})
+    else:
+        outer = named("outer", task("a", **{where: consult}))
+    await outer.akickoff(listeners=[spans.listener])
+    names = {span.context.span_id: span.name for span in spans.ended}
+    started = [*spans.named("chat helper"), *spans.named("invoke_workflow inner")]
+    assert [span.parent and names[span.parent.span_id] for span in started] == [parent] * 2
+    assert [name for name, _ in spans.tree()] == ["invoke_workflow outer"]
+
+
+async def test_a_pause_in_a_nested_crew_ends_every_span_above_it_as_paused(spans):
+    inner = named("inner", task("a", human_input=True), human_handler=lambda _: None)
+
+    async def consult() -> str:
+        """Ask the other crew."""
+        return (await inner.akickoff()).raw
+
+    with pytest.raises(RunPaused):
+        await named("outer", task("a", agent(tool_call("consult"), tools=[consult]))).akickoff(
+            listeners=[spans.listener]
+        )
+    above = [*spans.named("task a"), *spans.named("execute_tool consult"), *spans.named("invoke_workflow inner")]
+    assert [span.attributes["crewrt.status"] for span in above] == ["paused"] * 4
+
+
+async def test_a_direct_call_in_a_step_callback_leaves_the_tool_call_its_id(spans):
+    helper = ScriptedLLM("Noted.", model="helper")
+    script = [tool_calls(("look_up", {"city": "Hull"}), ("look_up", {"city": "York"})), "Done."]
+    writer = agent(script, tools=[look_up], step_callback=lambda _: helper.call("Note it."))
+    await crew(task("a", writer)).akickoff(listeners=[spans.listener])
+    assert len({span.attributes["gen_ai.tool.call.id"] for span in spans.named("execute_tool look_up")}) == 2
+
+
+@pytest.mark.parametrize("twice", [False, True])
+async def test_a_run_that_fails_before_it_is_announced_still_holds_what_its_callbacks_started(spans, twice):
+    async def ask(inputs):
+        await ScriptedLLM("Hint.", model="helper").acall("Help.")
+
+    async def consult(inputs):
+        await named("inner", task("a"), before_kickoff_callbacks=[ask]).akickoff()
+        raise InputError("No.")
+
+    outer = named("outer", task("a"), before_kickoff_callbacks=[consult])
+    with event_bus.scoped_handlers(), pytest.raises(InputError):
+        if twice:
+            event_bus.on(BaseEvent)(spans.listener)
+        await outer.akickoff(listeners=[spans.listener])
+    assert spans.tree() == [("invoke_workflow outer", [("invoke_workflow inner", ["chat helper", *PLAIN])])]
+    assert spans.named("invoke_workflow outer")[0].attributes["crewrt.status"] == "failed"
