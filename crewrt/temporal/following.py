@@ -12,12 +12,14 @@ from crewrt.journal.entries import Accepted, Charge, Child, Entry, Kickoff, Mode
 from crewrt.journal.places import ChildPlace, Place, TaskPlace, ToolPlace
 from crewrt.journal.reader import Tree
 from crewrt.outputs import CrewOutput, TaskOutput
+from crewrt.report.calls import first_work
 from crewrt.run.model_call import completion_fields
 from crewrt.runtime.agent import history
 from crewrt.runtime.crew.assemble import build_result
 from crewrt.runtime.task.outputs import recorded_output, task_name
 from crewrt.runtime.task.typed_output import still_fits
 from crewrt.store import RunRecord
+from crewrt.temporal.failures import revive
 
 Happening = tuple[float, type[events.BaseEvent], dict[str, Any]]
 """When, which event, and its own fields."""
@@ -85,6 +87,7 @@ class _RecordedCrew:
         self.run_id, self.tree, self.crew, self.name, self.completed = run_id, tree, crew, name, completed
         self.tasks = {slot.id: slot.task for slot in crew.lay_out(crew.tasks)} if crew else {}
         self.indexes = {place: index for index, place in enumerate(tree.tasks())}
+        self.first_work = first_work(tree)
         self.charges: dict[str | None, list[Charge]] = {}
         for task_id, charge in tree.charges():
             self.charges.setdefault(task_id, []).append(charge)
@@ -126,10 +129,8 @@ class _RecordedCrew:
         if entry is prepared:
             run = {"crew_name": self.name, "inputs": self.tree[places.RUN].inputs, "resumed": False}
             yield prepared.at, events.CrewKickoffStartedEvent, {**run, "task_ids": [t.task_id for t in self.indexes]}
-        elif isinstance(entry, Kickoff) and self.is_nested and entry.status == "completed" and entry.end:
-            result = self.result()
-            fields = {"crew_name": self.name, "output": result, "total_tokens": result.token_usage.total_tokens}
-            yield entry.end, events.CrewKickoffCompletedEvent, fields
+        elif isinstance(entry, Kickoff) and self.is_nested:
+            yield from self._child_ended(entry)
         elif isinstance(entry, TaskStart) and task and place == task.start:
             yield from self._task_started(task, entry)
         elif isinstance(entry, Accepted) and task and settled:
@@ -143,6 +144,18 @@ class _RecordedCrew:
         elif isinstance(entry, ToolRun):
             yield from self._tool_used(ToolPlace(place), entry, settled)
 
+    def _child_ended(self, kickoff: Kickoff) -> Iterator[Happening]:
+        """A pause or a cancellation is the whole run's, and is told once, at the top."""
+        fields: dict[str, Any] = {"crew_name": self.name}
+        if kickoff.end and kickoff.status == "completed":
+            result = self.result()
+            fields |= {"output": result, "total_tokens": result.token_usage.total_tokens}
+            yield kickoff.end, events.CrewKickoffCompletedEvent, fields
+        elif kickoff.end and kickoff.status == "failed":
+            error = revive(self.run_id, kickoff.error_type or "Error", kickoff.error, {})
+            fields |= {"status": "failed", "error": kickoff.error, "exception": error}
+            yield kickoff.end, events.CrewKickoffFailedEvent, fields
+
     def _task_started(self, task: TaskPlace, start: TaskStart) -> Iterator[Happening]:
         output = self.tree.get(task.output)
         if not (output and (output.skipped or output.reused)):
@@ -154,7 +167,8 @@ class _RecordedCrew:
         call = history.tool_call_at(self.tree, place)
         fields = {"tool_name": call.name, "tool_args": call.arguments, "agent_role": self.tree[place.turn].agent}
         handed = self.tree.get(place.delegation)  # a delegation's own start moves when it is resumed
-        yield handed.at if handed else entry.start, events.ToolUsageStartedEvent, fields
+        began = handed.at if handed else min(entry.start, self.first_work.get(place, entry.start))
+        yield began, events.ToolUsageStartedEvent, fields
         if not settled or entry.end is None:
             return
         if entry.outcome == "ok":

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
@@ -12,7 +12,7 @@ from crewrt.concurrency import in_thread, join, run_sync
 from crewrt.crew import Crew
 from crewrt.journal import places
 from crewrt.journal.writer import Journal, Writer
-from crewrt.run.options import check_name
+from crewrt.run.options import check_name, check_options
 from crewrt.run.run import new_id
 from crewrt.runtime.crew.arguments import Inputs, check_owner, compare, read_given
 from crewrt.runtime.crew.batch import as_rows, reserve_files, row_ids
@@ -20,6 +20,20 @@ from crewrt.store import RunRecord
 from crewrt.temporal.connection import asking, connect, queue_of, shared_store, workflow_id
 from crewrt.temporal.handles import AT_ONCE, RemoteBatch, RemoteRun
 from crewrt.temporal.workflow import WORKFLOW
+
+
+class SubmitOptions(TypedDict, total=False):
+    run_id: str | None
+    """A name for the run. Submitting it again gives that run."""
+    memory_scope: str | None
+    """Whose run this is, as in `Crew.akickoff`."""
+
+
+class SubmitBatchOptions(TypedDict, total=False):
+    batch_id: str | None
+    """A name for the batch. Submitting it again queues only what is missing."""
+    memory_scope: str | None
+    """Whose runs these are, as in `Crew.akickoff`."""
 
 
 class Remote:
@@ -41,17 +55,14 @@ class Remote:
         return RemoteRun(run_id, self.store, self.crew, self.client)
 
     async def asubmit(
-        self,
-        inputs: Inputs = None,
-        input_files: Inputs = None,
-        *,
-        run_id: str | None = None,
-        memory_scope: str | None = None,
+        self, inputs: Inputs = None, input_files: Inputs = None, **options: Unpack[SubmitOptions]
     ) -> RemoteRun:
         """Queue a run. A `run_id` that exists gives that run, which is continued if it had failed or been cancelled.
 
         The arguments are those of `Crew.akickoff`.
         """
+        check_options("asubmit", options, SubmitOptions.__optional_keys__, "inputs", "input_files")
+        run_id, memory_scope = options.get("run_id"), options.get("memory_scope")
         run_id = new_id() if run_id is None else run_id
         check_name("run_id", run_id)
         if memory_scope is not None:
@@ -69,18 +80,20 @@ class Remote:
                 )
         return self.run(run_id)
 
-    def submit(self, inputs: Inputs = None, input_files: Inputs = None, **options: str | None) -> RemoteRun:
+    def submit(self, inputs: Inputs = None, input_files: Inputs = None, **options: Unpack[SubmitOptions]) -> RemoteRun:
         """`asubmit`, blocking."""
+        check_options("submit", options, SubmitOptions.__optional_keys__, "inputs", "input_files")
         return run_sync(partial(self.asubmit, inputs, input_files, **options))
 
     async def asubmit_for_each(
-        self, inputs: Iterable[Mapping[str, Any]], *, batch_id: str | None = None, memory_scope: str | None = None
+        self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[SubmitBatchOptions]
     ) -> RemoteBatch:
         """Queue a run for each of `inputs`. With the same `batch_id` again, only what is missing is done.
 
         The arguments are those of `Crew.akickoff_for_each`.
         """
-        rows, batch_id = as_rows(inputs), batch_id or new_id()
+        check_options("asubmit_for_each", options, SubmitBatchOptions.__optional_keys__, "inputs")
+        rows, batch_id = as_rows(inputs), options.get("batch_id") or new_id()
         ids = await in_thread(row_ids, batch_id, rows)
         await in_thread(reserve_files, self.crew, ids, rows)
         await self.client()
@@ -88,7 +101,7 @@ class Remote:
 
         async def submit_rows() -> None:
             for run_id, row in waiting:
-                await self.asubmit(row, run_id=run_id, memory_scope=memory_scope)
+                await self.asubmit(row, run_id=run_id, memory_scope=options.get("memory_scope"))
 
         try:
             await join([submit_rows] * AT_ONCE)
@@ -97,8 +110,11 @@ class Remote:
             raise
         return RemoteBatch(batch_id, [self.run(run_id) for run_id in ids])
 
-    def submit_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: str | None) -> RemoteBatch:
+    def submit_for_each(
+        self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[SubmitBatchOptions]
+    ) -> RemoteBatch:
         """`asubmit_for_each`, blocking."""
+        check_options("submit_for_each", options, SubmitBatchOptions.__optional_keys__, "inputs")
         return run_sync(partial(self.asubmit_for_each, inputs, **options))
 
     async def _record(self, record: RunRecord, inputs: Inputs, files: Inputs) -> bool:
