@@ -351,7 +351,8 @@ async def test_a_run_that_temporal_does_not_know_is_read_from_the_store_or_expla
         await stage.crew(stage.task("A", guardrail=reject("out"))).akickoff(run_id=f"{name}-failed")
     with pytest.raises(GuardrailError, match="do not say out"):
         await RemoteRun(f"{name}-failed").aresult()
-    await stage.crew("A").run_store.claim(RunRecord(name, "crew", None, "queued", time.time()), [("/run", b"{}")])
+    entries = [("/run", b'{"kind": "run", "sequence": 1}')]
+    await stage.crew("A").run_store.claim(RunRecord(name, "crew", None, "queued", time.time()), entries)
     for ask in (RemoteRun.aresult, RemoteRun.acancel):
         with pytest.raises(InputError, match="Submit it by its id"):
             await ask(RemoteRun(name))
