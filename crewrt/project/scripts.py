@@ -35,13 +35,16 @@ def last_name(node: ast.AST | None) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
-def calls(node: ast.AST, in_definition: bool = False) -> list[str]:
-    """What is called when `node` runs. A function defined in it, or a lambda given to a crew, is for later."""
+def calls(node: ast.AST, later: tuple[type[ast.AST], ...] = ()) -> list[str]:
+    """What `node` calls, less what is for later: in a function's inner functions, or in a lambda given to a crew."""
     found = [last_name(node.func)] if isinstance(node, ast.Call) else []
-    in_definition = in_definition or not _DEFINITIONS.isdisjoint(found)
+    if isinstance(node, FUNCTIONS):
+        later += (ast.FunctionDef, ast.AsyncFunctionDef)
+    elif not _DEFINITIONS.isdisjoint(found):
+        later += (ast.Lambda,)
     for inner in ast.iter_child_nodes(node):
-        if not (isinstance(inner, FUNCTIONS) or (in_definition and isinstance(inner, ast.Lambda))):
-            found += calls(inner, in_definition)
+        if not isinstance(inner, later):
+            found += calls(inner, later)
     return found
 
 
