@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 
+from crewrt.errors import InputError
 from crewrt.journal import places
 from crewrt.journal.entries import Entry, Kickoff, State
 from crewrt.journal.places import ChildPlace, Place
@@ -79,13 +80,33 @@ def _open_beneath(run: Run, call: UserCall, place: ChildPlace, first: First) -> 
         run.journal.put_all(first)
 
 
+def enter_scope(run: Run, found: RunRecord, *, is_named: bool) -> None:
+    """Take up a stored run's scope. With no scope of its own, a caller must have pointed at that very run."""
+    if found.scope is None and run.options.get("memory_scope") is None:
+        run.scope = None  # it holds nothing of the scope around it, and must be given none
+    elif run.scope is None and is_named:
+        run.scope = found.scope
+    check_scope(found, run.scope)
+
+
+def check_scope(found: RunRecord, scope: str | None) -> None:
+    """No scope is a scope of its own, not a wildcard."""
+    if scope == found.scope:
+        return
+    if scope is None:
+        raise InputError(f"Run {found.id!r} belongs to a memory_scope. Pass that scope, or use another run_id.")
+    raise InputError(f"Run {found.id!r} belongs to another memory_scope than {scope!r}. Use another run_id.")
+
+
 async def take_up(run: Run) -> None:
     """Record this kickoff of a run that has been opened, and count what the earlier ones used."""
-    if run.resumed:
-        run.charges[:] = [charge for _, charge in run.journal.tree.charges()]
     if not run.finished:
         was_running = run.resumed and not run.is_shared and run.journal.writer.record.status == "running"
         run.kickoff = record_kickoff(run.journal, Kickoff(start=time.time()), was_running=was_running)
+    if run.resumed:
+        if not run.is_shared:
+            enter_scope(run, run.journal.writer.record, is_named=run.must_exist)
+        run.charges[:] = [charge for _, charge in run.journal.tree.charges()]
     run.meters = run.outer.meters if run.outer else ()
     if (budget := run.options.get("budget")) and not run.finished:
         run.meters = (*run.meters, await start_meter(budget, run.charges))

@@ -12,6 +12,7 @@ from crewrt.concurrency import in_thread, join, run_sync
 from crewrt.crew import Crew
 from crewrt.journal import places
 from crewrt.journal.writer import Journal, Writer
+from crewrt.run.opening import check_scope
 from crewrt.run.options import check_name, check_options
 from crewrt.run.run import new_id
 from crewrt.runtime.crew.arguments import Inputs, check_owner, compare, read_given
@@ -124,7 +125,8 @@ class Remote:
         if not await journal.open(given.entries):
             return True
         found = journal.writer.record
-        check_owner(journal, self.crew, record.scope)
+        check_scope(found, record.scope)
+        check_owner(journal, self.crew)
         if better := compare(journal, given, omissions=True):
             journal = Journal(Writer(self.store, found._replace(status="running")))
             await journal.open(None)

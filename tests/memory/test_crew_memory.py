@@ -152,7 +152,7 @@ async def test_resume_and_replay_keep_the_scope_and_resume_keeps_the_prompt():
     assert "Oslo" in llm.prompts[1]
     assert llm.prompts[2] == llm.prompts[1]
     assert heard.count("SaveStarted") == 1
-    await crew.areplay(crew.tasks[1])
+    await crew.areplay(crew.tasks[1], run_id="r")
     assert "Rome" in llm.prompts[3]
     assert await saved("open find", "u1") == ["again", "code 7741", "opened"]
     assert await saved("open find") == []

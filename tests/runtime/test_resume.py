@@ -222,14 +222,28 @@ def test_replay_says_what_it_lacks(stage):
         crew.replay("Second")
 
 
-def test_the_scope_is_inherited_and_another_is_refused(stage):
+def test_a_runs_scope_is_taken_up_only_by_a_caller_who_points_at_that_run(stage):
     crew = stage.crew("A", "B")
     crew.kickoff(run_id="r", memory_scope="ann")
-    crew.replay("B")
-    assert [run.scope for run in asyncio.run(crew.run_store.runs())] == ["ann", "ann"]
-    for again in (lambda **scope: crew.kickoff(run_id="r", **scope), lambda **scope: crew.replay("B", **scope)):
+    crew.replay("B", run_id="r")
+    crew.replay("B", memory_scope="ann")
+    assert crew.kickoff(from_checkpoint="r").raw == crew.kickoff(run_id="r", memory_scope="ann").raw == "out-B"
+    assert [run.scope for run in asyncio.run(crew.run_store.runs())] == ["ann"] * 3
+    for scope in (None, "bob"):
         with pytest.raises(InputError, match="memory_scope"):
-            again(memory_scope="bob")
+            crew.kickoff(run_id="r", memory_scope=scope)
+        with pytest.raises(InputError, match="memory_scope"):
+            crew.replay("B", memory_scope=scope)
+    with pytest.raises(InputError, match="memory_scope"):
+        crew.replay("B", run_id="r", memory_scope="bob")
+
+
+def test_a_replay_finds_its_own_scopes_latest_run_behind_any_number_of_others(stage):
+    stage.script["A"] = ["for a guest", "for a user"]
+    crew = stage.crew("A", "B")
+    crew.kickoff()
+    crew.kickoff_for_each([{}] * 60, memory_scope="ann")
+    assert raws(crew.replay("B")) == ["for a guest", "out-B"]
 
 
 def test_the_record_grows_with_the_output_and_holds_each_text_once(stage):

@@ -54,11 +54,9 @@ async def read_given(inputs: Inputs, files: Inputs, metadata: Inputs, *, named: 
     return Given(start, entries, plain)
 
 
-def check_owner(journal: Journal, crew: CrewDefinition, scope: str | None) -> None:
-    """Raise unless the run that `journal` found is one that this crew may go on with, in this scope."""
+def check_owner(journal: Journal, crew: CrewDefinition) -> None:
+    """Raise unless the run that `journal` found is one that this crew may go on with."""
     found = journal.writer.record
-    if scope not in (None, found.scope):
-        raise InputError(f"Run {found.id!r} belongs to another memory_scope than {scope!r}. Leave it out.")
     if crew.name and crew.identity != found.crew:
         raise CrewChangedError(f"Run {found.id!r} belongs to the crew {found.crew!r}, not {crew.identity!r}.")
 

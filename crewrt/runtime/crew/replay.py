@@ -8,6 +8,7 @@ from crewrt.journal import places
 from crewrt.journal.entries import Entry, FileContent, Replay
 from crewrt.journal.places import Place
 from crewrt.journal.reader import Tree, read
+from crewrt.run.opening import enter_scope
 from crewrt.run.run import Run
 from crewrt.runtime.agent import history
 from crewrt.runtime.crew.arguments import Arguments
@@ -23,9 +24,7 @@ async def reuse_earlier_outputs(crew: CrewState, arguments: Arguments, target: s
     """The new run's first entries: the old run's outputs before `target`. Its inputs go into `arguments`."""
     run, first = crew.run, _find(crew, target)
     record, old = await _source(run, arguments.replay_of)
-    if run.scope not in (None, record.scope):
-        raise InputError(f"Run {record.id!r} belongs to another memory_scope than {run.scope!r}. Leave it out.")
-    run.scope = record.scope
+    enter_scope(run, record, is_named=True)
     _take_inputs(arguments, old)
     entries: dict[Place[Entry], Entry] = dict(old.find(FileContent))
     entries[places.REPLAY] = Replay(of=record.id, from_task=first.id)
@@ -62,15 +61,20 @@ def _take_inputs(arguments: Arguments, old: Tree) -> None:
 
 
 async def _source(run: Run, run_id: str | None) -> tuple[RunRecord, Tree]:
-    """The run that is named, else the crew's latest that got as far as its tasks."""
+    """The run that is named, else the crew's latest in this scope that got as far as its tasks."""
     if run_id is not None:
         record, stored = await run.store.read(run_id)
         return record, read(stored)
-    for listed in await run.store.runs(crew=run.name):
-        record, stored = await run.store.read(listed.id)
-        if places.PREPARED in (tree := read(stored)):
-            return record, tree
-    raise RunNotFoundError(f"The crew {run.name!r} has no recorded run to replay. Pass run_id=... to name one.")
+    seen, limit = 0, 50
+    while len(listed := await run.store.runs(crew=run.name, limit=limit)) > seen:
+        for candidate in listed[seen:]:
+            if candidate.scope == run.scope:
+                record, stored = await run.store.read(candidate.id)
+                if places.PREPARED in (tree := read(stored)):
+                    return record, tree
+        seen, limit = len(listed), limit * 10
+    where = "with no memory_scope" if run.scope is None else f"in the memory_scope {run.scope!r}"
+    raise RunNotFoundError(f"The crew {run.name!r} has no recorded run {where} to replay. Pass run_id=... to name one.")
 
 
 def _find(crew: CrewState, target: str | Task) -> TaskState:

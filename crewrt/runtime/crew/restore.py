@@ -55,14 +55,13 @@ def _child_key(crew: CrewState, arguments: Arguments, given: Given) -> tuple[str
 
 
 def _go_on(crew: CrewState, arguments: Arguments, given: Given) -> None:
-    """Take the recorded scope and inputs, and count what each task has used already."""
+    """Take the recorded inputs, and count what each task has used already."""
     run, journal = crew.run, crew.run.journal
     if not run.is_shared:
         record = journal.writer.record
-        is_inherited = run.options.get("memory_scope") is None
-        check_owner(journal, crew.definition, None if is_inherited and record.scope is None else run.scope)
+        check_owner(journal, crew.definition)
         journal.put_all(compare(journal, given, omissions=run.must_exist))
-        run.scope, run.name = record.scope, record.crew
+        run.name = record.crew
     if arguments.inputs is None:
         arguments.inputs = revive(journal.tree[places.RUN].inputs, journal.tree)
     by_id = {task.id: task for task in crew.tasks}
