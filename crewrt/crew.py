@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Unpack, cast
 
 from crewrt.concurrency import owned, run_sync
 from crewrt.definitions.crew import CrewDefinition
-from crewrt.definitions.options import CheckpointConfig
+from crewrt.definitions.options import Budget, CheckpointConfig
 from crewrt.definitions.task import Task
 from crewrt.errors import InputError
 from crewrt.outputs import CrewOutput
@@ -28,6 +28,8 @@ class BatchOptions(SharedOptions, total=False):
     """A name for the batch. Running it again does only the rows that are new or unfinished."""
     on_result: Callable[[int, CrewOutput | Exception], Any] | None
     """Called with each row's index and outcome as it ends."""
+    total_budget: Budget | None
+    """The most that all the rows together may spend, earlier tries of the batch included."""
 
 
 class _Launch(NamedTuple):
@@ -114,8 +116,8 @@ class Crew(CrewDefinition):
 
         Args:
             inputs: The rows, each the inputs of one run.
-            options: `max_concurrency`, `batch_id` and `on_result`, which `BatchOptions` describes; and for each
-                run, those of `akickoff`, but for `run_id` and `answers`.
+            options: `max_concurrency`, `batch_id`, `on_result` and `total_budget`, which `BatchOptions` describes;
+                and for each run, those of `akickoff`, but for `run_id` and `answers`.
         """
         results: list[CrewOutput] = await self._await(self._launch_batch("akickoff_for_each", inputs, options))
         return results
@@ -182,12 +184,15 @@ class Crew(CrewDefinition):
         return _Launch(run.id, partial(kickoff, CrewState(self, run), arguments))
 
     def _launch_batch(self, method: str, rows: Iterable[Mapping[str, Any]], given: BatchOptions) -> _Launch:
-        from crewrt.runtime.crew.batch import Batch
+        from crewrt.runtime.crew.batch import Batch, as_rows
 
         check_options(method, given, BatchOptions.__optional_keys__, "inputs")
         own = (given.pop("max_concurrency", 8), given.pop("batch_id", None), given.pop("on_result", None))
-        batch = Batch(self, rows, self._run_options(given), *own)
-        return _Launch(batch.id, lambda sink: owned(partial(batch.run, sink)))
+        listed, budget = as_rows(rows), given.pop("total_budget", None)
+        if not isinstance(budget, Budget | None):
+            raise InputError(f"{method}() takes a Budget as its total_budget, such as Budget(usd=20).")
+        batch = Batch(self, self._run_options(given), *own)
+        return _Launch(batch.id, lambda sink: owned(partial(batch.run, listed, budget, sink)))
 
     def _run_options(self, given: SharedOptions, checkpoint: Checkpoint = None) -> RunOptions:
         """The kickoff's options, with the crew's own settings under them."""

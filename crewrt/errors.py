@@ -38,6 +38,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from crewrt.messages import UsageMetrics
     from crewrt.outputs import CrewOutput, Question, TaskOutput
 
 
@@ -147,6 +148,11 @@ class TaskTimeoutError(CrewError, TimeoutError):
 class BatchError(CrewError):
     """Some rows failed. `results` has each row's output or error, in input order."""
 
+    token_usage: UsageMetrics
+    """What all the rows have used, those that failed or paused included."""
+    cost: float | None
+    """That in US dollars, or None if a price or a token count is unknown."""
+
     def __init__(self, message: str, batch_id: str, results: Sequence[CrewOutput | Exception]) -> None:
         super().__init__(message)
         self.batch_id = batch_id
@@ -164,6 +170,9 @@ class Halt(CrewError):
 
 class BudgetExceededError(Halt):
     """The run reached its budget. It can be resumed with a higher one."""
+
+    is_total = False
+    """It was the `total_budget` of the run's batch."""
 
 
 class HookError(Halt):

@@ -1,129 +1,224 @@
-"""`run --batch`: one run for each row of a file that its results file lacks."""
+"""`run --batch`: one run for each row of a file that is not finished yet."""
 
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from crewrt.cli.attending import ask_under, result_data, resumer_for, silence
+from crewrt.cli.batch_plan import RESTART, Choices, find_earlier, version_of
 from crewrt.cli.exits import Exit, code_of, describe, report
 from crewrt.cli.figures import brief, counted, dollars, duration
+from crewrt.cli.ledger import Result
 from crewrt.cli.results import Results
 from crewrt.cli.rows import Row, read_rows
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, say, write_json
 from crewrt.cli.target import Wanted
-from crewrt.errors import BatchError, CrewChangedError, DefinitionError, InputError, RunPaused
-from crewrt.journal.spending import add_costs
+from crewrt.concurrency import owned, run_sync
+from crewrt.crew import Crew
+from crewrt.definitions.options import Budget
+from crewrt.errors import BatchError, BudgetExceededError, CrewChangedError, DefinitionError, RunPaused, StoreError
+from crewrt.journal.entries import Charge
+from crewrt.journal.spending import add_costs, total_cost, total_usage
 from crewrt.outputs import CrewOutput
 from crewrt.project import Loaded
-from crewrt.runtime.crew.batch import row_ids
+from crewrt.run.budget import start_meter
+from crewrt.run.options import SharedOptions
+from crewrt.runtime.crew.batch import Batch, OnResult, reserve_files
+from crewrt.runtime.crew.batch_record import EarlierRow, read_batch
+from crewrt.runtime.crew.batch_rows import PlannedRow, plan_rows
 
 _LISTED = 20  # unfinished rows that get a line of their own
 _REPORT_SECONDS = 5
 
 
-def rows_for(loaded: Loaded, shared: Mapping[str, Any], source: Path) -> list[Row]:
-    """`shared` are inputs for every row, under its own."""
-    return [Row(line, {**shared, **values}) for line, values in read_rows(source, Wanted.of(loaded.crew, shared))]
+class Work(NamedTuple):
+    """The rows that have no result, and what came before them."""
+
+    batch_id: str
+    rows: list[PlannedRow]
+    files: dict[str, str]
+    earlier: list[EarlierRow]
+    unstored: list[Result]
+    """The results whose runs the store no longer has."""
+    on_result: OnResult
+
+
+def rows_for(
+    loaded: Loaded, shared: Mapping[str, Any], typed: Mapping[str, str], source: Path, out: Path | None
+) -> tuple[list[Row], set[str]]:
+    """The rows, with the `shared` inputs under their own; and the inputs that neither they nor the command give."""
+    wanted = Wanted.of(loaded.crew, shared)
+    rows = read_rows(source, wanted, out)
+    defaults = set(shared).difference(map(wanted.spell, typed), *(row.values for row in rows))
+    return [Row(line, {**shared, **values}) for line, values in rows], defaults
+
+
+def work_here(crew: Crew, concurrency: int, budget: Budget | None, options: SharedOptions, work: Work) -> None:
+    batch = Batch(crew, crew._run_options(options), concurrency, work.batch_id, work.on_result)
+
+    async def run() -> None:
+        meter = None
+        if budget:
+            meter = await start_meter(budget, [charge for row in work.earlier for charge in row.charges])
+            for result in work.unstored:
+                spending = _Spending.of_result(result)
+                meter.spent["tokens"] += spending.tokens
+                meter.spent["usd"] += spending.cost or 0
+                meter.spent["requests"] += result.get("token_usage", {}).get("successful_requests", 0)
+        await batch.run_planned(work.rows, work.files, meter)
+
+    run_sync(partial(owned, run))
 
 
 def run_batch(
     loaded: Loaded,
     rows: list[Row],
     out: Path,
-    start: Callable[..., Any],
+    start: Callable[[Work], object],
     summary: TextIO | None,
     quiet: bool,
     shell: Shell,
-    batch_id: str | None = None,
+    choices: Choices,
 ) -> Exit:
-    """Give the rows that `out` lacks to `start`, which is like `kickoff_for_each`.
-
-    `summary`, if given, gets the counts as JSON.
-    """
+    """Give `start` the rows that are not finished. `summary`, if given, gets the counts as JSON."""
+    crew = loaded.crew
     if quiet or is_live():
-        silence(loaded.crew)
-    with Results(out, loaded.crew.identity) as results:
-        if results.done and batch_id not in (None, results.batch_id):
-            raise InputError(f"{out} holds the results of the batch {results.batch_id!r}. Name another --out.")
-        results.batch_id = batch_id or results.batch_id
-        tally = _Tally(loaded, rows, results, quiet, shell)
-        try:
-            with tally.shown(), suppress(BatchError):
-                start([row.values for _, row in tally.work], batch_id=results.batch_id, on_result=tally.note)
-            code = min(tally.unfinished, default=Exit.OK)
-        except (Exception, KeyboardInterrupt, SystemExit) as error:
-            code = report(error)
+        silence(crew)
+    results, version = Results(out, crew.identity, len(rows)), version_of(crew)
+    earlier = run_sync(partial(find_earlier, crew, results, choices, version))
+    inputs = [row.values for row in rows]
+    plan = partial(plan_rows, crew, rows=inputs, earlier=earlier, defaults=choices.defaults, restart=RESTART)
+    planned = plan(batch_id := results.batch_id)
+    files = reserve_files(crew, planned)
+    results.open()
+    if results.batch_id != batch_id:  # the same command began elsewhere at the same moment
+        planned = plan(results.batch_id)
+        files = reserve_files(crew, planned)
+    lines = {row.run_id: source.line for row, source in zip(planned, rows, strict=True)}
+    missing = [row for row in planned if row.run_id not in results.done]
+    unstored = [results.done[row.run_id] for row in earlier if not row.is_stored]
+    tally = _Tally(loaded, missing, lines, results, version, quiet, shell)
+    try:
+        with results.kept_current(lines), tally.shown(), suppress(BatchError):
+            if missing:
+                start(Work(results.batch_id, missing, files, earlier, unstored, tally.note))
+        code = min(tally.unfinished, default=Exit.OK)
+    except (Exception, KeyboardInterrupt, SystemExit) as error:
+        code = report(error)
+    tally.count_unfinished_work()
     counts = {"paused": tally.unfinished[Exit.PAUSED]}
     counts["failed"] = tally.unfinished.total() - counts["paused"]
     if code or not quiet:
         others = "".join(f", {number:,} {state}" for state, number in counts.items() if number)
-        earlier = f" ({tally.earlier:,} from before)" if tally.earlier else ""
-        say(f"{tally.done:,} of {counted(len(rows), 'row')} done in {out}{earlier}{others}. This took {tally.spent()}.")
+        before = f" ({tally.earlier:,} from before)" if tally.earlier else ""
+        say(f"{tally.done:,} of {counted(len(rows), 'row')} done in {out}{before}{others}. This took {tally.spent()}.")
     if code:
-        say(f"To do only the missing rows:\n  {shell.again()}")
+        say(f"To do only the missing rows:\n  {shell.again(without='--fresh')}")
     if summary:
-        totals = {"total_tokens": tally.tokens, "cost": tally.cost}
+        totals = {"total_tokens": tally.spending.tokens, "cost": tally.spending.cost}
         write_json({"rows": len(rows), "completed": tally.done, **counts, **totals}, summary)
     return code
 
 
+@dataclass(frozen=True, slots=True)
+class _Spending:
+    tokens: int = 0
+    cost: float | None = 0.0
+
+    @classmethod
+    def of_result(cls, result: Result) -> "_Spending":
+        return cls(result.get("token_usage", {}).get("total_tokens", 0), result.get("cost"))
+
+    @classmethod
+    def of_charges(cls, charges: Sequence[Charge]) -> "_Spending":
+        return cls(total_usage(charges).total_tokens, total_cost(charges))
+
+    def __add__(self, other: "_Spending") -> "_Spending":
+        return _Spending(self.tokens + other.tokens, add_costs([self.cost, other.cost]))
+
+    def __str__(self) -> str:
+        return f"{counted(self.tokens, 'token')}, {dollars(self.cost)}"
+
+
 class _Tally:
-    def __init__(self, loaded: Loaded, rows: list[Row], results: Results, quiet: bool, shell: Shell) -> None:
-        self.loaded, self.results, self.quiet, self.total = loaded, results, quiet, len(rows)
+    def __init__(
+        self,
+        loaded: Loaded,
+        rows: list[PlannedRow],
+        lines: Mapping[str, int],
+        results: Results,
+        version: str,
+        quiet: bool,
+        shell: Shell,
+    ) -> None:
+        self.loaded, self.results, self.version, self.quiet = loaded, results, version, quiet
+        self.rows, self.lines, self.total = rows, lines, len(lines)
         self.resumer = resumer_for(shell, loaded)
-        ids = row_ids(results.batch_id, [row.values for row in rows])
-        self.missing = set(ids) - results.done
-        # Identical rows are numbered as they come, so they go in together. The store answers for the finished ones.
-        twins = {self._values_id(run_id) for run_id in self.missing}
-        self.work = [(run_id, row) for run_id, row in zip(ids, rows, strict=True) if self._values_id(run_id) in twins]
-        self.done = self.earlier = len(rows) - len(self.missing)
+        self.missing = {row.run_id for row in rows}
+        self.done = self.earlier = self.total - len(rows)
         self.unfinished: Counter[Exit] = Counter()
-        self.tokens = 0
-        self.cost: float | None = 0.0
+        self.spending = _Spending()
+        self._is_over_budget = False
         self._began = self._reported = time.monotonic()
         self._lock = threading.Lock()
 
     def note(self, index: int, outcome: CrewOutput | Exception) -> None:
-        run_id, row = self.work[index]
-        if run_id not in self.missing:
-            return
+        row = self.rows[index]
         none_yet = self.done == self.earlier
         if isinstance(outcome, DefinitionError) and not isinstance(outcome, CrewChangedError) and none_yet:
             raise outcome  # such as a missing key, over which every other row would fail too
         with self._lock:
             if isinstance(outcome, Exception):
-                return self._note_unfinished(row, run_id, outcome)
-            result = result_data(outcome, "tasks_output")
-            self.results.add(row.line, run_id, {"inputs": row.values, **result})
+                return self._note_unfinished(self.lines[row.run_id], row.run_id, outcome)
+            result = {"inputs": row.inputs, **result_data(outcome, "tasks_output"), "version": self.version}
+            result["at"] = row.earlier.created if row.earlier else round(time.time())
+            if row.values.files:
+                result["files"] = row.values.files
+            self.results.add(self.lines[row.run_id], result)
+            self.missing.discard(row.run_id)
             self.done += 1
-            self.tokens += outcome.token_usage.total_tokens
-            self.cost = add_costs([self.cost, result["cost"]])
+            self.spending += _Spending.of_result(result)
             if not (self.quiet or is_live()) and time.monotonic() > self._reported + _REPORT_SECONDS:
                 self._reported = time.monotonic()
                 say(f"{self.done:,}/{self.total:,} rows, {self.spent()}")
 
-    def _note_unfinished(self, row: Row, run_id: str, error: Exception) -> None:
+    def count_unfinished_work(self) -> None:
+        """Add what the rows with no result have spent. The store has that, whoever ran them and however they ended."""
+        if not self.missing:
+            return
+        crew = self.loaded.crew
+        try:
+            stored = run_sync(partial(read_batch, crew.run_store, self.results.batch_id, crew, None))
+        except StoreError:
+            say("Note: the store cannot be read, so the totals leave out the unfinished rows.")
+            return
+        charges = [charge for row in stored if row.run_id in self.missing for charge in row.charges]
+        self.spending += _Spending.of_charges(charges)
+
+    def _note_unfinished(self, line: int, run_id: str, error: Exception) -> None:
         self.unfinished[Exit.PAUSED if code_of(error) is Exit.PAUSED else Exit.FAILED] += 1
-        if self.unfinished.total() > _LISTED:
+        if isinstance(error, BudgetExceededError) and error.is_total:
+            if not self._is_over_budget:  # it stops every row that is left
+                say(describe(error))
+            self._is_over_budget = True
+        elif self.unfinished.total() > _LISTED:
             if self.unfinished.total() == _LISTED + 1:
                 say("More rows did not finish. `crewrt runs` lists them all.")
         elif isinstance(error, RunPaused):
             resume = self.resumer(run_id) or "its store is 'memory', so it cannot be answered later"
-            say(f"The row on line {row.line} is waiting for an answer: {resume}")
+            say(f"The row on line {line} is waiting for an answer: {resume}")
         else:
-            say(f"The row on line {row.line} failed, as run {run_id}: {brief(describe(error), 400)}")
-
-    def _values_id(self, run_id: str) -> str:
-        """`row` for `batch-row-2`."""
-        return run_id.removeprefix(f"{self.results.batch_id}-").partition("-")[0]
+            say(f"The row on line {line} failed, as run {run_id}: {brief(describe(error), 400)}")
 
     def spent(self) -> str:
-        return f"{duration(time.monotonic() - self._began)}, {counted(self.tokens, 'token')}, {dollars(self.cost)}"
+        return f"{duration(time.monotonic() - self._began)}, {self.spending}"
 
     @contextmanager
     def shown(self) -> Iterator[None]:

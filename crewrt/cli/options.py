@@ -20,6 +20,12 @@ Quiet = Annotated[bool, Parameter(name=["--quiet", "-q"], help="Show no progress
 StoreAt = Annotated[
     str | None, Parameter(name="--store", help="Where runs are recorded, in place of CREWRT_STORE or .crewrt/runs.db.")
 ]
+Out = Annotated[Path | None, Parameter(help="The file for a batch's results: .jsonl, .json, .csv, .tsv or .xlsx.")]
+Fresh = Annotated[bool, Parameter(help="Do every row of a batch again, though --out has had its results.")]
+KeepOutputs = Annotated[bool, Parameter(help="Go on with finished work, though the crew has been edited since.")]
+BudgetTokens = Annotated[int | None, Parameter(help="The most tokens that the run, or the whole batch, may use.")]
+BudgetRequests = Annotated[int | None, Parameter(help="The most model calls that it may make.")]
+BudgetUsd = Annotated[float | None, Parameter(help="The most US dollars that it may spend.")]
 
 
 def parse_pairs(pairs: Iterable[str] | None, option: str = "--input") -> dict[str, str]:

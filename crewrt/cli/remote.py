@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 from cyclopts import Parameter
 
 from crewrt.cli.attending import write_result
-from crewrt.cli.batch import rows_for, run_batch
+from crewrt.cli.batch import Work, rows_for, run_batch
+from crewrt.cli.batch_plan import Choices
 from crewrt.cli.exits import Exit, describe, report
 from crewrt.cli.figures import counted
-from crewrt.cli.options import AsJson, Inputs, Model, Pairs, Quiet, StoreAt, find_store, parse_pairs
+from crewrt.cli.options import AsJson, Fresh, Inputs, KeepOutputs, Model, Pairs, Quiet, StoreAt, find_store, parse_pairs
 from crewrt.cli.progress import Progress
 from crewrt.cli.rows import Row, as_sent
 from crewrt.cli.run import RunId
@@ -27,6 +28,7 @@ from crewrt.store import Store
 
 if TYPE_CHECKING:  # imported inside the commands, so that their --help needs no extra
     from crewrt.temporal import Remote, RemoteRun
+    from crewrt.temporal.remote import SubmitBatchOptions
 
 Target = Annotated[str, Parameter(help="A YAML file, a project's folder, file.py or module:name.")]
 Queue = Annotated[str | None, Parameter(help="Temporal's task queue, in place of the one named after the crew.")]
@@ -65,8 +67,10 @@ def submit(
     batch: Annotated[Path | None, Parameter(help="A CSV or JSON Lines file with a run's inputs in each row.")] = None,
     batch_id: Annotated[str | None, Parameter(help="Submitting a batch again does only what is missing.")] = None,
     out: Annotated[
-        Path | None, Parameter(help="Wait for the batch, and add its results to this JSON Lines file.")
+        Path | None, Parameter(help="Wait for the batch, and write its results to this file, as `run` does.")
     ] = None,
+    fresh: Fresh = False,
+    keep_outputs: KeepOutputs = False,
     queue: Queue = None,
     store: StoreAt = None,
     as_json: AsJson = False,
@@ -79,6 +83,8 @@ def submit(
         raise InputError("--file and --run-id are for one run. Leave them out of a batch.")
     if not batch and (out or batch_id):
         raise InputError("--out and --batch-id go with --batch. To save one run's result: --wait > result.txt")
+    if (fresh and (batch_id or not out)) or (keep_outputs and not batch):
+        raise InputError("--keep-outputs goes with --batch. --fresh goes with --out, and without --batch-id.")
     if batch and wait and not out:
         raise InputError("To wait for a batch, name a file for its results with --out.")
     shell, attached = Shell(store), anchored(attached)
@@ -87,11 +93,14 @@ def submit(
         remote = Remote(loaded.crew, queue=queue)
         given = gather_inputs(loaded, typed, attached, whole=batch is None)
         if batch:
-            rows = [Row(line, as_sent(values)) for line, values in rows_for(loaded, given, batch)]
+            rows, defaults = rows_for(loaded, given, typed, batch, out)
+            rows = [Row(line, as_sent(values)) for line, values in rows]
+            choices = Choices(defaults, batch_id, fresh, keep_outputs)
             if out:
                 start = partial(_submit_and_wait, shell, remote, quiet)
-                return run_batch(loaded, rows, out, start, stdout if as_json else None, quiet, shell, batch_id)
-            submitted = remote.submit_for_each([row.values for row in rows], batch_id=batch_id)
+                return run_batch(loaded, rows, out, start, stdout if as_json else None, quiet, shell, choices)
+            options: SubmitBatchOptions = {"batch_id": batch_id, "keep_outputs": keep_outputs}
+            submitted = run_sync(partial(remote._submit_batch, [row.values for row in rows], options, defaults))
             ids = [run.run_id for run in submitted.runs]
             summary: dict[str, Any] = {"batch_id": submitted.batch_id, "run_ids": ids}
             note = f"Submitted. For the results, add to this command: --batch-id {submitted.batch_id} --out FILE"
@@ -179,10 +188,8 @@ def _watch(shell: Shell, run: "RemoteRun", store: Store, out: TextIO, as_json: b
     return Exit.OK
 
 
-def _submit_and_wait(
-    shell: Shell, remote: "Remote", quiet: bool, rows: list[dict[str, Any]], batch_id: str, on_result: Any
-) -> None:
-    batch = remote.submit_for_each(rows, batch_id=batch_id)
+def _submit_and_wait(shell: Shell, remote: "Remote", quiet: bool, work: Work) -> None:
+    batch = run_sync(partial(remote._submit_rows, work.batch_id, work.rows))
     if not quiet:
-        say(f"Waiting for {counted(len(rows), 'run')} on {remote.queue}. They go on if this stops.")
-    batch.results(on_result, lambda index, questions: _ask(shell, batch.runs[index].run_id, remote.store, questions))
+        say(f"Waiting for {counted(len(work.rows), 'run')} on {remote.queue}. They go on if this stops.")
+    batch.results(work.on_result, lambda index, asked: _ask(shell, batch.runs[index].run_id, remote.store, asked))

@@ -27,11 +27,13 @@ class Row(NamedTuple):
     values: dict[str, Any]
 
 
-def read_rows(path: Path, wanted: Wanted) -> list[Row]:
+def read_rows(path: Path, wanted: Wanted, out: Path | None = None) -> list[Row]:
     """Every row, under the crew's own names for its inputs. Any fault is raised before a row has run."""
     try:
         if path.is_dir():
-            return _document_rows(path, wanted)
+            return _document_rows(path, wanted, out)
+        if out and out.exists() and out.samefile(path):
+            raise InputError(f"--batch and --out are both {path}. Name another --out.")
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than {MAX_BYTES // 2**20} MiB. Split it.")
         text = path.read_text("utf-8-sig")
@@ -53,11 +55,13 @@ class _Document(File, str):
     """A file to the run, and its path in the results."""
 
 
-def _document_rows(folder: Path, wanted: Wanted) -> list[Row]:
+def _document_rows(folder: Path, wanted: Wanted, out: Path | None) -> list[Row]:
     """A row for each file, which is the one input that the crew lacks, or else is attached as `file`."""
     name = min(wanted.required) if len(wanted.required) == 1 else "file"
     wanted.check([name], f"the folder {folder}")
     paths = sorted(path for path in folder.iterdir() if path.is_file() and not _NO_DOCUMENT.fullmatch(path.name))
+    if out and out.parent.resolve() == folder.resolve():
+        paths = [path for path in paths if path.name != out.name and not path.name.startswith(f"{out.stem}.before-")]
     if not paths:
         raise InputError(f"The folder {folder} has no documents. Its subfolders and hidden files are not read.")
     return [Row(number, {name: _Document(str(path))}) for number, path in enumerate(paths, 1)]

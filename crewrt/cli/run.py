@@ -1,6 +1,7 @@
 """The commands that run a crew here: run, resume and replay."""
 
 import asyncio
+import math
 import os
 import re
 from functools import partial
@@ -11,7 +12,22 @@ from cyclopts import Parameter
 
 from crewrt.cli.attending import attend, resumer_for
 from crewrt.cli.exits import Exit
-from crewrt.cli.options import AsJson, Inputs, Model, Pairs, Quiet, StoreAt, find_store, parse_pairs
+from crewrt.cli.options import (
+    AsJson,
+    BudgetRequests,
+    BudgetTokens,
+    BudgetUsd,
+    Fresh,
+    Inputs,
+    KeepOutputs,
+    Model,
+    Out,
+    Pairs,
+    Quiet,
+    StoreAt,
+    find_store,
+    parse_pairs,
+)
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import reserved_stdout, say
 from crewrt.cli.target import (
@@ -24,10 +40,13 @@ from crewrt.cli.target import (
     merge_inputs,
     seen_from,
 )
+from crewrt.crew import Crew
+from crewrt.definitions.options import Budget
 from crewrt.errors import InputError
 from crewrt.journal import places
 from crewrt.journal.reader import read
 from crewrt.project import Loaded
+from crewrt.run.options import SharedOptions
 from crewrt.store import Store
 
 RunId = Annotated[str, Parameter(help="The run's id.")]
@@ -46,8 +65,13 @@ def run(
         Path | None,
         Parameter(help="A CSV or JSON Lines file with a run's inputs in each row, or a folder of documents."),
     ] = None,
-    out: Annotated[Path | None, Parameter(help="The JSON Lines file for a batch's results.")] = None,
+    out: Out = None,
     concurrency: Annotated[int, Parameter(help="How many of a batch's rows run at once.")] = 8,
+    fresh: Fresh = False,
+    keep_outputs: KeepOutputs = False,
+    budget_tokens: BudgetTokens = None,
+    budget_requests: BudgetRequests = None,
+    budget_usd: BudgetUsd = None,
     store: StoreAt = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
@@ -57,6 +81,9 @@ def run(
         raise InputError("--batch and --out go together. To save one run's result, redirect stdout: > result.txt")
     if batch and (attached or run_id is not None):
         raise InputError("--file and --run-id are for one run. Leave them out of a batch.")
+    if fresh and not batch:
+        raise InputError("--fresh goes with --batch. To do one run again, give it another --run-id, or none.")
+    budget = _budget(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
     shell, attached = Shell(store), anchored(attached)
     if concurrency < 1:
         raise InputError(f"--concurrency must be 1 or more, not {concurrency}.")
@@ -64,14 +91,15 @@ def run(
     with reserved_stdout() as stdout, inside_project(target, model, store) as loaded:
         given = gather_inputs(loaded, typed, attached, whole=batch is None)
         if batch and out:
-            from crewrt.cli.batch import rows_for, run_batch
+            from crewrt.cli.batch import rows_for, run_batch, work_here
+            from crewrt.cli.batch_plan import Choices
 
-            rows, each = (
-                rows_for(loaded, given, batch),
-                partial(loaded.crew.kickoff_for_each, max_concurrency=concurrency),
-            )
-            return run_batch(loaded, rows, out, each, stdout if as_json else None, quiet, shell)
-        start = partial(loaded.crew.kickoff, given, attached or None, run_id=run_id)
+            rows, defaults = rows_for(loaded, given, typed, batch, out)
+            each = partial(work_here, loaded.crew, concurrency, budget, _options(loaded.crew, None, keep_outputs))
+            choices = Choices(defaults, fresh=fresh, keep_outputs=keep_outputs)
+            return run_batch(loaded, rows, out, each, stdout if as_json else None, quiet, shell, choices)
+        options = _options(loaded.crew, budget, keep_outputs)
+        start = partial(loaded.crew.kickoff, given, attached or None, run_id=run_id, **options)
         return attend(loaded, start, stdout, resumer_for(shell, loaded, run_id and model), as_json=as_json, quiet=quiet)
 
 
@@ -83,14 +111,20 @@ def resume(
     ] = None,
     model: Model = None,
     target: Target = None,
+    keep_outputs: KeepOutputs = False,
+    budget_tokens: BudgetTokens = None,
+    budget_requests: BudgetRequests = None,
+    budget_usd: BudgetUsd = None,
     store: StoreAt = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> Exit:
+    budget = _budget(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
     shell, replies = Shell(store), parse_pairs(answers, "--answer")
     with reserved_stdout() as stdout:
         loaded, _ = _load_again(run, target, model, store)
-        start = partial(loaded.crew.kickoff, from_checkpoint=run, answers=replies)
+        options = _options(loaded.crew, budget, keep_outputs)
+        start = partial(loaded.crew.kickoff, from_checkpoint=run, answers=replies, **options)
         resumer = resumer_for(shell, loaded, model, moved=bool(target))
         return attend(loaded, start, stdout, resumer, as_json=as_json, quiet=quiet)
 
@@ -102,17 +136,38 @@ def replay(
     inputs: Inputs = None,
     model: Model = None,
     target: Target = None,
+    keep_outputs: KeepOutputs = False,
+    budget_tokens: BudgetTokens = None,
+    budget_requests: BudgetRequests = None,
+    budget_usd: BudgetUsd = None,
     store: StoreAt = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> Exit:
+    budget = _budget(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
     shell, typed = Shell(store), parse_pairs(inputs)
     with reserved_stdout() as stdout:
         loaded, recorded = _load_again(run, target, model, store)
         given = merge_inputs(loaded.crew, {**loaded.inputs, **recorded}, typed, whole=False)
         changed = {name: value for name, value in given.items() if name not in recorded or value != recorded[name]}
-        start = partial(loaded.crew.replay, task, changed or None, run_id=run)
+        options = _options(loaded.crew, budget, keep_outputs)
+        start = partial(loaded.crew.replay, task, changed or None, run_id=run, **options)
         return attend(loaded, start, stdout, resumer_for(shell, loaded), as_json=as_json, quiet=quiet)
+
+
+def _budget(**limits: float | None) -> Budget | None:
+    given = {unit: limit for unit, limit in limits.items() if limit is not None}
+    for unit, limit in given.items():
+        if not 0 < limit < math.inf:
+            raise InputError(f"--budget-{unit} must be a number above 0, not {limit}.")
+    return Budget.model_validate(given) if given else None
+
+
+def _options(crew: Crew, budget: Budget | None, keep_outputs: bool) -> SharedOptions:
+    """For a kickoff. The limits that were typed are laid over the crew's own."""
+    if budget and crew.budget:
+        budget = crew.budget.model_copy(update=budget.model_dump(exclude_none=True))
+    return {"budget": budget, "keep_outputs": keep_outputs}
 
 
 def _load_again(run_id: str, target: str | None, model: str | None, setting: str | None) -> tuple[Loaded, Any]:

@@ -43,9 +43,9 @@ class Shell:
         join = subprocess.list2cmdline if os.name == "nt" else shlex.join
         return " && ".join(map(join, [*([["cd", self.near(folder)]] if folder else []), [path, *rest, *words]]))
 
-    def again(self) -> str:
+    def again(self, without: str = "") -> str:
         """The command that was typed, less a store's password, since stderr ends up in logs."""
-        words, typed = sys.argv[1:], self.typed_store
+        words, typed = [word for word in sys.argv[1:] if not without or word != without], self.typed_store
         if typed and is_postgres(shown := locate(typed)):
             hidden = {typed: shown, f"--store={typed}": f"--store={shown}"}
             words = [hidden.get(word, word) for word in words]

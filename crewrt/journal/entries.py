@@ -63,6 +63,8 @@ class RunStart(Entry, kind="run"):
     files: dict[str, "FileReference"] | None = None
     objects: list[list[str]] | None = None
     metadata: Json | None = None
+    batch: str | None = None
+    """The batch that it is a row of."""
 
 
 class Kickoff(Entry, kind="kickoff"):

@@ -19,6 +19,7 @@ from pydantic_core import from_json
 from crewrt.memory import ranking, words
 from crewrt.memory.records import Entry, Hit, Kind, MemoryRecord, Owner, Selection, Shelf, Span, storable
 from crewrt.memory.shortlist import Shortlister
+from crewrt.store.base import batch_of
 from crewrt.store.database import Connection, Database
 
 SHELF_BITS = 32
@@ -281,11 +282,25 @@ def _select(db: Connection, selection: Selection) -> tuple[list[Span], set[int]]
         if selection.not_from is not None:
             own = "SELECT head, tail FROM entries WHERE shelf = ? AND origin = ?"
             passed += db.execute(own, (number, _key(selection.not_from))).fetchall()
+        if selection.not_from_batch is not None:
+            passed += _from_batch(db, number, selection.not_from_batch)
         if wanted := set(selection.categories or ()):
             rows = db.execute("SELECT head, tail, details FROM entries WHERE shelf = ?", (number,)).fetchall()
             passed += [row[:2] for row in rows if wanted.isdisjoint(from_json(row[2]).get("categories", ()))]
     hidden = {id for first, last in passed for id in range(first, last + 1)}
     return (spans if sum(span.last - span.first + 1 for span in spans) > len(hidden) else []), hidden
+
+
+def _from_batch(db: Connection, shelf: int, batch_id: str) -> list[tuple[int, int]]:
+    """The entries whose origin is named as a row of the batch is."""
+    prefix = _key(f"{batch_id}-").removesuffix('"')
+    # A row's id goes on with 16 digits, and then ends or has its number. The few others need a closer look.
+    select = (
+        "SELECT head, tail, CASE WHEN length(origin) = ? THEN NULL ELSE origin END FROM entries "
+        "WHERE shelf = ? AND substr(origin, 1, ?) = ?"
+    )
+    rows = db.execute(select, (len(prefix) + 17, shelf, len(prefix), prefix)).fetchall()
+    return [(head, tail) for head, tail, origin in rows if origin is None or batch_of(from_json(origin)) == batch_id]
 
 
 def _record(db: Connection, head: int) -> Iterable[tuple[int, MemoryRecord]]:

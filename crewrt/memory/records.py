@@ -66,6 +66,8 @@ class Selection(NamedTuple):
     categories: Sequence[str] | None = None
     not_from: str | None = None
     """An origin to leave out."""
+    not_from_batch: str | None = None
+    """A batch whose rows' entries are left out."""
 
 
 class Span(NamedTuple):

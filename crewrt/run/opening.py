@@ -108,6 +108,8 @@ async def take_up(run: Run) -> None:
             enter_scope(run, run.journal.writer.record, is_named=run.must_exist)
         run.charges[:] = [charge for _, charge in run.journal.tree.charges()]
     run.meters = run.outer.meters if run.outer else ()
+    if run.batch_meter:
+        run.meters = (*run.meters, run.batch_meter)
     if (budget := run.options.get("budget")) and not run.finished:
         run.meters = (*run.meters, await start_meter(budget, run.charges))
 

@@ -109,6 +109,11 @@ class Run:
     begun = False
     """It has passed its checks. Before that, it is recorded only if user code has run."""
 
+    batch: str | None = None
+    """The batch that it is a row of."""
+    batch_meter: Meter | None = None
+    """The budget that it shares with the other rows."""
+
     sink: Sink | None = None
     human_handler: Callable[[Question], Any] | None = None
 

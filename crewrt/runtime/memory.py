@@ -24,6 +24,7 @@ from crewrt.run.listening import emit, emit_anyway
 from crewrt.run.run import Origin, Run
 from crewrt.run.step import step
 from crewrt.runtime.memory_uses import MemoryUse, uses_of
+from crewrt.store.base import batch_of
 
 T = TypeVar("T")
 
@@ -67,6 +68,11 @@ class CrewMemory:
 
     def __init__(self, run: Run) -> None:
         self.run = run
+        self.batch = _batch_around(run)
+        self.source = run.own_id
+        """The origin of what it saves. Anywhere inside a batch, that is named as a row is."""
+        if self.batch and batch_of(run.own_id) != self.batch:
+            self.source = f"{self.batch}-{digest(run.own_id)[:16]}"
         self.uses: dict[AgentDefinition, list[MemoryUse]] = {}
         self.knowledge: dict[AgentDefinition, list[tuple[Knowledge, Embedder | None]]] = {}
         self._saves: list[Owned[None]] = []
@@ -115,7 +121,7 @@ class CrewMemory:
         hits = []
         for index, owners in use.reads.items():
             # This run's outputs reach its tasks as context, or were left out of it on purpose.
-            selection = Selection("memory", owners, self.run.scope, not_from=self.run.own_id)
+            selection = Selection("memory", owners, self.run.scope, not_from=self.source, not_from_batch=self.batch)
             hits += await retrieval.search(index, embedder, selection, query, use.memory.limit)
         return hits
 
@@ -142,7 +148,7 @@ class CrewMemory:
             async with self._storing:
                 await run.flush()  # the acceptance is recorded before it is remembered
                 await emit(run, MemorySaveStartedEvent, origin, value=text)
-                make = partial(_entry, run, description, text)
+                make = partial(_entry, run.scope, self.source, description, text)
                 entry = await in_thread(make) if len(text) > LONG_OUTPUT else make()
                 for use in uses:
                     weighed = replace(entry, importance=use.memory.default_importance)
@@ -168,9 +174,14 @@ class CrewMemory:
             await emit_anyway(run, MemorySaveCompletedEvent, origin, value=text, save_time_ms=took)
 
 
-def _entry(run: Run, description: str, text: str) -> Entry:
+def _batch_around(run: Run) -> str | None:
+    """The outermost batch that the run is a row of, or was started by a row of."""
+    return (run.outer and _batch_around(run.outer)) or run.batch
+
+
+def _entry(scope: str | None, origin: str, description: str, text: str) -> Entry:
     # The id makes a save that is repeated, after a crash or by another run, add nothing.
-    entry = Entry(digest(run.scope, description, text), text, _brief(description), run.own_id)
+    entry = Entry(digest(scope, description, text), text, _brief(description), origin)
     entry.passages = list(entry.cut())
     return entry
 

@@ -1,5 +1,7 @@
 """The contract that every store meets."""
 
+import re
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +13,8 @@ Status = Literal["queued", "running", "completed", "failed", "cancelled", "pause
 
 Entry = tuple[str, bytes]
 """A place in the run, and the JSON recorded there."""
+
+_ROW_ID = re.compile(r"(.+)-[0-9a-f]{16}(?:-\d{1,9})?")
 
 
 class RunRecord(NamedTuple):
@@ -82,6 +86,11 @@ class Store(ABC):
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
         """Runs, newest first."""
 
+    async def batch_runs(self, batch_id: str) -> list[tuple[RunRecord, list[Entry]]]:
+        """`read` for each row of a batch, oldest first."""
+        records = await self.runs(limit=sys.maxsize)
+        return [await self.read(record.id) for record in reversed(records) if batch_of(record.id) == batch_id]
+
     @abstractmethod
     async def delete(
         self,
@@ -97,6 +106,12 @@ class Store(ABC):
         A run in progress is left alone; if it was asked for by id or scope, nothing is erased and
         RunBusyError is raised.
         """
+
+
+def batch_of(run_id: str) -> str | None:
+    """The batch that a row's id names. After that come a digest of the row, and its number among equal ones."""
+    found = _ROW_ID.fullmatch(run_id)
+    return found[1] if found else None
 
 
 def busy(run_id: str, advice: str = "") -> RunBusyError:

@@ -5,11 +5,12 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from crewrt.errors import RunNotFoundError
-from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, busy
+from crewrt.errors import RunNotFoundError, StoreError
+from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, batch_of, busy
 
 MAX_RUNS = 1000
 MAX_BYTES = 64 * 2**20
+MAX_LOST_BATCHES = 100_000
 
 
 @dataclass(slots=True)
@@ -20,7 +21,10 @@ class _Kept:
 
 
 class MemoryStore(Store):
-    """Keeps runs in progress, and the latest completed and the latest unfinished ones up to the bounds each."""
+    """Keeps runs in progress, and the latest completed and the latest unfinished ones up to the bounds each.
+
+    A batch is kept or dropped whole, since one with some rows missing would do those again.
+    """
 
     location = "memory"
 
@@ -30,6 +34,9 @@ class MemoryStore(Store):
         self._completed: dict[str, int] = {}
         self._unfinished: dict[str, int] = {}
         self._bytes = {True: 0, False: 0}
+        self._batches: dict[str, dict[str, int]] = {}
+        self._batch_bytes = 0
+        self._lost_batches: dict[str, None] = {}
         self._lock = threading.Lock()
 
     async def claim(self, run: RunRecord, first: Sequence[Entry] | None) -> Claim:
@@ -56,6 +63,9 @@ class MemoryStore(Store):
             if status == "running":
                 return
             kept.record = kept.record._replace(status=status, updated=time.time())
+            if batch_id := batch_of(kept.record.id):
+                self._list_row(batch_id, kept)
+                return
             done = status == "completed"
             shelf = self._completed if done else self._unfinished
             shelf[kept.record.id] = size = sum(map(len, kept.entries.values()))
@@ -76,6 +86,16 @@ class MemoryStore(Store):
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
         with self._lock:
             return self._matching(crew=crew, status=status)[:limit]
+
+    async def batch_runs(self, batch_id: str) -> list[tuple[RunRecord, list[Entry]]]:
+        with self._lock:
+            if batch_id in self._lost_batches:
+                raise StoreError(
+                    f"The memory store has dropped the batch {batch_id!r} to make room, so it cannot tell which rows "
+                    "are done. Use a new batch_id to do them all, and a store on disk to keep batches."
+                )
+            rows = [kept for run_id, kept in self._runs.items() if run_id.startswith(batch_id)]
+            return [(kept.record, list(kept.entries.items())) for kept in rows if batch_of(kept.record.id) == batch_id]
 
     async def delete(
         self,
@@ -108,7 +128,24 @@ class MemoryStore(Store):
             )
         return self._runs[run_id]
 
+    def _list_row(self, batch_id: str, kept: _Kept) -> None:
+        """Make its batch the latest, which stays whatever its size."""
+        self._batches[batch_id] = rows = self._batches.pop(batch_id, {})
+        rows[kept.record.id] = size = sum(map(len, kept.entries.values()))
+        self._batch_bytes += size
+        while len(self._batches) > 1 and self._batch_bytes > MAX_BYTES:
+            oldest = next(iter(self._batches))
+            for run_id in list(self._batches[oldest]):
+                self._drop(run_id)
+            self._lost_batches[oldest] = None
+            if len(self._lost_batches) > MAX_LOST_BATCHES:
+                del self._lost_batches[next(iter(self._lost_batches))]
+
     def _unlist(self, run_id: str) -> None:
+        if (batch_id := batch_of(run_id)) and batch_id in self._batches:
+            self._batch_bytes -= self._batches[batch_id].pop(run_id, 0)
+            if not self._batches[batch_id]:
+                del self._batches[batch_id]
         self._bytes[True] -= self._completed.pop(run_id, 0)
         self._bytes[False] -= self._unfinished.pop(run_id, 0)
 

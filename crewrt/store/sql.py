@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from crewrt.errors import RunBusyError, RunNotFoundError
-from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, busy
+from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, batch_of, busy
 from crewrt.store.database import Connection, Database
 
 _RECORD = "id, crew, scope, status, created, updated"
@@ -100,6 +100,16 @@ class SqlStore(Store):
         sql = f"SELECT {_RECORD} FROM runs WHERE {where} ORDER BY number DESC LIMIT ?"
         rows = await self.database.submit(lambda c: c.execute(sql, [*values, limit]).fetchall(), writes=False)
         return [RunRecord(*row) for row in rows]
+
+    async def batch_runs(self, batch_id: str) -> list[tuple[RunRecord, list[Entry]]]:
+        def read(connection: Connection) -> list[tuple[RunRecord, list[Entry]]]:
+            # Not a range of ids, whose order depends on the database's collation.
+            sql = f"SELECT number, {_RECORD} FROM runs WHERE substr(id, 1, ?) = ? ORDER BY number"
+            rows = connection.execute(sql, (len(batch_id), batch_id)).fetchall()
+            found = [(row[0], RunRecord(*row[1:])) for row in rows]
+            return [(run, self._entries(connection, number)) for number, run in found if batch_of(run.id) == batch_id]
+
+        return await self.database.submit(read, writes=False)
 
     async def delete(
         self,

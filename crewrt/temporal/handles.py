@@ -15,14 +15,14 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from crewrt.concurrency import call, in_thread, join, run_sync
 from crewrt.crew import Crew
-from crewrt.errors import CrewError, InputError, RunPaused, StoreError
+from crewrt.errors import CrewError, InputError, RunNotFoundError, RunPaused, StoreError
 from crewrt.events import BaseEvent, CrewKickoffCompletedEvent, CrewKickoffFailedEvent
-from crewrt.journal.entries import State
+from crewrt.journal.entries import Charge, State
 from crewrt.journal.reader import read
 from crewrt.outputs import CrewOutput, Question
 from crewrt.report import read_run
 from crewrt.run.questions import read_answers
-from crewrt.runtime.crew.batch import OnResult, all_or_error
+from crewrt.runtime.crew.batch import OnResult, batch_error
 from crewrt.store import RunRecord, Store, open_store
 from crewrt.temporal.connection import asking, connect, workflow_id
 from crewrt.temporal.failures import RunCancelledError, TemporalError, revive
@@ -152,6 +152,13 @@ class RemoteRun:
         """`acancel`, blocking."""
         run_sync(self.acancel)
 
+    async def _charges(self) -> list[Charge]:
+        try:
+            _, stored = await self._store.read(self.run_id)
+        except RunNotFoundError:
+            return []
+        return [charge for _, charge in (await in_thread(read, stored)).charges()]
+
     async def _result_or_questions(self) -> CrewOutput | list[Question]:
         ending = asyncio.ensure_future(self.aresult())
         try:
@@ -216,7 +223,10 @@ class RemoteBatch:
                     await call(on_result, index, results[index])
 
         await join([collect] * AT_ONCE)
-        return all_or_error(self.batch_id, results, "Submit")
+        if any(isinstance(result, Exception) for result in results):
+            charges = [charge for run in self.runs for charge in await run._charges()]
+            raise await batch_error(self.batch_id, results, charges, "Submit")
+        return results
 
     def results(self, on_result: OnResult | None = None, on_pause: OnPause | None = None) -> list[CrewOutput]:
         """`aresults`, blocking."""

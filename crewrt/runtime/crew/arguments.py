@@ -28,6 +28,10 @@ class Arguments:
     """The files among `inputs`, if those are recorded as they are."""
     batch_row: tuple[str, dict[str, str]] | None = None
     """The name of this row, and the row that will write each of the batch's output files."""
+    is_paired = False
+    """Its batch has found it to be the recorded row, though inputs that do not matter may differ."""
+    check_only = False
+    """Stop once a completed run has been checked against the crew."""
 
     def __init__(self, inputs: Inputs = None, input_files: Inputs = None) -> None:
         self.inputs, self.input_files = inputs, input_files

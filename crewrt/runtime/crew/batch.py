@@ -1,28 +1,32 @@
 """One crew over many inputs, each its own run."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from crewrt.concurrency import call, in_thread, join
 from crewrt.definitions.crew import CrewDefinition
 from crewrt.definitions.latest import View
+from crewrt.definitions.options import Budget
 from crewrt.definitions.placeholders import PLACEHOLDER
-from crewrt.errors import BatchError, InputError
+from crewrt.errors import BatchError, BudgetExceededError, InputError
 from crewrt.journal.entries import Charge
-from crewrt.journal.places import digest
+from crewrt.journal.places import ChildPlace, digest
+from crewrt.journal.spending import total_cost, total_usage
 from crewrt.outputs import CrewOutput
+from crewrt.run.budget import Meter, start_meter
 from crewrt.run.children import Children
-from crewrt.run.options import RunOptions
-from crewrt.run.run import Phase, Run, Sink, calling, new_id
+from crewrt.run.options import RunOptions, check_name
+from crewrt.run.run import Phase, Run, Sink, UserCall, calling, new_id, running
 from crewrt.runtime.crew.arguments import Arguments
-from crewrt.runtime.crew.inputs import PlainInputs
+from crewrt.runtime.crew.batch_record import EarlierRow, changed_error, find_change, read_batch
+from crewrt.runtime.crew.batch_rows import PlannedRow, Row, plan_rows
 from crewrt.runtime.crew.kickoff import kickoff
 from crewrt.runtime.state import CrewState
 from crewrt.runtime.task.output_file import reserve, resolve
+from crewrt.store import open_store
 from crewrt.text import as_text
 
-Row = Mapping[str, Any]
 OnResult = Callable[[int, CrewOutput | Exception], Any]
 
 
@@ -32,47 +36,39 @@ def as_rows(given: Iterable[Row]) -> list[Row]:
     return list(given)
 
 
-def row_ids(batch_id: str, rows: Iterable[Row | None]) -> list[str]:
-    """Each row's run id. It comes from the row's values, so rows can be added, removed or reordered between tries."""
-    seen: Counter[str] = Counter()
-    ids = []
-    for index, row in enumerate(rows):
-        plain = PlainInputs(row, f"Row {index}")
-        name = digest(sorted((plain.data or {}).items()), plain.objects(), plain.contents())
-        seen[name] += 1
-        ids.append(f"{batch_id}-{name}" + (f"-{seen[name]}" if seen[name] > 1 else ""))
-    return ids
-
-
-def reserve_files(crew: CrewDefinition, ids: Sequence[str], rows: Sequence[Row]) -> dict[str, str]:
+def reserve_files(crew: CrewDefinition, rows: Sequence[PlannedRow]) -> dict[str, str]:
     """Refuse rows that would write one file. Paths that wait on a callback's inputs are checked as rows start."""
     taken: dict[str, str] = {}
     for task in crew.tasks:
         if not task.output_file:
             continue
         names = PLACEHOLDER.findall(task.output_file)
-        for run_id, row in zip(ids, rows, strict=True):
+        for row in rows:
+            given = row.inputs or {}
             try:
-                path = resolve(task, {name: as_text(row[name]) for name in names if name in (row or {})})
+                path = resolve(task, {name: as_text(given[name]) for name in names if name in given})
             except InputError:
                 continue  # a callback may yet supply the value; if not, that row fails by itself
-            reserve(taken, path, run_id)
+            reserve(taken, path, row.run_id)
     return taken
 
 
-def all_or_error(batch_id: str, results: Sequence[CrewOutput | Exception], verb: str) -> list[CrewOutput]:
-    """Every row's output. Raises BatchError, which says to `verb` the batch again, if any has none."""
+async def batch_error(
+    batch_id: str, results: Sequence[CrewOutput | Exception], charges: Sequence[Charge], verb: str
+) -> BatchError:
+    """For a batch with unfinished rows. It says to `verb` the batch again."""
     failed = [(index, result) for index, result in enumerate(results) if isinstance(result, Exception)]
-    if not failed:
-        return [result for result in results if isinstance(result, CrewOutput)]
     index, first = failed[0]
-    raise BatchError(
+    error = BatchError(
         f"{len(failed)} of {len(results)} rows did not finish, first row {index}: {first}\n"
         f"The error's .results has every row's outcome. {verb} the batch again with batch_id={batch_id!r} "
         "to do only what is missing.",
         batch_id,
         results,
-    ) from first
+    )
+    error.token_usage, error.cost = total_usage(charges), await in_thread(total_cost, charges)
+    error.__cause__ = first
+    return error
 
 
 class Batch:
@@ -84,56 +80,118 @@ class Batch:
     def __init__(
         self,
         crew: CrewDefinition,
-        rows: Iterable[Row],
         options: RunOptions,
         max_concurrency: int,
         batch_id: str | None,
         on_result: OnResult | None,
     ) -> None:
-        self.crew, self.rows, self.options = crew, as_rows(rows), options
+        self.crew, self.options = crew, options
         if not isinstance(max_concurrency, int) or max_concurrency < 1:
             raise InputError(f"max_concurrency must be 1 or more, not {max_concurrency!r}.")
         self.width, self.on_result = max_concurrency, on_result
-        self.id = batch_id or new_id()
+        self.id, self._is_named = batch_id or new_id(), bool(batch_id)
+        check_name("batch_id", self.id)
         self._step = calling.get()
         if self._step and self._step.phase is Phase.OPEN and (batch_id is None or batch_id in self._step.counts):
             self._step.counts[self.id] = 1  # so that this id, given back to finish the batch, means the same children
         else:
             self._step = None
         self._charges: list[Charge] = []
+        self._files: dict[str, str] = {}
         self._view = View(crew.tracker, [task.tracker for task in crew.tasks])
         self._view.values[crew.tracker] = self._charges
 
-    async def run(self, sink: Sink | None = None) -> list[CrewOutput]:
-        ids = await in_thread(row_ids, self.id, self.rows)
-        files = await in_thread(reserve_files, self.crew, ids, self.rows)
+    async def run(self, rows: list[Row], budget: Budget | None, sink: Sink | None = None) -> list[CrewOutput]:
+        """Find what earlier tries did, and do the rest."""
+        outer, scope = running.get(), self.options.get("memory_scope")
+        if outer and scope is None:
+            scope = outer.scope
+        earlier: list[EarlierRow] = []
+        if self._is_named and not self._step:
+            setting = self.options.get("store")
+            store = outer.store if outer and not setting else open_store(setting)
+            earlier = await read_batch(store, self.id, self.crew, scope)
+            await self._check_crew(earlier)
+        planned = await in_thread(partial(plan_rows, self.crew, self.id, rows, earlier, scope=scope))
+        files = await in_thread(reserve_files, self.crew, planned)
+        meter = None
+        if budget:
+            spent = _spent_in(self._step) if self._step else [charge for row in earlier for charge in row.charges]
+            meter = await start_meter(budget, spent)
+        return await self.run_planned(planned, files, meter, sink)
+
+    async def run_planned(
+        self, rows: Sequence[PlannedRow], files: dict[str, str], meter: Meter | None, sink: Sink | None = None
+    ) -> list[CrewOutput]:
+        """Every row's output. `files` is from `reserve_files`, and `meter` counts the whole batch."""
+        self._files = files
         results: dict[int, CrewOutput | Exception] = {}
-        waiting = iter(enumerate(ids))
+        waiting = iter(enumerate(rows))
 
         async def take_rows() -> None:
-            for index, run_id in waiting:
-                results[index] = await self._run_row(index, run_id, files, sink)
+            for index, row in waiting:
+                results[index] = await self._run_row(row, meter, sink, is_last=index == len(rows) - 1)
                 if self.on_result:
                     await call(self.on_result, index, results[index])
 
-        if ids:
-            await join([take_rows] * min(self.width, len(ids)))
+        if rows:
+            await join([take_rows] * min(self.width, len(rows)))
         self._view.finished, self._view.followed = True, False  # its own rows did not replace it
         if self._step and self._step.phase is Phase.OPEN:
             self._step.run.state_of(Children).end_step(self._step.place, failed=False)
-        return all_or_error(self.id, [results[index] for index in range(len(ids))], "Run")
+        ordered = [results[index] for index in range(len(rows))]
+        outputs = [result for result in ordered if isinstance(result, CrewOutput)]
+        if len(outputs) < len(rows):
+            raise await batch_error(self.id, ordered, self._charges, "Run")
+        return outputs
+
+    async def _check_crew(self, earlier: list[EarlierRow]) -> None:
+        """Stop an edited crew before any row starts. One row is enough, as each is checked again in its turn."""
+        if calling.get() or self.options.get("keep_outputs"):  # in a step, the check would count as a child
+            return
+        finished = [row.run_id for row in earlier if row.completed]
+        if change := await find_change(self.crew, self.options, finished[-1:]):
+            raise changed_error(self.id, change)
 
     async def _run_row(
-        self, index: int, run_id: str, files: dict[str, str], sink: Sink | None
+        self, row: PlannedRow, meter: Meter | None, sink: Sink | None, *, is_last: bool
     ) -> CrewOutput | Exception:
-        options: RunOptions = self.options if self._step else {**self.options, "run_id": run_id}
-        crew, arguments = CrewState(self.crew, Run(self.crew, options)), Arguments(self.rows[index])
-        arguments.batch_row = (run_id, files)
+        if meter and meter.exhausted() and not (row.completed or self._step):
+            self._charges += row.earlier.charges if row.earlier else ()
+            return _over_budget(meter, row.run_id)
+        options: RunOptions = self.options if self._step else {**self.options, "run_id": row.run_id}
+        run = Run(self.crew, options)
+        run.batch, run.batch_meter = self.id, meter
+        if self._step:  # its id is new at each resumption of the run around it
+            run.batch = digest(self._step.run.own_id, self._step.place)
+        crew, arguments = CrewState(self.crew, run), Arguments(row.inputs)
+        arguments.batch_row = (row.run_id, self._files)
+        arguments.is_paired = row.earlier is not None and row.earlier.begun
         try:
             return await kickoff(crew, arguments, sink)
+        except BudgetExceededError as error:
+            return _over_budget(meter, run.id) if meter and meter.exhausted() else error
         except Exception as error:
             return error
         finally:
-            self._charges += crew.run.charges
-            if index == len(self.rows) - 1:
+            self._charges += run.charges
+            if is_last:
                 self._view.values.update((task.tracker, crew.view.values[task.tracker]) for task in crew.listed)
+
+
+def _spent_in(step: UserCall) -> list[Charge]:
+    """What the runs that a step started have spent so far."""
+    tree = step.run.journal.tree
+    links = step.run.state_of(Children).links(step.place)
+    trees = [tree.children.get(ChildPlace(link.home or place)) for place, link in links.items()]
+    return [charge for child in trees if child for _, charge in child.charges()]
+
+
+def _over_budget(meter: Meter, run_id: str) -> BudgetExceededError:
+    unit = meter.exhausted() or "tokens"
+    error = BudgetExceededError(
+        f"The batch has reached its total budget of {unit}={getattr(meter.budget, unit):g}, "
+        f"having spent {meter.spent[unit]:g}. Raise that and run the batch again."
+    )
+    error.run_id, error.is_total = run_id, True
+    return error

@@ -30,7 +30,7 @@ from crewrt.text import as_text
 
 async def prepare(crew: CrewState, arguments: Arguments) -> None:
     run, definition, journal = crew.run, crew.definition, crew.run.journal
-    inputs = await _edit_inputs(crew, arguments.inputs)
+    inputs = arguments.inputs if arguments.check_only else await _edit_inputs(crew, arguments.inputs)
     resumed = places.PREPARED in journal.tree
     prepared = journal.tree[places.PREPARED] if resumed else await _settle_inputs(crew, arguments, inputs)
     crew.texts = history.input_texts(journal.tree[places.RUN], prepared)
@@ -39,6 +39,8 @@ async def prepare(crew: CrewState, arguments: Arguments) -> None:
     await _fill_tasks(crew)
     if run.resumed or arguments.replay_from is not None:
         check_edits(crew)
+    if arguments.check_only:
+        return
     agents, ids = crew.agents, [task.id for task in crew.tasks]
     if not run.finished:
         await _check_resources(crew, arguments, agents)

@@ -2,7 +2,8 @@
 
 import json
 
-from crewrt.hooks import InterceptionPoint
+from crewrt.definitions.crew import CrewDefinition
+from crewrt.hooks import InterceptionPoint, process_hooks
 from crewrt.journal import places
 from crewrt.journal.entries import Entry
 from crewrt.journal.places import Place, digest
@@ -10,7 +11,6 @@ from crewrt.run.opening import open_journal, settle_in, take_up
 from crewrt.run.questions import record_answers
 from crewrt.runtime.crew.arguments import Arguments, Given, check_owner, compare, read_given
 from crewrt.runtime.crew.inputs import as_files, revive
-from crewrt.runtime.hooks import hooked
 from crewrt.runtime.state import CrewState, TaskState
 from crewrt.text import as_text
 
@@ -26,6 +26,8 @@ async def restore(crew: CrewState, arguments: Arguments) -> None:
         reused = await reuse_earlier_outputs(crew, arguments, arguments.replay_from)
     is_named = run.options.get("run_id") is not None
     given = await read_given(arguments.inputs, arguments.input_files, run.options.get("metadata"), named=is_named)
+    if run.batch:
+        given.start.batch = run.batch
     key = _child_key(crew, arguments, given) if run.caller else ()
     await open_journal(run, reused | given.entries, *key)
     await take_up(run)
@@ -37,15 +39,15 @@ async def restore(crew: CrewState, arguments: Arguments) -> None:
         record_answers(run, answers)
 
 
-def sees_inputs(crew: CrewState) -> bool:
+def sees_inputs(crew: CrewDefinition) -> bool:
     """Whether the user's own code gets the inputs, and so may use more of them than the prompts do."""
     hooks = (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT)
-    return bool(crew.definition.before_kickoff_callbacks) or any(hooked(crew, point) for point in hooks)
+    return bool(crew.before_kickoff_callbacks) or any(hook.point in hooks for hook in (*crew.hooks, *process_hooks))
 
 
 def _child_key(crew: CrewState, arguments: Arguments, given: Given) -> tuple[str, str]:
     """Digests of a child's arguments and of its prompts, which the user's code may have built from other values."""
-    objects = given.inputs.objects() if sees_inputs(crew) else None
+    objects = given.inputs.objects() if sees_inputs(crew.definition) else None
     values = json.dumps([given.start.inputs, given.start.files, objects, arguments.replay_of], sort_keys=True)
     texts = [text for agent in crew.definition.members for text in (agent.role, agent.goal, agent.backstory)]
     for task in crew.listed:
@@ -60,8 +62,10 @@ def _go_on(crew: CrewState, arguments: Arguments, given: Given) -> None:
     if not run.is_shared:
         record = journal.writer.record
         check_owner(journal, crew.definition)
-        journal.put_all(compare(journal, given, omissions=run.must_exist))
+        if not arguments.is_paired:
+            journal.put_all(compare(journal, given, omissions=run.must_exist))
         run.name = record.crew
+    run.batch = run.batch or journal.tree[places.RUN].batch
     if arguments.inputs is None:
         arguments.inputs = revive(journal.tree[places.RUN].inputs, journal.tree)
     by_id = {task.id: task for task in crew.tasks}

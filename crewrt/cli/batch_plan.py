@@ -1,0 +1,98 @@
+"""Working out, before any row runs, which batch a command goes on with and which of its rows are done."""
+
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from crewrt.cli.ledger import Result
+from crewrt.cli.results import Results
+from crewrt.cli.streams import say
+from crewrt.crew import Crew
+from crewrt.errors import CrewChangedError, InputError
+from crewrt.journal.places import digest
+from crewrt.runtime.crew.batch_record import EarlierRow, Values, find_change, read_batch
+from crewrt.runtime.crew.inputs import PlainInputs, as_files
+from crewrt.runtime.task.typed_output import output_model
+from crewrt.text import as_text
+
+RESTART = "add --fresh or name another --out"
+
+
+class Choices(NamedTuple):
+    """What the command says about the batch as a whole."""
+
+    defaults: Collection[str] = ()
+    """The inputs whose values are the project's own."""
+    batch_id: str | None = None
+    fresh: bool = False
+    keep_outputs: bool = False
+
+
+async def find_earlier(crew: Crew, results: Results, choices: Choices, version: str) -> list[EarlierRow]:
+    """The rows that the store or the results know of. Raises if they are not this crew's, as it now stands."""
+    if choices.fresh:
+        results.restart(choices.batch_id)
+    elif choices.batch_id not in (None, results.batch_id):
+        if results.done and results.existed:
+            raise InputError(f"{results.path} holds the results of the batch {results.batch_id!r}. Name another --out.")
+        results.restart(choices.batch_id)
+    if results.owner not in (None, "", crew.identity):
+        if results.existed and results.done:
+            raise InputError(
+                f"{results.path} holds the results of the crew {results.owner!r}, not {crew.identity!r}. "
+                "Name another --out."
+            )
+        if results.done and not choices.batch_id:
+            raise InputError(
+                f"{results.path} was last used by the crew {results.owner!r}. To start a batch, {RESTART}."
+            )
+        results.restart(choices.batch_id)
+    stored = await read_batch(crew.run_store, results.batch_id, crew, None)
+    known = {row.run_id for row in stored}
+    unstored = [result for run_id, result in results.done.items() if run_id not in known]
+    change = None
+    if not choices.keep_outputs:
+        finished = [row.run_id for row in stored if row.completed]
+        change = await find_change(crew, {"store": crew.run_store}, finished)
+        if not change and any(result.get("version", version) != version for result in unstored):
+            change = "Its prompts, guardrails or input files differ"
+    if change:
+        # With the results deleted too, starting again is what is meant. But that must not repeat a tool's work.
+        if results.existed or choices.batch_id or unstored or any(row.used_tools for row in stored):
+            raise CrewChangedError(
+                f"The crew has changed since rows of this batch were finished. {change}. To keep their results and "
+                f"do only the missing rows, add --keep-outputs. To do every row again, with its tools, {RESTART}."
+            )
+        results.restart()
+        return []
+    if results.done and not results.existed:
+        say(f"Note: {results.path} was gone, so it is written again from its batch. To start afresh, add --fresh.")
+    return [*stored, *map(_earlier_row, unstored)]
+
+
+def _earlier_row(result: Result) -> EarlierRow:
+    """A row that was pruned, or was recorded in another store."""
+    data: dict[str, Any] = result.get("inputs") or result.get("cells") or {}
+    texts = {name: str(value) for name, value in data.items()}
+    files = result.get("files", ())
+    texts.update((name, name) for name, _ in files)
+    values, created = Values(data, texts, files=files), result.get("at", time.time())
+    return EarlierRow(result["run_id"], values, created, completed=True, is_stored=False)
+
+
+def version_of(crew: Crew) -> str:
+    """A digest of what results depend on, by which to notice an edit once their runs are no longer stored."""
+    parts: list[object] = [[as_text(text) for text in (a.role, a.goal, a.backstory)] for a in crew.members]
+    for task in crew.tasks:
+        model = output_model(task)
+        parts += [as_text(task.description), as_text(task.expected_output), model and sorted(model.model_fields)]
+        for check in (task.guardrail, *task.guardrails, task.agent and task.agent.guardrail):
+            parts.append(check if isinstance(check, str | None) else _name_of(check))
+        with suppress(InputError):  # the rows themselves will say what is wrong
+            parts.append(PlainInputs(as_files(task.input_files)).contents())
+    return digest(parts, size=5)
+
+
+def _name_of(check: object) -> str:
+    return as_text(getattr(check, "description", None) or getattr(check, "__name__", type(check).__name__))
