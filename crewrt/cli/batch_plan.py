@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from crewrt.cli.ledger import Result
 from crewrt.cli.results import Results
-from crewrt.cli.streams import say
 from crewrt.crew import Crew
 from crewrt.errors import CrewChangedError, InputError
 from crewrt.journal.places import digest
@@ -66,8 +65,6 @@ async def find_earlier(crew: Crew, results: Results, choices: Choices, version: 
             )
         results.restart()
         return []
-    if results.done and not results.existed:
-        say(f"Note: {results.path} was gone, so it is written again from its batch. To start afresh, add --fresh.")
     return [*stored, *map(_earlier_row, unstored)]
 
 

@@ -95,7 +95,7 @@ def _in_remains(text: str) -> Found:
     if not text.strip():
         return Found()
     row_id = _ROW_ID.search(text)
-    is_cut = _is_opening(text)
+    is_cut = _is_opening(text) and "\n" not in text.lstrip("[\n")
     with suppress(ValueError):
         from_json(text)
         is_cut = False

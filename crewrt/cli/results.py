@@ -67,6 +67,8 @@ class Results:
 
     def open(self) -> None:
         """Record the batch, before any of its rows runs. `batch_id` is final after this."""
+        if self.done and not self.existed:
+            say(f"Note: {self.path} was gone, so it is written again from its batch. To start afresh, add --fresh.")
         with self._failing_as(InputError):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             if self.existed:

@@ -86,6 +86,9 @@ class Store(ABC):
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
         """Runs, newest first."""
 
+    def expect_batch(self, batch_id: str) -> None:  # noqa: B027
+        """Rows of this batch are about to run. For a store that drops old runs, and must not split a batch."""
+
     async def batch_runs(self, batch_id: str) -> list[tuple[RunRecord, list[Entry]]]:
         """`read` for each row of a batch, oldest first."""
         records = await self.runs(limit=sys.maxsize)

@@ -10,7 +10,7 @@ from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, batch_of, 
 
 MAX_RUNS = 1000
 MAX_BYTES = 64 * 2**20
-MAX_LOST_BATCHES = 100_000
+MAX_BATCH_IDS = 100_000
 
 
 @dataclass(slots=True)
@@ -36,7 +36,8 @@ class MemoryStore(Store):
         self._bytes = {True: 0, False: 0}
         self._batches: dict[str, dict[str, int]] = {}
         self._batch_bytes = 0
-        self._lost_batches: dict[str, None] = {}
+        self._is_lost: dict[str, bool] = {}
+        """For each batch that has run here, whether it has been dropped."""
         self._lock = threading.Lock()
 
     async def claim(self, run: RunRecord, first: Sequence[Entry] | None) -> Claim:
@@ -63,7 +64,7 @@ class MemoryStore(Store):
             if status == "running":
                 return
             kept.record = kept.record._replace(status=status, updated=time.time())
-            if batch_id := batch_of(kept.record.id):
+            if (batch_id := batch_of(kept.record.id)) and batch_id in self._is_lost:
                 self._list_row(batch_id, kept)
                 return
             done = status == "completed"
@@ -87,9 +88,15 @@ class MemoryStore(Store):
         with self._lock:
             return self._matching(crew=crew, status=status)[:limit]
 
+    def expect_batch(self, batch_id: str) -> None:
+        with self._lock:
+            self._is_lost[batch_id] = self._is_lost.pop(batch_id, False)
+            while len(self._is_lost) > MAX_BATCH_IDS:
+                del self._is_lost[next(iter(self._is_lost))]
+
     async def batch_runs(self, batch_id: str) -> list[tuple[RunRecord, list[Entry]]]:
         with self._lock:
-            if batch_id in self._lost_batches:
+            if self._is_lost.get(batch_id):
                 raise StoreError(
                     f"The memory store has dropped the batch {batch_id!r} to make room, so it cannot tell which rows "
                     "are done. Use a new batch_id to do them all, and a store on disk to keep batches."
@@ -137,9 +144,7 @@ class MemoryStore(Store):
             oldest = next(iter(self._batches))
             for run_id in list(self._batches[oldest]):
                 self._drop(run_id)
-            self._lost_batches[oldest] = None
-            if len(self._lost_batches) > MAX_LOST_BATCHES:
-                del self._lost_batches[next(iter(self._lost_batches))]
+            self._is_lost[oldest] = True
 
     def _unlist(self, run_id: str) -> None:
         if (batch_id := batch_of(run_id)) and batch_id in self._batches:

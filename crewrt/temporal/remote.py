@@ -93,7 +93,7 @@ class Remote:
     async def _submit_batch(
         self, rows: Sequence[Mapping[str, Any]], options: SubmitBatchOptions, defaults: Collection[str] = ()
     ) -> RemoteBatch:
-        batch_id, scope = options.get("batch_id") or new_id(), options.get("memory_scope")
+        batch_id, scope = str(options.get("batch_id") or new_id()), options.get("memory_scope")
         check_name("batch_id", batch_id)
         earlier = await read_batch(self.store, batch_id, self.crew, scope) if options.get("batch_id") else []
         finished = [] if options.get("keep_outputs") else [row.run_id for row in earlier if row.completed]

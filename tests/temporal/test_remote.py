@@ -14,6 +14,7 @@ from crewrt import Budget, ConditionalTask, TextFile, events
 from crewrt.errors import (
     BatchError,
     BudgetExceededError,
+    CrewChangedError,
     DefinitionError,
     GuardrailError,
     InputError,
@@ -319,6 +320,26 @@ async def test_a_batch_keeps_its_order_loses_no_row_to_another_and_does_only_wha
         again = await Remote(crew).asubmit_for_each(rows, batch_id=raised.value.batch_id)
         assert [result.raw for result in await again.aresults()] == [f"row {number}" for number in range(5)]
     assert stage.count("A") == 6
+
+
+async def test_a_batch_submitted_again_repeats_nothing_and_keeps_its_rows_apart(name, working):
+    stage = Stage(A=["diagnosis private", "diagnosis other", "diagnosis scoped"], B=[ValueError("down"), *["ok"] * 3])
+    crew = stage.crew(stage.task("A", "diagnosis of {n}"), "B", name=name, memory=True)
+
+    async def run(rows, **options):
+        return await (await Remote(crew).asubmit_for_each(rows, batch_id=name, **options)).aresults()
+
+    async with working(crew):
+        with pytest.raises(BatchError) as raised:
+            await run([{"n": 1, "exported": "early"}])
+        assert raised.value.token_usage.successful_requests == 1
+        results = await run([{"n": n, "exported": "late"} for n in (1, 2)])
+        results += await run([{"n": 1, "exported": "late"}], memory_scope="ann")
+    assert [result.tasks_output[0].raw.split()[1] for result in results] == ["private", "other", "scoped"]
+    assert not any("private" in prompt_of(request) for request in stage.asked["A"])
+    crew.tasks[0].description += ", briefly"
+    with pytest.raises(CrewChangedError, match="keep_outputs"):
+        await run([{"n": 1}])
 
 
 async def test_a_batch_whose_rows_would_write_one_file_is_refused(name):

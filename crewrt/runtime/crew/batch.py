@@ -24,7 +24,7 @@ from crewrt.runtime.crew.batch_rows import PlannedRow, Row, plan_rows
 from crewrt.runtime.crew.kickoff import kickoff
 from crewrt.runtime.state import CrewState
 from crewrt.runtime.task.output_file import reserve, resolve
-from crewrt.store import open_store
+from crewrt.store import Store, open_store
 from crewrt.text import as_text
 
 OnResult = Callable[[int, CrewOutput | Exception], Any]
@@ -89,7 +89,7 @@ class Batch:
         if not isinstance(max_concurrency, int) or max_concurrency < 1:
             raise InputError(f"max_concurrency must be 1 or more, not {max_concurrency!r}.")
         self.width, self.on_result = max_concurrency, on_result
-        self.id, self._is_named = batch_id or new_id(), bool(batch_id)
+        self.id, self._is_named = str(batch_id or new_id()), bool(batch_id)
         check_name("batch_id", self.id)
         self._step = calling.get()
         if self._step and self._step.phase is Phase.OPEN and (batch_id is None or batch_id in self._step.counts):
@@ -108,9 +108,7 @@ class Batch:
             scope = outer.scope
         earlier: list[EarlierRow] = []
         if self._is_named and not self._step:
-            setting = self.options.get("store")
-            store = outer.store if outer and not setting else open_store(setting)
-            earlier = await read_batch(store, self.id, self.crew, scope)
+            earlier = await read_batch(self._store(), self.id, self.crew, scope)
             await self._check_crew(earlier)
         planned = await in_thread(partial(plan_rows, self.crew, self.id, rows, earlier, scope=scope))
         files = await in_thread(reserve_files, self.crew, planned)
@@ -125,6 +123,7 @@ class Batch:
     ) -> list[CrewOutput]:
         """Every row's output. `files` is from `reserve_files`, and `meter` counts the whole batch."""
         self._files = files
+        self._store().expect_batch(self.id)
         results: dict[int, CrewOutput | Exception] = {}
         waiting = iter(enumerate(rows))
 
@@ -144,6 +143,10 @@ class Batch:
         if len(outputs) < len(rows):
             raise await batch_error(self.id, ordered, self._charges, "Run")
         return outputs
+
+    def _store(self) -> Store:
+        outer, setting = running.get(), self.options.get("store")
+        return outer.store if outer and not setting else open_store(setting)
 
     async def _check_crew(self, earlier: list[EarlierRow]) -> None:
         """Stop an edited crew before any row starts. One row is enough, as each is checked again in its turn."""
