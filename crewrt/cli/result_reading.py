@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pydantic_core import from_json
 
 from crewrt.cli.ledger import Result
-from crewrt.cli.result_tables import Cell, read_workbook
+from crewrt.cli.result_tables import LAST_COLUMNS, Cell, read_workbook
 from crewrt.documents.tables import read_table
 from crewrt.errors import InputError
 from crewrt.store.base import batch_of
@@ -69,25 +69,31 @@ def _in_json(text: str) -> Found | None:
 
 
 def _in_text_table(text: str, name: str) -> Found | None:
-    if "run_id" not in text:
-        return None
     with suppress(InputError):
-        table = read_table(text, name, strict=False, count_known=lambda cells: cells.count("run_id"))
+        table = read_table(text, name, strict=False, count_known=lambda cells: _names(cells).count("run_id"))
         return _in_table("text table", [table.header.cells, *(row.cells for row in table.rows)])
     return None
 
 
 def _in_table(kind: str, rows: Iterable[Sequence[Cell]]) -> Found | None:
     rows = iter(rows)
-    header = next((row for row in rows if "run_id" in row), None)
+    header = next((names for names in map(_names, rows) if "run_id" in names), None)
     if header is None:
         return None
     found = Found(kind)
     for row in rows:
-        cells = {str(name): cell for name, cell in zip(header, row, strict=False) if name}
+        cells = {name: cell for name, cell in zip(header, row, strict=False) if name}
         if _is_result(cells):
             found.results.append({"run_id": cells["run_id"], "crew": cells.get("crew"), "cells": cells})
     return found if found.results or "raw" in header else None
+
+
+def _names(cells: Sequence[Cell]) -> list[str]:
+    """A header's names, with the table's own as they were written: `run_id` for `Run ID`."""
+    own = {name.replace("_", ""): name for name in ("line", *LAST_COLUMNS)}
+    names = [str(cell or "").strip() for cell in cells]
+    respelt = [own.get(re.sub(r"[\s_-]", "", name).lower(), name) for name in names]
+    return [name if new in names else new for name, new in zip(names, respelt, strict=True)]
 
 
 def _in_remains(text: str) -> Found:

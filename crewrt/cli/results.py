@@ -170,7 +170,7 @@ class Results:
                 return
             data = self._render(results)
             if written is None:
-                self._keep_copy("was changed by another program, and is written again", old)
+                self._keep_copy("was edited or is in another format, so it is written again", old)
             with self._lock:
                 self.ledger.add({"hash": _hash(data), "rows": rows})
             self._write_whole(data)
