@@ -47,6 +47,7 @@ class Workload:
     seconds: float = 0  # of runs in series
     at_once: int = 0
     stream: bool = False
+    effects: bool = False
 
 
 FRAMEWORKS = {
@@ -63,7 +64,8 @@ FRAMEWORKS = {
 OURS = ("crewrt", "crewrt-memory")
 WORKLOADS = {
     "series": Workload("Runs in series, instant model (ms per run)", "wall_ms", seconds=0.7),
-    "tools": Workload("The same, 3 sync tool calls per task", "wall_ms", {"tool_rounds": 3}, seconds=0.7),
+    "tools": Workload("The same, 3 idempotent sync tool calls per task", "wall_ms", {"tool_rounds": 3}, seconds=0.7),
+    "effects": Workload("The same, with tools that are not", "wall_ms", {"tool_rounds": 3}, seconds=0.7, effects=True),
     "concurrent": Workload("500 runs at once, 200 ms model (CPU ms per run)", "cpu_ms", {"latency": 0.2}, at_once=500),
     "stream": Workload("Streaming 6,000 chunks (ms per run)", "wall_ms", {"chunks": 2000}, seconds=0.7, stream=True),
     "start": Workload("Import to first result (s)", "first_s"),
@@ -84,7 +86,9 @@ def take_sample(
     server: Server, name: str, folder: Path, workload: Workload, profile: str | None = None, under: Sequence[str] = ()
 ) -> tuple[float, Stats]:
     model = Behaviour(**workload.model)
-    job = Job(server.url(**workload.model), bool(model.tool_rounds), workload.stream, workload.at_once, name)
+    job = Job(
+        server.url(**workload.model), bool(model.tool_rounds), workload.stream, workload.at_once, workload.effects, name
+    )
     # Not under /tmp, which may be in memory and would flatter the frameworks that write to disk.
     with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
         first = 0 if model.hold else 1  # a run on its own would be held, waiting for the rest

@@ -30,6 +30,11 @@ class BatchOptions(SharedOptions, total=False):
     """Called with each row's index and outcome as it ends."""
 
 
+class ReplayOptions(SharedOptions, total=False):
+    repeat_calls: bool
+    """Make a tool call that is not idempotent even if the earlier run made it. By default its result is reused."""
+
+
 class _Launch(NamedTuple):
     """A run or a batch that is ready to start."""
 
@@ -56,8 +61,8 @@ class Crew(CrewDefinition):
             inputs: The values of the {placeholders}, by name.
             input_files: Files for every task, by name: each a `File`, a path or bytes.
             from_checkpoint: The id of a run to continue.
-            options: `run_id`, `answers`, `memory_scope`, `listeners`, `store`, `deps`, `budget` and `metadata`,
-                which `RunOptions` describes.
+            options: `run_id`, `answers`, `memory_scope`, `listeners`, `store`, `deps`, `budget`, `metadata` and
+                `keep_outputs`, which `RunOptions` describes.
 
         Returns:
             The result; or with `stream=True`, the stream that `astream` gives.
@@ -87,7 +92,7 @@ class Crew(CrewDefinition):
         return CrewStreamingOutput(*self._launch("astream", inputs, input_files, from_checkpoint, options))
 
     async def areplay(
-        self, task_id: str | Task, inputs: Inputs = None, *, run_id: str | None = None, **options: Unpack[SharedOptions]
+        self, task_id: str | Task, inputs: Inputs = None, *, run_id: str | None = None, **options: Unpack[ReplayOptions]
     ) -> CrewOutput:
         """Start a new run from one of the tasks, with an earlier run's outputs for those before it.
 
@@ -95,13 +100,13 @@ class Crew(CrewDefinition):
             task_id: The first task to work again, or its id.
             inputs: Values to lay over the earlier run's.
             run_id: The earlier run. The default is this crew's latest.
-            options: Those of `akickoff`, but for `run_id` and `answers`.
+            options: `repeat_calls`, which `ReplayOptions` describes; and those of `akickoff`, but for `answers`.
         """
         result: CrewOutput = await self._await(self._launch_replay("areplay", task_id, inputs, run_id, options))
         return result
 
     def replay(
-        self, task_id: str | Task, inputs: Inputs = None, *, run_id: str | None = None, **options: Unpack[SharedOptions]
+        self, task_id: str | Task, inputs: Inputs = None, *, run_id: str | None = None, **options: Unpack[ReplayOptions]
     ) -> CrewOutput:
         """`areplay`, blocking."""
         result: CrewOutput = self._block(self._launch_replay("replay", task_id, inputs, run_id, options))
@@ -174,11 +179,12 @@ class Crew(CrewDefinition):
         return _Launch(run.id, partial(kickoff, CrewState(self, run), Arguments(inputs, files)))
 
     def _launch_replay(
-        self, method: str, task: str | Task, inputs: Inputs, source: str | None, given: SharedOptions
+        self, method: str, task: str | Task, inputs: Inputs, source: str | None, given: ReplayOptions
     ) -> _Launch:
-        check_options(method, given, SharedOptions.__optional_keys__, "task_id", "inputs", "run_id")
+        check_options(method, given, ReplayOptions.__optional_keys__, "task_id", "inputs", "run_id")
         run, arguments = Run(self, self._run_options(given)), Arguments(inputs)
         arguments.replay_from, arguments.replay_of = task, source
+        arguments.repeat_calls = given.get("repeat_calls", False)
         return _Launch(run.id, partial(kickoff, CrewState(self, run), arguments))
 
     def _launch_batch(self, method: str, rows: Iterable[Mapping[str, Any]], given: BatchOptions) -> _Launch:

@@ -37,6 +37,8 @@ import copyreg
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from crewrt.secrets import hide_secrets
+
 if TYPE_CHECKING:
     from crewrt.outputs import CrewOutput, Question, TaskOutput
 
@@ -200,10 +202,10 @@ class RunBusyError(StoreError):
 
 
 def describe(error: BaseException) -> str:
-    """What events and records say of an error."""
+    """What events, records and models are told of an error."""
     if isinstance(error, asyncio.CancelledError):
         return "Cancelled"
-    return str(error) or type(error).__name__
+    return hide_secrets(str(error)) or type(error).__name__
 
 
 __all__ = [name for name, value in list(globals().items()) if isinstance(value, type) and issubclass(value, CrewError)]

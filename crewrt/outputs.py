@@ -152,10 +152,13 @@ class AgentFinish:
 
 @dataclass(slots=True, frozen=True)
 class Question:
-    """A request that a person approve a task's `output`, or a call of `tool_name` with `arguments`."""
+    """A request that a person approve a task's `output`, or a call of `tool_name` with `arguments`.
+
+    Its kind is "repeat" if the same call was interrupted before, and may have taken effect.
+    """
 
     id: str
-    kind: Literal["output", "tool"]
+    kind: Literal["output", "tool", "repeat"]
     run_id: str
     task_id: str
     agent_role: str
@@ -166,5 +169,7 @@ class Question:
     @property
     def summary(self) -> str:
         """The question in a few words, without the material to judge."""
+        if self.kind == "repeat":
+            return f"call {self.tool_name} again? It was interrupted, and may have taken effect."
         subject = f"a call of {self.tool_name} in" if self.kind == "tool" else "the output of"
         return f"approve {subject} task {self.task_id!r}?"

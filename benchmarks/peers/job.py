@@ -18,6 +18,7 @@ class Job(NamedTuple):
     tools: bool
     stream: bool
     at_once: int  # how many runs overlap; 0 if none do
+    effects: bool  # whether the tool is unsafe to repeat, so that crewrt waits for the disk before each call
     variant: str  # the name in the table, for a file that serves more than one column
 
 

@@ -9,7 +9,8 @@ def build(job: Job) -> Run:
     name, _, store = job.variant.partition("-")
     library = import_module(name)
     llm = library.LLM(model=f"openai/{MODEL}", base_url=job.url, api_key=API_KEY)
-    tools = [import_module(f"{name}.tools").tool(lookup)] if job.tools else []
+    options = {"idempotent": not job.effects} if name == "crewrt" else {}
+    tools = [import_module(f"{name}.tools").tool(lookup, **options)] if job.tools else []
     agents = [library.Agent(role=s.role, goal=s.goal, backstory=s.backstory, llm=llm, tools=tools) for s in STEPS]
     tasks = [
         library.Task(description=step.description, expected_output=step.expected_output, agent=agent)

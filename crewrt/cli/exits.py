@@ -7,6 +7,7 @@ from pathlib import Path
 
 from crewrt.cli.streams import say
 from crewrt.errors import CrewError, DefinitionError, InputError, RunBusyError, RunPaused
+from crewrt.secrets import hide_secrets
 
 
 class Exit(IntEnum):
@@ -49,13 +50,14 @@ def report(error: BaseException) -> Exit:
         if not isinstance(error, CrewError):
             say(_frames(error))
         notes = (note for note in getattr(error, "__notes__", ()) if not note.endswith(f": {error}"))
-        say("\n".join([f"Error: {describe(error)}", *dict.fromkeys(notes)]))
+        say("\n".join([f"Error: {describe(error)}", *map(hide_secrets, dict.fromkeys(notes))]))
     return code_of(error)
 
 
 def describe(error: BaseException) -> str:
     """An error's message, with its class unless it is one of crewrt's, whose messages stand alone."""
-    return str(error) if isinstance(error, CrewError) else f"{type(error).__name__}: {error}".removesuffix(": ")
+    text = str(error) if isinstance(error, CrewError) else f"{type(error).__name__}: {error}".removesuffix(": ")
+    return hide_secrets(text)
 
 
 def _frames(error: BaseException) -> str:

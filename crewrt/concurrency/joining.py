@@ -13,7 +13,9 @@ from crewrt.concurrency.calling import Exit
 T = TypeVar("T")
 
 
-async def join(branches: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
+async def join(
+    branches: Sequence[Callable[[], Awaitable[T]]], before_cancelling: Callable[[], None] | None = None
+) -> list[T]:
     """Run `branches` in one task group and return their results in order.
 
     The first failure cancels the rest and is raised as itself, with any others attached as notes.
@@ -31,6 +33,8 @@ async def join(branches: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
                 raise
             # A CancelledError that nobody here asked for came from user code, and must not pass for a result.
             errors.append(error)
+            if before_cancelling:
+                before_cancelling()
             group.cancel_scope.cancel()
 
     async with anyio.create_task_group() as group:

@@ -63,6 +63,8 @@ class RunStart(Entry, kind="run"):
     files: dict[str, "FileReference"] | None = None
     objects: list[list[str]] | None = None
     metadata: Json | None = None
+    original: str | None = None
+    """A digest of the inputs as they were given, once what a hook removed from them has been erased here."""
 
 
 class Kickoff(Entry, kind="kickoff"):
@@ -101,7 +103,7 @@ class Asked(Entry, kind="question"):
     """A question to a person about the step at `about`. The answer is True, False, or the text of a refusal."""
 
     id: str
-    subject: Literal["output", "tool"]
+    subject: Literal["output", "tool", "repeat"]
     about: str
     run_id: str
     task_id: str
@@ -149,7 +151,7 @@ class FileContent(Entry, kind="file"):
 
 
 class Charge(Entry, kind="charge"):
-    """What one request used. It stands alone for a request that another run recorded on this one's behalf."""
+    """What one request used. It stands alone for embeddings, and for a request that a child run recorded itself."""
 
     provider: str
     model: str
@@ -178,6 +180,8 @@ class ModelReply(Charge, kind="reply"):
     """Which of the task's files were in the prompt."""
     prompt: list[int | str] | None = None
     """If it differed from the conversation: for each message, its index there or the digest of a `SentMessage`."""
+    redacted: bool = False
+    """Its text is what a hook, guardrail or callback left of the model's own."""
 
     def reply(self) -> Reply:
         calls = [ToolCall(*call) for call in self.calls or ()]
@@ -284,6 +288,10 @@ class TaskStart(Entry, kind="task"):
     system: bool = True
     first_attempt: int = 0
     checks: int = 0
+    guardrails: list[str] | None = None
+    """Their fingerprints."""
+    files: list[str] | None = None
+    """The hashes of the task's own files."""
     filled: dict[str, str] | None = None
     """The templates as another run filled them, for an output that a replay reuses."""
 
@@ -312,6 +320,20 @@ class ToolRun(Entry, kind="tool"):
     cache_key: str | None = None
     arguments: Any = None
     """Set if a hook changed the model's own."""
+    reused: bool = False
+    """It was not made, but given the result of an `EarlierCall`."""
+    redacted: bool = False
+
+
+class EarlierCall(Entry, kind="earlier call"):
+    """A tool call of the run that this one replays, or of one that that replayed. `key` is its tool and arguments."""
+
+    key: str
+    task: str
+    text: str
+    outcome: Literal["ok", "unknown"] = "ok"
+    is_offered: bool = True
+    """Its task is worked again, and no call has taken its result yet."""
 
 
 class Value(Entry):
@@ -324,12 +346,13 @@ class Value(Entry):
 
 
 class Verdict(Value, kind="verdict"):
-    """A rejection, or else the output that passed `checks` and that a person is asked to approve."""
+    """A rejection; or else that `checks` were passed, with the output if they edited it or a person is to see it."""
 
     by: Literal["format", "guardrail", "person"] | None = None
     guardrail: str | None = None
     reason: str | None = None
     checks: int = 0
+    guardrails: list[str] | None = None
 
 
 class Accepted(Value, kind="output"):
@@ -338,6 +361,8 @@ class Accepted(Value, kind="output"):
     truncated: bool = False
     skipped: bool = False
     reused: bool = False
+    kept_for: str | None = None
+    """A digest of the task as it was when the user said to keep this output, in spite of an edit."""
 
 
 class EditedResult(Value, kind="result"):

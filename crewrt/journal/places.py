@@ -191,6 +191,18 @@ def tool_set(name: str) -> Place[entries.ToolSet]:
     return Place(f"/tools/{name}")
 
 
+def earlier_call(number: int) -> Place[entries.EarlierCall]:
+    return Place(f"/earlier/{number}")
+
+
+def embedding(name: str) -> Place[entries.Charge]:
+    return Place(f"/embedding/{name}")
+
+
+def is_embedding(place: str) -> bool:
+    return place.startswith("/embedding/")
+
+
 def result_output(index: int) -> Place[entries.EditedOutput]:
     return Place(f"/result/{index}")
 
@@ -223,6 +235,11 @@ def kind_of_step(place: str) -> str:
     if last.startswith("guardrail"):
         return "guardrail"
     return "condition" if last == "condition" else "callback"
+
+
+def is_within(place: str, outer: str) -> bool:
+    """Whether `place` is `outer`, or beneath it."""
+    return place.startswith(outer) and place[len(outer) : len(outer) + 1] in ("", "/")
 
 
 def outside_children(place: str) -> ChildPlace:

@@ -1,7 +1,7 @@
 """Numbering entries, and getting them into a store."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from pydantic_core import to_json
@@ -23,24 +23,24 @@ class Writer:
     whatever comes between two of those costs one write, and nothing that matters happens ahead of its record.
     """
 
-    __slots__ = ("_first_use", "_lock", "_pending", "broken", "claim", "closed", "record", "sequence", "store")
-
     def __init__(self, store: Store, record: RunRecord) -> None:
         self.store = store
         self.record = record
         self.claim: Claim | None = None
         self.sequence = 0
         self.broken = self.closed = False
+        self.needs_scrub = False
+        """Text was overwritten, of which the store's files must keep no trace."""
         self._pending: dict[str, bytes] = {}
         self._first_use: dict[str, str] = {}
         self._lock = asyncio.Lock()
 
-    def note(self, path: str, entry: Entry) -> None:
+    def note(self, path: str, entry: Entry, share: bool = True) -> None:
         """Queue `entry`, with the next sequence number. A long text that is recorded already is referred to."""
         self.sequence = entry.sequence = self.sequence + 1
         data = {"kind": entry.kind, **entry.__dict__}
         text = data.get("text")
-        if text and len(text) >= _SHARED_FROM:
+        if share and text and len(text) >= _SHARED_FROM:
             first = self._first_use.get(text)
             if first and first != path:
                 data["text_at"] = first
@@ -48,6 +48,13 @@ class Writer:
             elif isinstance(entry, (ModelReply, ToolRun)) and entry.state is State.DONE:  # its text is final
                 self._first_use[text] = path
         self._pending[path] = to_json(data)
+
+    def stop_sharing(self, texts: Iterable[str | None]) -> set[str]:
+        """Refer to these texts no more, since their entries have changed. Returns those that may be referred to."""
+        shared = {text for text in texts if text and len(text) >= _SHARED_FROM}
+        for text in shared:
+            self._first_use.pop(text, None)
+        return shared
 
     async def open(self, *, create: bool) -> Tree | None:
         """Take hold of a run that may exist. If it does, drop what was noted, and return what is stored."""
@@ -86,6 +93,8 @@ class Writer:
         self.closed = True
         if self.record.status != "completed" and (self.claim or status == "completed"):
             await self.flush(status)
+            if self.needs_scrub:
+                await self.store.scrub()
 
 
 class Journal:
@@ -104,6 +113,10 @@ class Journal:
         self.tree.entries[place] = entry
         self.writer.note(self.prefix + place, entry)
         return entry
+
+    def rewrite(self, place: Place[Entry], entry: Entry) -> None:
+        """`put` an entry that is there already, with its text in full: others may refer to it."""
+        self.writer.note(self.prefix + place, entry, share=False)
 
     def put_all(self, entries: Mapping[Place[Entry], Entry]) -> None:
         for place, entry in entries.items():

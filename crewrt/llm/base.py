@@ -23,9 +23,9 @@ from crewrt.llm.history import media_types, since_fresh_start, without_state
 from crewrt.llm.limits import Gate
 from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
-from crewrt.llm.request import Delay, Request
+from crewrt.llm.request import Delay, Request, guess_tokens
 from crewrt.llm.turn import take_turn
-from crewrt.messages import CHARS_PER_TOKEN, Delta, Message, Reply, UsageMetrics, text_size
+from crewrt.messages import Delta, Message, Reply, UsageMetrics
 from crewrt.text import as_text
 from crewrt.validation import Definition, Listed, as_list, converted_by
 
@@ -255,7 +255,7 @@ class BaseLLM(Definition):
         gate = self._gate()
         max_tokens = request.max_tokens or self.max_tokens
         max_retries = self.max_retries if request.max_retries is None else request.max_retries
-        tokens = _guess_tokens(request) + (max_tokens or _GUESSED_REPLY_TOKENS) if self.max_tpm else 0
+        tokens = guess_tokens(request) + (max_tokens or _GUESSED_REPLY_TOKENS) if self.max_tpm else 0
         request = since_fresh_start(request)
         retries, afresh = 0, False
         while True:
@@ -347,7 +347,3 @@ class _ReaderFailed(Exception):
 
 async def _discard(deltas: list[Delta]) -> None:
     pass
-
-
-def _guess_tokens(request: Request) -> int:
-    return (text_size(request.messages) + len(str(request.tools))) // CHARS_PER_TOKEN

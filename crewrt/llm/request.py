@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from crewrt.errors import ModelError
 from crewrt.llm.limits import RateLimit
-from crewrt.messages import Delta, Message, ToolSpec
+from crewrt.messages import CHARS_PER_TOKEN, Delta, Message, ToolSpec, text_size
 
 
 class Delay(NamedTuple):
@@ -43,3 +43,8 @@ class Request:
     """Awaited after each attempt that fails, and after each wait for a rate limit."""
     check: Callable[[], None] | None = None
     """Called when an attempt has waited for its limits and is about to go. It raises to stop it."""
+
+
+def guess_tokens(request: Request) -> int:
+    """About how many tokens its prompt has."""
+    return (text_size(request.messages) + len(str(request.tools))) // CHARS_PER_TOKEN

@@ -14,11 +14,19 @@ LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
 _LOCAL_PROVIDERS = ("local", "onnx", "sentence-transformer")
 
 
+class Vectors(list[Any]):
+    """What an embedder's function may return in place of a plain list, to say how many tokens it was charged for."""
+
+    tokens: int | None = None
+
+
 class Embedder(NamedTuple):
     name: str
     function: Callable[[list[str]], Awaitable[Any]]
     check: Callable[[], object] = lambda: None
     """Raises a DefinitionError if its key or address is missing."""
+    seller: tuple[str, str] | None = None
+    """The provider and model as the price list knows them. None for a model in this process."""
 
     async def embed(self, texts: list[str]) -> list[list[float]]:
         try:
@@ -35,6 +43,7 @@ def make_embedder(setting: object) -> Embedder | None:
         return None
     if callable(setting):
         embedder = Embedder(getattr(setting, "__qualname__", type(setting).__name__), partial(call, setting))
+        embedder = embedder._replace(seller=("local", embedder.name))  # what it spends, if anything, cannot be known
     elif isinstance(setting, str):
         provider, _, model = setting.partition("/")
         embedder = _from_provider(provider, {"model": model})

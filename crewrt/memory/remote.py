@@ -8,7 +8,7 @@ from crewrt.errors import DefinitionError
 from crewrt.llm.codecs.base import given
 from crewrt.llm.http import post_json
 from crewrt.llm.providers import Route, find_route, split_name
-from crewrt.memory.embedders import Embedder
+from crewrt.memory.embedders import Embedder, Vectors
 
 TIMEOUT = 60.0
 MAX_RETRIES = 2
@@ -70,11 +70,14 @@ def remote_embedder(provider: str, model: str | None, config: dict[str, Any]) ->
         try:
             if route.api == "gemini":
                 return [item["values"] for item in reply["embeddings"]]
-            return [item["embedding"] for item in sorted(reply["data"], key=lambda item: item.get("index") or 0)]
+            items = sorted(reply["data"], key=lambda item: item.get("index") or 0)
+            vectors, usage = Vectors(item["embedding"] for item in items), reply.get("usage") or {}
+            vectors.tokens = usage.get("prompt_tokens") or usage.get("total_tokens")
+            return vectors
         except (KeyError, TypeError, AttributeError):
             raise ValueError("its reply holds no embeddings. Check the model and base_url") from None
 
-    return Embedder(f"{provider}/{name}", embed, locate)
+    return Embedder(f"{provider}/{name}", embed, locate, (provider, name))
 
 
 def _request(route: Route, texts: list[str], dimensions: int | None) -> tuple[str, dict[str, Any]]:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from crewrt.concurrency import in_thread, join
-from crewrt.errors import ModelError
+from crewrt.errors import BudgetExceededError, ModelError
 from crewrt.memory import words
 from crewrt.memory.embedders import Embedder
 from crewrt.memory.index import Index, Vector
@@ -117,7 +117,7 @@ async def run_shared(key: Hashable, work: Callable[[], Awaitable[None]]) -> None
             break
         if (outcome := await asyncio.wrap_future(theirs)) is None:
             return
-        if isinstance(outcome, Exception):
+        if isinstance(outcome, Exception) and not isinstance(outcome, BudgetExceededError):  # that is another run's
             raise copy.copy(outcome)  # each run marks the error with its own id
     outcome = None
     try:

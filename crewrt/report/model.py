@@ -11,6 +11,8 @@ from crewrt.outputs import Question
 from crewrt.store import RunRecord, Status
 
 ToolStatus = Literal["completed", "cached", "failed", "unknown", "paused", "not run"]
+EMBEDDER = "Embedder"
+
 TaskStatus = Literal["pending", "running", "paused", "completed", "skipped", "reused", "failed", "stopped", "removed"]
 
 
@@ -226,6 +228,8 @@ class RunReport:
     waits: list[Wait]
     setbacks: list[Setback]
     children: list[ChildRun]
+    embeddings: Spend
+    """What its memory's and knowledge's embedders used."""
     prompt: Callable[[ModelCall], list[Message]] = field(repr=False, compare=False)
     """Gives the messages that were sent for one of `calls`."""
 
@@ -252,13 +256,13 @@ class RunReport:
 
     @property
     def spend(self) -> Spend:
-        return Spend.of([*self.calls, *(child.spent_apart for child in _descendants(self.all_children))])
+        return Spend.of(self.spend_by_agent.values())
 
     @property
     def spend_outside_tasks(self) -> Spend:
-        """On planning, and by kickoff callbacks."""
+        """On planning and embeddings, and by kickoff callbacks."""
         apart = (child.spent_apart for child in _descendants(self.children))
-        return Spend.of([*self.planning, *self.aids, *_calls_of(self.children), *apart])
+        return Spend.of([*self.planning, *self.aids, *_calls_of(self.children), *apart, self.embeddings])
 
     @property
     def spend_by_agent(self) -> dict[str, Spend]:
@@ -266,7 +270,11 @@ class RunReport:
         parts: dict[str, list[ModelCall | Spend]] = {}
         for call in self.calls:
             parts.setdefault(call.agent, []).append(call)
+        if self.embeddings.usage.successful_requests:
+            parts[EMBEDDER] = [self.embeddings]
         for child in _descendants(self.all_children):
+            if child.report and child.report.embeddings.usage.successful_requests:
+                parts.setdefault(EMBEDDER, []).append(child.report.embeddings)
             if child.run_id:
                 parts.setdefault(child.name, []).append(child.spent_apart)
         return {agent: Spend.of(spent) for agent, spent in parts.items()}

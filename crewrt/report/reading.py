@@ -80,6 +80,7 @@ class _Reporter:
         tree, status, own = self.tree, self.record.status, self.beside[None]
         given, prepared, replay = tree[places.RUN], tree.get(places.PREPARED), tree.get(places.REPLAY)
         tasks = [self._task(place) for place in self.indexes]
+        embedded = [charge for place, charge in tree.find(Charge) if places.is_embedding(place)]
         # An error is history once the run has been taken up again.
         ended = None if status in ("completed", "running") else tree.last_kickoff()
         for task in tasks:
@@ -100,6 +101,7 @@ class _Reporter:
             waits=own.waits,
             setbacks=own.setbacks,
             children=own.children,
+            embeddings=Spend(total_usage(embedded), total_cost(embedded)),
             prompt=partial(_sent_prompt, tree, self.calls.prefix),
         )
 

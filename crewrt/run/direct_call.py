@@ -1,6 +1,7 @@
 """A model call that user code makes itself, such as `llm.call` in a tool, as a child of that step."""
 
 import asyncio
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +15,7 @@ from crewrt.llm.direct import direct_sender
 from crewrt.llm.http import encode
 from crewrt.messages import Reply, UsageMetrics
 from crewrt.run import chunks, model_call
-from crewrt.run.budget import Admission, check_prices
+from crewrt.run.budget import check_prices
 from crewrt.run.run import Phase, UserCall, calling
 from crewrt.run.step import step
 
@@ -88,13 +89,14 @@ async def _send_unrecorded(call: UserCall, llm: BaseLLM, request: Request) -> Re
     if call.phase is Phase.STOPPED:
         raise asyncio.CancelledError
     await check_prices(call.run.meters, [llm])
-    admission = Admission(call.run.meters)
+
+    async def work() -> ModelReply:
+        start = time.time()
+        return model_call.as_entry(await llm.send(request), call.origin, start)
+
     token = direct_sender.set(None)
     try:
-        entry = await model_call.send_admitted(admission, call.origin, llm, request)
-    except BaseException:
-        admission.refund()
-        raise
+        entry = await model_call.within_budget(call.run, llm, request, work)
     finally:
         direct_sender.reset(token)
     if call.phase is Phase.OPEN:  # the loop stands still, so its journal can be added to, but not flushed

@@ -67,7 +67,7 @@ async def close(run: Run, error: BaseException | None, failed_task: str | None =
 def _tell_parent(run: Run, call: UserCall, error: BaseException | None) -> None:
     parent = call.run
     if isinstance(error, RunPaused | CrewChangedError) or (
-        isinstance(error, BudgetExceededError) and any(meter.exhausted() for meter in parent.meters)
+        isinstance(error, BudgetExceededError) and any(meter.has_refused for meter in parent.meters)
     ):
         call.stops[run.own_id] = error
     if run.link is None:

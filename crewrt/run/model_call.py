@@ -1,7 +1,7 @@
 """Sending one request for a run: within its budgets, with its events, and with a record of whatever goes wrong."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,9 +14,9 @@ from crewrt.journal.entries import ModelReply, SentMessage, Setback, ToolSet
 from crewrt.journal.places import TurnPlace, digest
 from crewrt.llm import BaseLLM, Request
 from crewrt.llm.http import encode
-from crewrt.llm.request import Delay
-from crewrt.messages import Message, Reply, ToolSpec, UsageMetrics
-from crewrt.run.budget import Admission
+from crewrt.llm.request import Delay, guess_tokens
+from crewrt.messages import CHARS_PER_TOKEN, Message, Reply, ToolSpec, UsageMetrics, text_size
+from crewrt.run.budget import Admission, Forecast
 from crewrt.run.listening import emit, emit_failure, listeners_for
 from crewrt.run.run import Origin, Run
 from crewrt.text import as_text
@@ -27,33 +27,39 @@ _MAX_ERROR = 1000
 async def send(run: Run, origin: Origin, place: TurnPlace, llm: BaseLLM, request: Request) -> ModelReply:
     """The reply as an entry, which has been counted. The caller's step records it."""
     await run.flush()
-    admission = Admission(run.meters)
     request.on_delay = partial(_record_setback, run, origin, place)
-    about: dict[str, Any] = {"call_id": run.call_id(place), "model": llm.model}
-    start = None
-    try:
-        await emit(run, LLMCallStartedEvent, origin, messages=request.messages, **about)
-        start = time.time()
-        entry = await send_admitted(admission, origin, llm, request)
-    except BaseException as error:
-        admission.refund()
-        if start and not isinstance(error, ModelError | Halt):  # the model has told of its own failures
-            _note_setback(run, origin, place, llm.model, start, time.time(), error)
-        await emit_failure(run, LLMCallFailedEvent, error, origin, **about)
-        raise
+    entry = await within_budget(run, llm, request, partial(_announced, run, origin, place, llm, request))
     run.charge(origin, entry)
     return entry
 
 
-async def send_admitted(admission: Admission, origin: Origin, llm: BaseLLM, request: Request) -> ModelReply:
-    if admission.meters:
+def within_budget(
+    run: Run, llm: BaseLLM, request: Request, work: Callable[[], Awaitable[ModelReply]]
+) -> Awaitable[ModelReply]:
+    """Do `work`, which sends `request`, once the run's budgets have room for it."""
+    return _admitted(run, llm, request, work) if run.meters else work()
+
+
+async def _admitted(run: Run, llm: BaseLLM, request: Request, work: Callable[[], Awaitable[ModelReply]]) -> ModelReply:
+    forecast = Forecast(*llm._identity(), guess_tokens(request) + 1, request.max_tokens or llm.max_tokens)
+    async with Admission(run.meters, forecast) as admission:
         request.check = admission.check
-    start = time.time()
-    reply = await llm.send(request)
-    entry = _entry(reply, origin, start)
-    if admission.meters:
-        admission.settle(entry, request.messages, reply)
+        entry = await work()
+        admission.settle(entry, text_size([entry.reply().message()]) // CHARS_PER_TOKEN + 1)
     return entry
+
+
+async def _announced(run: Run, origin: Origin, place: TurnPlace, llm: BaseLLM, request: Request) -> ModelReply:
+    call_id, start = run.call_id(place), None
+    try:
+        await emit(run, LLMCallStartedEvent, origin, messages=request.messages, call_id=call_id, model=llm.model)
+        start = time.time()
+        return as_entry(await llm.send(request), origin, start)
+    except BaseException as error:
+        if start and not isinstance(error, ModelError | Halt):  # the model has told of its own failures
+            _note_setback(run, origin, place, llm.model, start, time.time(), error)
+        await emit_failure(run, LLMCallFailedEvent, error, origin, call_id=call_id, model=llm.model)
+        raise
 
 
 async def announce(run: Run, origin: Origin, place: TurnPlace, entry: ModelReply) -> None:
@@ -116,7 +122,7 @@ def _storable_part(part: Any) -> Any:
     return part
 
 
-def _entry(reply: Reply, origin: Origin, start: float) -> ModelReply:
+def as_entry(reply: Reply, origin: Origin, start: float) -> ModelReply:
     entry = ModelReply(text=reply.text, provider=reply.provider, model=reply.model, start=start, end=time.time())
     entry.task, entry.agent, entry.finish = origin.task_id, origin.agent_role or "", reply.finish_reason
     if reply.usage is not None:

@@ -10,7 +10,9 @@ from crewrt.journal.places import ChildPlace, Place
 from crewrt.journal.writer import Journal, Writer
 from crewrt.run.budget import start_meter
 from crewrt.run.children import place_again, place_child
+from crewrt.run.late import open_past_stragglers
 from crewrt.run.options import check_name
+from crewrt.run.redacting import has_redactions
 from crewrt.run.run import Run, UserCall
 from crewrt.store import RunRecord, open_store
 
@@ -66,7 +68,7 @@ def new_writer(run: Run) -> Writer:
 async def _open_alone(run: Run, first: First, may_exist: bool) -> None:
     run.journal = journal = Journal(new_writer(run))
     if may_exist:
-        run.resumed = await journal.open(None if run.must_exist else first)
+        run.resumed = await open_past_stragglers(journal, None if run.must_exist else first)
         run.finished = journal.writer.record.status == "completed"
     else:
         journal.put_all(first)
@@ -106,6 +108,7 @@ async def take_up(run: Run) -> None:
     if run.resumed:
         if not run.is_shared:
             enter_scope(run, run.journal.writer.record, is_named=run.must_exist)
+        run.journal.writer.needs_scrub |= has_redactions(run)
         run.charges[:] = [charge for _, charge in run.journal.tree.charges()]
     run.meters = run.outer.meters if run.outer else ()
     if (budget := run.options.get("budget")) and not run.finished:

@@ -26,6 +26,8 @@ class SharedOptions(TypedDict, total=False):
     """The most that this run may spend, in place of the crew's budget."""
     metadata: Mapping[str, Any] | None
     """Data of your own that is stored with the run, laid over the crew's."""
+    keep_outputs: bool
+    """Go on with the recorded outputs of finished tasks, although those tasks have been edited since."""
 
 
 class RunOptions(SharedOptions, total=False):

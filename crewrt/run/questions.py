@@ -56,7 +56,9 @@ async def ask(run: Run, about: Place[Entry], question: Question) -> Answer:
                 journal.put(place, _answered(other, answer))
         return _answered(asked, answer)
 
-    asked, _ = await step(run, place, work)
+    asked, recorded = await step(run, place, work)
+    if not recorded:
+        await run.flush_to_disk()
     return Answer.of(asked)
 
 
@@ -130,7 +132,7 @@ def read_answers(run_id: str, tree: Tree, answers: Mapping[str, Any]) -> dict[st
     return read
 
 
-def record_answers(run: Run, answers: Mapping[str, Any]) -> None:
+async def record_answers(run: Run, answers: Mapping[str, Any]) -> None:
     """Put each answer with its question, in this run or whichever child asked it."""
     read = read_answers(run.id, run.journal.tree, answers)
     for journal in () if run.finished else run.journal.walk():
@@ -139,6 +141,8 @@ def record_answers(run: Run, answers: Mapping[str, Any]) -> None:
             asked = journal.tree.get(place)
             if asked and asked.state is State.WAITING and answer is not None:
                 journal.put(place, _answered(asked, answer))
+    if not run.finished:
+        await run.flush_to_disk()
 
 
 def ask_at_terminal(question: Question) -> str | None:

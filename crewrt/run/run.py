@@ -162,6 +162,11 @@ class Run:
         """Wait until the store has all that is recorded."""
         return self.journal.writer.flush()
 
+    async def flush_to_disk(self) -> None:
+        """Wait until all that is recorded would outlast a power cut."""
+        await self.flush()
+        await self.journal.writer.store.sync()
+
     async def flush_if_able(self) -> None:
         """For user code that must run even if the store has failed. The next flush that matters raises the error."""
         if self.begun and not self.journal.writer.broken:

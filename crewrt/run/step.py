@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from crewrt.journal.entries import Entry, State
 from crewrt.journal.places import Place
+from crewrt.run.late import late_result
 from crewrt.run.run import Run
 
 E = TypeVar("E", bound=Entry)
@@ -29,6 +30,8 @@ async def step(
     if entry is None or entry.state is State.WAITING:
         pass
     elif entry.state is State.STARTED:
+        if late := await late_result(run, place):
+            return run.journal.put(place, late), False
         if if_interrupted:
             return run.journal.put(place, if_interrupted(entry)), False
     elif is_current is None or is_current(entry):
@@ -37,13 +40,15 @@ async def step(
 
 
 async def begin(run: Run, place: Place[E], entry: E, *, safe_to_repeat: bool) -> None:
-    """Record that a step's work is about to act on the world, and wait until the store has that."""
+    """Record that a step's work is about to act on the world, and wait for the store; if it is unsafe, for the disk."""
     before, entry.state = entry.state, State.STARTED
     run.journal.put(place, entry)
-    if not safe_to_repeat:
-        note_effect(run)
     try:
-        await run.flush()
+        if safe_to_repeat:
+            await run.flush()
+        else:
+            note_effect(run)
+            await run.flush_to_disk()
     except BaseException:
         entry.state = before  # it is known not to have started
         run.journal.put(place, entry)

@@ -6,11 +6,13 @@ from typing import TypeVar, cast
 
 from crewrt.concurrency import join
 from crewrt.errors import BudgetExceededError, RunPaused
+from crewrt.run.acting import spare_acting
+from crewrt.run.run import Run
 
 T = TypeVar("T")
 
 
-async def join_patiently(branches: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
+async def join_patiently(run: Run, branches: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
     """`join`, except that a pause or a spent budget lets the others go on: cancelling them would waste paid work."""
     if len(branches) == 1:
         return [await branches[0]()]
@@ -21,7 +23,7 @@ async def join_patiently(branches: Sequence[Callable[[], Awaitable[T]]]) -> list
         except (RunPaused, BudgetExceededError) as stop:
             return stop
 
-    results = await join([partial(attend, branch) for branch in branches])
+    results = await join([partial(attend, branch) for branch in branches], partial(spare_acting, run))
     for result in results:
         if isinstance(result, BudgetExceededError):
             raise result

@@ -20,6 +20,7 @@ from crewrt.memory import BaseKnowledgeSource, ranking, retrieval
 from crewrt.memory.embedders import Embedder, make_embedder
 from crewrt.memory.knowledge import Knowledge
 from crewrt.memory.records import Entry, Hit, Selection, Shelf, digest
+from crewrt.run.embedding import metered
 from crewrt.run.listening import emit, emit_anyway
 from crewrt.run.run import Origin, Run
 from crewrt.run.step import step
@@ -47,7 +48,7 @@ async def open_memory(run: Run, crew: CrewDefinition, agents: list[AgentDefiniti
         if not holder.knowledge_sources:
             return []
         knowledge = Knowledge(list(holder.knowledge_sources), index, run.name, run.scope)
-        embedder = make_embedder(holder.embedder or crew.embedder)
+        embedder = await metered(run, make_embedder(holder.embedder or crew.embedder))
         await knowledge.prepare(embedder)
         return [(knowledge, embedder)]
 
@@ -59,6 +60,7 @@ async def open_memory(run: Run, crew: CrewDefinition, agents: list[AgentDefiniti
             await use.index.check()
             if use.embedder:
                 use.embedder.check()
+            use.embedder = await metered(run, use.embedder)
     return memory
 
 
@@ -127,7 +129,7 @@ class CrewMemory:
                 return await search(embedder)
             except ModelError as error:
                 self._failing.add(embedder.name)
-                self._errors.append(f"Recall went on by words alone: {error}")
+                self._errors.append(f"Recall went on by words alone: {describe(error)}")
         return await search(None)
 
     async def _save(

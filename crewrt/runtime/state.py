@@ -9,7 +9,7 @@ from crewrt.definitions.fields import ToolSetting
 from crewrt.definitions.guardrails import Check
 from crewrt.definitions.latest import View
 from crewrt.definitions.layout import Slot
-from crewrt.journal.entries import FileReference
+from crewrt.journal.entries import FileReference, Json
 from crewrt.journal.places import TaskPlace
 from crewrt.llm import BaseLLM, ModelSetting, RateLimit, resolve_llm
 from crewrt.outputs import TaskOutput
@@ -47,6 +47,10 @@ class TaskState:
     output: TaskOutput | None = None
     text = ""
     """The accepted text, as it is recorded."""
+    removed: Sequence[str] = ()
+    """What guardrails have taken out of its drafts."""
+    fingerprints: list[str] | None = None
+    """Of its guardrails."""
 
     def __init__(self, slot: Slot, index: int) -> None:
         self.definition, self.id, self.before, self.chain = slot
@@ -76,6 +80,7 @@ class CrewState:
     """When the run was first prepared: the date in its prompts, however late it is resumed."""
     memory: "CrewMemory | None" = None
     failed_task: str | None = None
+    redacted_inputs: Json | None = None
 
     def __init__(self, definition: CrewDefinition, run: Run) -> None:
         self.definition, self.run = definition, run

@@ -6,8 +6,11 @@ from importlib.util import find_spec
 
 import pytest
 
-from crewrt.errors import DefinitionError, ModelError
+from crewrt import Budget, StringKnowledgeSource
+from crewrt.errors import BudgetExceededError, DefinitionError, ModelError
 from crewrt.memory import Memory
+from crewrt.report import read_run
+from tests.kit import Stage
 from tests.memory.meaning import vector
 
 KEY = "sk-not-a-real-key"
@@ -22,6 +25,7 @@ class Handler(BaseHTTPRequestHandler):
             reply = {"embeddings": [{"values": vector(text)} for text in texts]}
         else:  # out of order, which the index field allows
             reply = {"data": [{"index": n, "embedding": vector(text)} for n, text in enumerate(body["input"])][::-1]}
+            reply["usage"] = {"prompt_tokens": 1000, "total_tokens": 1000}
         status, reply = self.server.script.pop(0) if self.server.script else (200, reply)
         self.send_response(status)
         self.send_header("retry-after", "0")
@@ -132,3 +136,22 @@ async def test_the_local_model_finds_a_paraphrase():
     for text in ("Ada is allergic to peanuts.", "The lease ends in 2029.", "Deploys are frozen. " * 300):
         await memory.aremember(text)
     assert (await memory.arecall("Which foods are dangerous for our guest?"))[0].content.startswith("Ada")
+
+
+async def test_a_runs_embeddings_count_in_its_usage_cost_report_and_budget(server):
+    embedder = {"provider": "openai", "config": {"base_url": server.url, "api_key": KEY}}
+    stage = Stage()
+    stage.llm.model = "openai/gpt-4o-mini"
+    result = await stage.crew("A", memory=True, embedder=embedder).akickoff()
+    own, report = result.tasks_output[0], await read_run(None, result.run_id)
+    assert server.requests and result.token_usage.total_tokens == own.token_usage.total_tokens + 1000 * len(
+        server.requests
+    )
+    assert result.cost > own.cost and report.spend.usage == result.token_usage
+
+    server.requests.clear()
+    book = StringKnowledgeSource(content=" ".join(f"Fact {number} is true." for number in range(30_000)))
+    crew = stage.crew("B", knowledge_sources=[book], embedder=embedder, budget=Budget(tokens=12_000))
+    with pytest.raises(BudgetExceededError):
+        await crew.akickoff()
+    assert 0 < len(server.requests) <= 12 and stage.count("B") == 0

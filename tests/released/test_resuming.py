@@ -1,5 +1,6 @@
 """Runs that a release stored go on where they stopped, as they would have under that release."""
 
+import json
 import shutil
 
 import pytest
@@ -20,9 +21,18 @@ def check(stored, play, result):
     results = views.of_results(result)
     assert results[-1]["raw"] == scenario.raw
     assert views.of_requests(play) == expected["requests"][play.name]
-    assert results == expected["results"][play.name]
+    assert comparable(play.name, results) == comparable(play.name, expected["results"][play.name])
     if scenario.status:
-        assert views.of_run(play.name) == expected["finished"][play.name]
+        assert comparable(play.name, views.of_run(play.name)) == comparable(play.name, expected["finished"][play.name])
+
+
+def comparable(name, view):
+    """A view, less what has been changed on purpose since the release."""
+    if name == "result_half_edited":  # what a hook removes from the result is erased from the task's record too
+        return json.loads(json.dumps(view).replace("out-A", "[removed]"))
+    if name == "with_an_embedder":  # embeddings count in a run's usage, but in no task's
+        return [{**part, "usage": None} for part in (view if isinstance(view, list) else [view])]
+    return view
 
 
 @pytest.mark.parametrize("name", SCENARIOS)

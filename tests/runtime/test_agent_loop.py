@@ -7,7 +7,7 @@ import pytest
 
 from crewrt import Reply
 from crewrt.errors import HookAborted, IncompleteReplyError, RefusalError, TaskTimeoutError
-from crewrt.runtime.agent.tool_call import MAX_RESULT
+from crewrt.runtime.agent.tool_results import MAX_RESULT
 from crewrt.testing import tool_call, tool_calls
 from crewrt.tools import tool
 from tests.kit import Hold

@@ -1,12 +1,14 @@
 """Budgets, cost, and prompts that outgrow the model."""
 
+import asyncio
+
 import pytest
 
-from crewrt import Budget, LLMGuardrail, Reply, UsageMetrics
+from crewrt import Budget, LLMGuardrail, Reply, Task, UsageMetrics
 from crewrt.errors import BudgetExceededError, ContextOverflowError, DefinitionError
 from crewrt.messages import text_size
 from crewrt.testing import ScriptedLLM, prompt_of, tool_call
-from tests.kit import marker, recorder
+from tests.kit import marker, meeting, recorder
 
 USAGE = UsageMetrics(prompt_tokens=1_000_000, completion_tokens=0, total_tokens=1_000_000)
 
@@ -127,3 +129,34 @@ def test_an_overflow_that_may_not_or_cannot_be_mended_is_a_typed_error(stage, wi
     with pytest.raises(ContextOverflowError):
         long_crew(stage, model, respect_context_window=respect).kickoff()
     assert model.summaries == []
+
+
+def costing(tokens, in_flight):
+    async def reply(request):
+        in_flight.append(in_flight[-1] + 1)
+        await asyncio.sleep(0)
+        in_flight.append(in_flight[-1] - 1)
+        return Reply("done", usage=UsageMetrics(total_tokens=tokens, prompt_tokens=10, completion_tokens=tokens - 10))
+
+    return reply
+
+
+@pytest.mark.parametrize("budget", [Budget(tokens=10_000), Budget(usd=0.006)])
+async def test_calls_at_once_stay_within_one_reply_of_the_budget(stage, budget):
+    stage.llm.model, stage.script["A"] = "openai/gpt-4o-mini", costing(1000, in_flight := [0])
+    tasks = [Task(description="Do <A>.", agent=stage.agent(), async_execution=True) for _ in range(200)]
+    with pytest.raises(BudgetExceededError):
+        await stage.crew(*tasks, budget=budget).akickoff()
+    assert 10 <= stage.count("A") <= 11 and max(in_flight) > 1
+
+
+async def test_a_budget_with_room_to_spare_holds_no_call_back(stage):
+    stage.script["A"] = meeting(20, lambda request: "done")
+    tasks = [Task(description="Do <A>.", agent=stage.agent(), async_execution=True) for _ in range(20)]
+    assert (await stage.crew(*tasks, budget=Budget(tokens=100_000)).akickoff()).raw == "done"
+
+
+def test_a_prompt_that_is_too_long_for_what_is_left_is_not_sent(stage):
+    with pytest.raises(BudgetExceededError, match="next prompt has about 10,0"):
+        stage.crew(stage.task("A", "word " * 8000), budget=Budget(tokens=2000)).kickoff()
+    assert stage.asked == {}

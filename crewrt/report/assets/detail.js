@@ -89,7 +89,7 @@ function waitView(wait) {
   const { question, answer } = wait;
   const outcome = answer === true ? "approved" : answer !== null ? "refused" : wait.is_open ? "open" : "lapsed";
   const facts = dotted(question.id, lasted(wait) && `answered after ${lasted(wait)}`);
-  const title = [`Approve ${question.tool_name ?? "the output"}?`, pill(outcome)];
+  const title = [`${question.kind === "repeat" ? "Repeat" : "Approve"} ${question.tool_name ?? "the output"}?`, pill(outcome)];
   const material = textBox(question.output ?? question.arguments, question.tool_name ? "code" : "");
   return step(wait, "wait", title, facts, material, typeof answer === "string" && textBox(answer, "reason"));
 }

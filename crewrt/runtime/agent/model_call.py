@@ -16,6 +16,7 @@ from crewrt.llm.turn import CONTINUE, take_turn
 from crewrt.messages import Delta, Message, Reply
 from crewrt.run import chunks, model_call
 from crewrt.run.listening import emit, emit_failure, listeners_for
+from crewrt.run.redacting import erase_removed
 from crewrt.run.step import step
 from crewrt.runtime.agent import prompts
 from crewrt.runtime.agent.conversation import Conversation
@@ -133,8 +134,9 @@ async def _pass_hooks(conversation: Conversation, place: TurnPlace, entry: Model
         if not recorded:
             await emit_failure(run, LLMCallFailedEvent, error, origin, call_id=run.call_id(place), model=llm.model)
         raise
-    entry.text, entry.state = as_text(text), State.DONE
+    before, entry.text, entry.state = entry.text, as_text(text), State.DONE
     run.journal.put(place, entry)
+    erase_removed(run, place, before, entry.text)
 
 
 def _is_shown(conversation: Conversation) -> bool:

@@ -2,11 +2,11 @@
 
 import time
 from abc import abstractmethod
+from copy import copy
 from functools import partial
 from typing import Any
 
-from pydantic import BaseModel
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import to_jsonable_python
 
 from crewrt.errors import Halt, ToolError, UnknownToolError, describe
 from crewrt.events import ToolUsageErrorEvent, ToolUsageFinishedEvent, ToolUsageStartedEvent
@@ -16,20 +16,20 @@ from crewrt.journal.places import ToolPlace, digest
 from crewrt.messages import ToolCall
 from crewrt.outputs import Question
 from crewrt.run import questions
+from crewrt.run.acting import act
 from crewrt.run.listening import emit, emit_failure
+from crewrt.run.redacting import erase_removed
 from crewrt.run.run import UserCall
 from crewrt.run.step import begin, step
-from crewrt.run.user_code import call_at, within
-from crewrt.runtime.agent import prompts
+from crewrt.run.user_code import call_at
+from crewrt.runtime.agent import earlier_calls, prompts
 from crewrt.runtime.agent.conversation import Conversation
 from crewrt.runtime.agent.tool_ledger import ToolLedger
+from crewrt.runtime.agent.tool_results import as_failure, as_result, cut
 from crewrt.runtime.hooks import hooked, intercept
 from crewrt.text import as_text
 from crewrt.tools import BaseTool
 from crewrt.tools.context import current_key
-
-MAX_RESULT = 100_000
-_MARKER_ROOM = 60  # so that a cached result, which is cut already, is not cut again
 
 
 class RuntimeTool(BaseTool):
@@ -48,7 +48,7 @@ class ToolInvocation:
     value: Any = None
     is_news = False
     """Whether it got its result in this kickoff."""
-    _announced = False
+    _announced = _was_hooked = _is_repeat = False
     _failure: ToolError | None = None
     _cache_key: str | None = None
 
@@ -91,19 +91,27 @@ class ToolInvocation:
             if tool is None:
                 known = ", ".join(self.conversation.tools) or "none"
                 raise UnknownToolError(f"There is no tool {self.call.name!r}. The tools are: {known}.")
-            text = await self._result(tool)
-            entry.is_answer = tool.result_as_answer
+            return self._ended(entry, await self._result(tool), None)
         except ToolError as error:
-            self._failure, entry.outcome = error, "failed"
-            text = f"Error: {describe(error)}"
+            self._failure = error
+            return self._ended(entry, "", error)
+
+    def _ended(self, entry: ToolRun, text: str, failure: ToolError | None) -> ToolRun:
+        if failure:
+            entry.outcome, text = "failed", f"Error: {describe(failure)}"
+        elif self.tool and self.tool.result_as_answer and entry.outcome == "ok":
+            entry.is_answer = True
         entry.end = time.time()
         # A result is recorded before its hooks, and whole, so that a hook's failure loses and skips nothing.
-        is_the_tools = entry.ran or entry.outcome == "ok"
+        is_the_tools = (entry.ran or entry.outcome == "ok") and not self._was_hooked
         if is_the_tools and hooked(self.conversation.crew, InterceptionPoint.POST_TOOL_CALL):
             entry.state, entry.text = State.UNHOOKED, as_text(text)
         else:
-            entry.state, entry.text = State.DONE, _cut(text, entry)
+            entry.state, entry.text = State.DONE, cut(text, entry)
         return entry
+
+    def _ended_late(self, value: Any, error: Exception | None) -> ToolRun:
+        return self._ended(copy(self.entry), as_result(value), None if error is None else as_failure(error))
 
     async def _result(self, tool: BaseTool) -> str:
         conversation, crew, ledger = self.conversation, self.conversation.crew, self.run.state_of(ToolLedger)
@@ -122,15 +130,23 @@ class ToolInvocation:
                 return ledger.cache[key]
             self._cache_key = key
         self.entry.namesake = ledger.namesake(crew, tool)
+        needs_approval = tool.requires_approval
+        if not (tool.idempotent or self.entry.ran):
+            if earlier := earlier_calls.take_earlier(self.run, tool.name, self.arguments):
+                self.entry.reused, self.entry.outcome = True, earlier.outcome
+                self._was_hooked, self._cache_key = earlier.state is State.DONE, None
+                return earlier.text
+            self._is_repeat = earlier_calls.may_have_been_made(conversation, tool.name, self.arguments)
+            needs_approval |= self._is_repeat
         self._check_uses(tool, ledger)  # so that nobody is asked in vain
-        answer = await self._ask_person() if tool.requires_approval else questions.earlier_refusal(self.run, self.place)
+        answer = await self._ask_person() if needs_approval else questions.earlier_refusal(self.run, self.place)
         if answer and not answer.approved:
             raise ToolError(prompts.DENIED.format(answer.text or prompts.NO_REASON))
         await self._begin(tool, ledger)
         if isinstance(tool, RuntimeTool):
             return await tool.serve(conversation, self.place, keywords)
         self.value = await self._invoke(tool, keywords)
-        return _as_result(self.value)
+        return as_result(self.value)
 
     async def _ask_person(self) -> questions.Answer:
         """An approval is for these very arguments."""
@@ -138,7 +154,8 @@ class ToolInvocation:
         arguments = to_jsonable_python(self.arguments, fallback=str)
         question_id = digest(run.own_id, self.place, name, arguments, size=6)
         asker = (run.id, origin.task_id or "", self.conversation.agent.role)
-        return await questions.ask(run, self.place, Question(question_id, "tool", *asker, None, name, arguments))
+        question = Question(question_id, "repeat" if self._is_repeat else "tool", *asker, None, name, arguments)
+        return await questions.ask(run, self.place, question)
 
     def _check_uses(self, tool: BaseTool, ledger: ToolLedger) -> None:
         limit = tool.max_usage_count
@@ -151,6 +168,8 @@ class ToolInvocation:
         if not again:
             ledger.uses[tool.name, entry.namesake] += 1
         entry.ran, entry.start = True, time.time()
+        if self._is_repeat:
+            earlier_calls.note_made(self.conversation, tool.name, self.arguments)
         try:
             await begin(self.run, self.place, entry, safe_to_repeat=tool.idempotent)
         except BaseException:
@@ -165,7 +184,9 @@ class ToolInvocation:
             user_call.streams = False  # what its children say would get past those hooks
         key = current_key.set(digest(run.own_id, crew.started, self.place, size=16))
         try:
-            return await within(user_call, partial(tool.invoke, keywords))
+            return await act(
+                user_call, partial(tool.invoke, keywords), self._ended_late, safe_to_repeat=tool.idempotent
+            )
         except Exception as error:
             if user_call.stops:
                 self._suspend(user_call)
@@ -175,7 +196,7 @@ class ToolInvocation:
                 while isinstance(halt, ExceptionGroup):
                     halt = halt.exceptions[0]  # type: ignore[assignment]
                 raise halt from error
-            raise ToolError(f"{type(error).__name__}: {error}") from error
+            raise as_failure(error) from error
         finally:
             current_key.reset(key)
 
@@ -188,10 +209,12 @@ class ToolInvocation:
     async def _pass_hooks(self) -> None:
         entry = self.entry
         text = await self._intercept(InterceptionPoint.POST_TOOL_CALL, entry.text, tool_input=self.arguments)
-        if text != entry.text:
+        before = entry.text
+        if text != before:
             self.value = None
-        entry.state, entry.text = State.DONE, _cut(text, entry)
+        entry.state, entry.text = State.DONE, cut(text, entry)
         self.run.journal.put(self.place, entry)
+        erase_removed(self.run, self.place, before, text)
 
     async def _cache(self, tool: BaseTool, key: str) -> None:
         if tool.cache_function:
@@ -214,12 +237,6 @@ def _outcome_unknown(entry: ToolRun) -> ToolRun:
     return entry
 
 
-def _cut(text: str, entry: ToolRun) -> str:
-    if len(text) > MAX_RESULT + _MARKER_ROOM and not entry.is_answer:
-        text = text[:MAX_RESULT] + prompts.CUT.format(len(text) - MAX_RESULT)
-    return as_text(text)
-
-
 def _parse(tool: BaseTool, arguments: Any) -> dict[str, Any]:
     try:
         return tool.parse(arguments)
@@ -227,12 +244,3 @@ def _parse(tool: BaseTool, arguments: Any) -> dict[str, Any]:
         raise
     except Exception as error:  # from a validator of the user's
         raise ToolError(f"The arguments were not accepted: {type(error).__name__}: {error}") from error
-
-
-def _as_result(value: Any) -> str:
-    if isinstance(value, BaseModel | dict | list):
-        try:
-            return to_json(value, by_alias=True, fallback=str).decode()
-        except ValueError:  # such as bytes that are not text. The tool did its work, so this must not fail
-            pass
-    return str(value)

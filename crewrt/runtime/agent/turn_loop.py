@@ -101,7 +101,7 @@ async def _take_turns(conversation: Conversation) -> Draft:
         conversation.rounds += 1
         calls = [ToolInvocation(conversation, call, turn.tool(index)) for index, call in enumerate(reply.tool_calls)]
         try:
-            await join_patiently([call.complete for call in calls])
+            await join_patiently(conversation.run, [call.complete for call in calls])
         except RunPaused:
             await _report_calls(conversation, calls, text)  # to a resumed run, those that finished are no news
             raise

@@ -9,9 +9,12 @@ from crewrt.definitions.crew import CrewDefinition
 from crewrt.definitions.task import Task
 from crewrt.errors import CrewChangedError, InputError
 from crewrt.journal import places
-from crewrt.journal.entries import Entry, FileReference, RunStart
-from crewrt.journal.places import Place
+from crewrt.journal.entries import Entry, FileReference, Json, RunStart
+from crewrt.journal.places import Place, digest
 from crewrt.journal.writer import Journal
+from crewrt.run.redacting import removed
+from crewrt.run.run import Run
+from crewrt.runtime.agent.history import input_texts
 from crewrt.runtime.crew.inputs import PlainInputs, as_files
 
 Inputs = Mapping[str, Any] | None
@@ -22,6 +25,7 @@ class Arguments:
 
     replay_from: str | Task | None = None
     replay_of: str | None = None
+    repeat_calls = False
     kept_texts: Mapping[str, str] | None = None
     """How the run that is replayed wrote its inputs, where that stands."""
     references: list[FileReference] | None = None
@@ -74,6 +78,10 @@ def compare(journal: Journal, given: Given, *, omissions: bool) -> dict[Place[En
 
     other_objects = bool(new.objects and recorded.objects) and new.objects != recorded.objects
     other_inputs = other_objects or differ(new.inputs, recorded.inputs)
+    if other_inputs and recorded.original:
+        other_inputs = other_objects or recorded.original != digest(_canonical(new.inputs))
+    elif other_inputs and given.inputs.hides_fields and not recorded.objects:  # 0.1.0 recorded hidden fields too
+        other_inputs = differ(PlainInputs(given.inputs.given, whole=True).data, recorded.inputs)
     other_files = differ(new.files, recorded.files)
     if not (other_inputs or other_files):
         return {}
@@ -88,6 +96,22 @@ def compare(journal: Journal, given: Given, *, omissions: bool) -> dict[Place[En
     if other_files:
         better.files = new.files
     return {**given.entries, places.RUN: better}
+
+
+def redacted_inputs(before: Json, after: Json) -> Json:
+    """The hooks' version of each input that they took something out of."""
+    edited = {name for name, value in before.items() if removed(str(value), str(after.get(name, "")))}
+    return {name: after.get(name) for name in edited}
+
+
+def erase_from_inputs(run: Run, redacted: Json) -> None:
+    """For a run that is over. Until then, a resume needs the inputs as they were given, for its callbacks."""
+    start, prepared = run.journal.tree[places.RUN], run.journal.tree[places.PREPARED]
+    prepared.texts = {**(input_texts(start, prepared) or {})}  # they may no longer be the recorded inputs
+    start.original = start.original or digest(_canonical(start.inputs))
+    start.inputs = {name: redacted.get(name, value) for name, value in (start.inputs or {}).items()}
+    run.journal.put_all({places.RUN: start, places.PREPARED: prepared})
+    run.journal.writer.needs_scrub = True
 
 
 def _canonical(inputs: Inputs) -> str:

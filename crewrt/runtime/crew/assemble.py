@@ -12,11 +12,14 @@ from crewrt.journal.entries import Charge, EditedOutput, EditedResult, Value
 from crewrt.journal.reader import Tree
 from crewrt.journal.spending import total_usage
 from crewrt.outputs import CrewOutput, TaskOutput
+from crewrt.run.redacting import removed
 from crewrt.run.run import Origin
 from crewrt.run.step import note_effect, step
 from crewrt.run.user_code import call_at
+from crewrt.runtime.crew.arguments import erase_from_inputs
 from crewrt.runtime.hooks import hooked, intercept
 from crewrt.runtime.state import CrewState
+from crewrt.runtime.task.accept import record_edit
 from crewrt.runtime.task.outputs import Provenance, format_of
 from crewrt.runtime.task.typed_output import Parsed, holding, value_of
 from crewrt.text import is_blank
@@ -40,7 +43,9 @@ async def assemble(crew: CrewState) -> CrewOutput:
 
     async def pass_hooks() -> EditedResult:
         nonlocal result
+        before = result.raw
         result = await intercept(crew, InterceptionPoint.OUTPUT, result)
+        _redact_outputs(crew, result, before)
         return _edit(crew, result, callbacks=len(callbacks), hooked=True)
 
     def includes(number: int, edit: EditedResult) -> bool:
@@ -50,6 +55,8 @@ async def assemble(crew: CrewState) -> CrewOutput:
         await step(run, places.RESULT, partial(call_back, number, callback), is_current=partial(includes, number))
     if hooked(crew, InterceptionPoint.OUTPUT):
         await step(run, places.RESULT, pass_hooks, is_current=lambda edit: edit.tasks == task_count and edit.hooked)
+    if crew.redacted_inputs:
+        erase_from_inputs(run, crew.redacted_inputs)
     return result
 
 
@@ -79,6 +86,17 @@ def build_result(
         run_id=run_id,
         record=Provenance(charges),
     )
+
+
+def _redact_outputs(crew: CrewState, result: CrewOutput, before: str) -> None:
+    """What a hook took out of the result goes from the task output that it came from too, and from the record."""
+    tasks = {task.id: task for task in crew.tasks}
+    for output in result.tasks_output:
+        if output.raw == before and removed(before, result.raw):
+            output.raw, output.pydantic, output.json_dict = result.raw, result.pydantic, result.json_dict
+        task = tasks.get(output.task_id)
+        if task and removed(task.text, output.raw):
+            record_edit(crew.run, task, holding(crew.run.journal.tree[task.place.output], output), task.text)
 
 
 def _edited_value(entry: Value, task: Task | None) -> Parsed:

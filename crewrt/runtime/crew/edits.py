@@ -3,31 +3,50 @@
 from typing import NoReturn
 
 from crewrt.errors import CrewChangedError
-from crewrt.journal.entries import Accepted, TaskStart, ToolRun
+from crewrt.journal.entries import Accepted, ToolRun
+from crewrt.journal.places import digest
+from crewrt.journal.reader import Tree
 from crewrt.runtime.state import CrewState, TaskState
-from crewrt.runtime.task.briefing import outline
+from crewrt.runtime.task.briefing import file_hashes, outline
+from crewrt.runtime.task.fingerprints import has_new
 from crewrt.runtime.task.typed_output import still_fits
 from crewrt.text import as_text
 
+_WAYS_ON = (
+    "To go on with the recorded outputs, pass keep_outputs=True (--keep-outputs on the command line). "
+    "To do that task again, replay from it."
+)
+
 
 def check_edits(crew: CrewState) -> None:
-    """Refuse to go on from outputs that this crew would not have asked for."""
-    tree = crew.run.journal.tree
+    """Refuse to go on from outputs that this crew would not have asked for, unless the user has said to keep them."""
+    run, tree = crew.run, crew.run.journal.tree
+    keeps = any(each.options.get("keep_outputs") for each in run.lineage())
     for task in crew.tasks:
-        if accepted := tree.get(task.place.output):
-            if change := _change(task, tree[task.place.start], accepted):
+        accepted = tree.get(task.place.output)
+        if accepted is None:
+            if run.finished:
+                _refuse(task.id, "was added", "Start a new run, or replay from that task.")
+            continue
+        if not (accepted.skipped or still_fits(accepted, tree[task.place.start], task.definition)):
+            _refuse(task.id, "has had its output model changed", "Undo the edit, or replay from that task.")
+        change = _change(tree, task, accepted)
+        if change and accepted.kept_for != (edited := _digest_of(task)):
+            if not keeps:
                 _refuse(task.id, change)
-        elif crew.run.finished:
-            _refuse(task.id, "was added")
+            if not run.finished:
+                accepted.kept_for = edited
+                run.journal.put(task.place.output, accepted)
     present = {task.place for task in crew.tasks}
-    for place in tree.tasks():
+    for place in () if keeps else tree.tasks():
         if place not in present and place.output in tree:
             _refuse(place.task_id, "was removed or renamed")
     _check_moves(crew)
 
 
-def _change(task: TaskState, start: TaskStart, accepted: Accepted) -> str | None:
+def _change(tree: Tree, task: TaskState, accepted: Accepted) -> str | None:
     """What has happened to a finished task since it was recorded."""
+    start, given = tree[task.place.start], tree.get(task.place.inputs)
     recorded = dict(start.outline)
     for part, value in outline(task).items():
         if recorded[part] != value:
@@ -36,15 +55,20 @@ def _change(task: TaskState, start: TaskStart, accepted: Accepted) -> str | None
         return None
     if task.checks > start.checks:
         return "has been given a guardrail or an approval"
-    if not still_fits(accepted, start, task.definition):
-        return "has had its output model changed"
+    if has_new(task.fingerprints, start.guardrails):
+        return "has had a guardrail changed"
+    if file_hashes(task.files) != file_hashes(given.files if given else ()):
+        return "has had its input files changed"
     return None
 
 
-def _refuse(task_id: str, change: str) -> NoReturn:
+def _digest_of(task: TaskState) -> str:
+    return digest(outline(task), task.checks, task.fingerprints, file_hashes(task.files))
+
+
+def _refuse(task_id: str, change: str, advice: str = _WAYS_ON) -> NoReturn:
     raise CrewChangedError(
-        f"Task {task_id!r} {change} since the recorded run, whose finished work no longer matches the crew. "
-        "Undo the edit, replay from that task, or start a new run."
+        f"Task {task_id!r} {change} since the recorded run, whose finished work no longer matches the crew. {advice}"
     )
 
 

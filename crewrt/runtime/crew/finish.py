@@ -6,6 +6,7 @@ from crewrt.errors import HookError
 from crewrt.events import CrewKickoffCompletedEvent, CrewKickoffFailedEvent
 from crewrt.hooks import InterceptionPoint
 from crewrt.journal.entries import FileContent
+from crewrt.journal.spending import total_usage
 from crewrt.outputs import CrewOutput
 from crewrt.run.ending import close, ending_of, name_run
 from crewrt.run.listening import emit_anyway, emit_failure
@@ -44,6 +45,7 @@ async def _drain(crew: CrewState, outcome: Outcome) -> None:
         failures = await crew.memory.drain()
         if isinstance(outcome, CrewOutput):
             outcome.memory_errors = failures
+            outcome.token_usage = total_usage(crew.run.charges)  # with the saves' embeddings
 
 
 async def _end_hook(crew: CrewState, outcome: Outcome) -> None:

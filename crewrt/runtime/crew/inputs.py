@@ -19,6 +19,7 @@ from crewrt.journal.entries import FileContent, FileReference
 from crewrt.journal.places import Place
 from crewrt.journal.reader import Tree
 from crewrt.journal.writer import Journal
+from crewrt.secrets import HIDDEN
 from crewrt.text import as_text
 
 MAX_DEPTH = 100
@@ -29,11 +30,13 @@ _ITEM_SIZE = 32  # so that at most two million values pass, however short they a
 class PlainInputs:
     """`data` is the inputs as JSON. Each file in them is a reference, which `read_files` completes."""
 
-    __slots__ = ("_left", "_opaque", "data", "files")
+    __slots__ = ("_left", "_opaque", "_whole", "data", "files", "given", "hides_fields")
 
-    def __init__(self, inputs: Mapping[str, Any] | None, what: str = "inputs") -> None:
+    def __init__(self, inputs: Mapping[str, Any] | None, what: str = "inputs", *, whole: bool = False) -> None:
+        """`whole` keeps the fields that pydantic models hide. That is only for comparing, never for recording."""
         if not (inputs is None or isinstance(inputs, Mapping)):
             raise InputError(f"{what} must be a dict of values by name, not {type(inputs).__name__}.")
+        self.given, self._whole, self.hides_fields = inputs, whole, False
         self._left = MAX_SIZE
         self._opaque: list[tuple[str, Any]] = []
         self.files: list[tuple[FileReference, File]] = []
@@ -56,7 +59,10 @@ class PlainInputs:
             self.files.append(({"name": as_text(value.name) if depth else name}, value))
             return self.files[-1][0]
         if isinstance(value, BaseModel):
-            value = dict(value)
+            hidden = set() if self._whole else _hidden_fields(value)
+            self._opaque += [(name, getattr(value, field, None)) for field in hidden]
+            self.hides_fields |= bool(hidden)
+            value = {field: item for field, item in value if field not in hidden}
         elif is_dataclass(value) and not isinstance(value, type):
             self._opaque += [(name, getattr(value, field.name, None)) for field in fields(value) if not field.repr]
             value = {field.name: getattr(value, field.name) for field in fields(value) if field.repr}
@@ -101,6 +107,25 @@ class PlainInputs:
     @property
     def references(self) -> list[FileReference]:
         return [reference for reference, _ in self.files]
+
+
+def shown(value: Any) -> Any:
+    """An input as a prompt may print it: without the fields that a pydantic model in it excludes."""
+    if type(value) in (list, tuple):
+        return type(value)(map(shown, value))
+    if type(value) is dict:
+        return {key: shown(item) for key, item in value.items()}
+    if not isinstance(value, BaseModel) or type(value).__str__ is not BaseModel.__str__:
+        return value
+    hidden, clone = _hidden_fields(value), value.model_copy()
+    for name, item in vars(value).items():
+        is_printed = name in hidden and type(value).model_fields[name].repr
+        vars(clone)[name] = HIDDEN if is_printed else shown(item)
+    return clone
+
+
+def _hidden_fields(model: BaseModel) -> set[str]:
+    return {name for name, field in type(model).model_fields.items() if field.exclude or not field.repr}
 
 
 def _fingerprint(value: Any, depth: int = 0) -> str:

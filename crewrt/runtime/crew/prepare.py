@@ -18,9 +18,9 @@ from crewrt.run.listening import emit
 from crewrt.run.run import Origin
 from crewrt.run.user_code import call_at
 from crewrt.runtime.agent import history
-from crewrt.runtime.crew.arguments import Arguments, Inputs
+from crewrt.runtime.crew.arguments import Arguments, Inputs, redacted_inputs
 from crewrt.runtime.crew.edits import check_edits
-from crewrt.runtime.crew.inputs import PlainInputs
+from crewrt.runtime.crew.inputs import PlainInputs, shown
 from crewrt.runtime.crew.staffing import assign_agents
 from crewrt.runtime.crew.task_inputs import take_task_inputs
 from crewrt.runtime.hooks import hooked, intercept
@@ -74,8 +74,11 @@ async def _edit_inputs(crew: CrewState, given: Inputs) -> Inputs:
             )
         if returned is not None:
             inputs = dict(returned)
+    before = PlainInputs(inputs).data if points else None
     for point in points:
         inputs = await intercept(crew, point, inputs)
+    if before:
+        crew.redacted_inputs = redacted_inputs(before, PlainInputs(inputs).data or {})
     return None if given is None and not inputs else inputs
 
 
@@ -91,7 +94,7 @@ async def _settle_inputs(crew: CrewState, arguments: Arguments, inputs: Inputs) 
     texts = {name: name for name in given.files or ()}
     for key, value in (inputs or {}).items():
         name = as_text(key)
-        texts[name] = name if isinstance(value, File) else as_text(value)  # a file goes by its input's name
+        texts[name] = name if isinstance(value, File) else as_text(shown(value))  # a file goes by its input's name
     texts.update(arguments.kept_texts or {})
     short: dict[str, str | None] = dict(texts)
     for name, value in (given.inputs or {}).items():

@@ -11,6 +11,7 @@ from crewrt.journal.reader import Tree, read
 from crewrt.run.opening import enter_scope
 from crewrt.run.run import Run
 from crewrt.runtime.agent import history
+from crewrt.runtime.agent.earlier_calls import carry_over
 from crewrt.runtime.crew.arguments import Arguments
 from crewrt.runtime.crew.inputs import revive
 from crewrt.runtime.state import CrewState, TaskState
@@ -28,6 +29,8 @@ async def reuse_earlier_outputs(crew: CrewState, arguments: Arguments, target: s
     _take_inputs(arguments, old)
     entries: dict[Place[Entry], Entry] = dict(old.find(FileContent))
     entries[places.REPLAY] = Replay(of=record.id, from_task=first.id)
+    if not arguments.repeat_calls:
+        entries.update(carry_over(old, {task.id for task in crew.tasks[: first.index]}).items())
     for task in crew.tasks:
         place = task.place
         if given := old.get(place.inputs):

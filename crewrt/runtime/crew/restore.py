@@ -34,7 +34,7 @@ async def restore(crew: CrewState, arguments: Arguments) -> None:
     else:
         arguments.references = given.inputs.references
     if answers := run.options.get("answers"):
-        record_answers(run, answers)
+        await record_answers(run, answers)
 
 
 def sees_inputs(crew: CrewState) -> bool:

@@ -9,6 +9,7 @@ from crewrt.errors import DefinitionError
 from crewrt.llm import resolve_llm
 from crewrt.runtime.agent import prompts
 from crewrt.runtime.state import AgentState, CrewState, TaskState
+from crewrt.runtime.task.fingerprints import fingerprint
 
 
 def assign_agents(crew: CrewState) -> None:
@@ -40,6 +41,8 @@ def assign_agents(crew: CrewState) -> None:
         task.agent = state_of(agent, task.definition)
         task.origin.agent, task.origin.agent_role = agent, task.agent.role
         task.guardrails = _guardrails(task.definition, agent)
+        if task.guardrails:
+            task.fingerprints = [fingerprint(guardrail) for guardrail in task.guardrails]
         if manager or agent.allow_delegation:
             others = [assignee] if assignee and assignee is not agent else team
             task.coworkers = [state_of(other, task.definition) for other in others if other is not agent]

@@ -1,8 +1,13 @@
 """A task's own files and named context. They are recorded, as a process that resumes may not have them."""
 
+import os
 from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 
+from crewrt.definitions.placeholders import fill
 from crewrt.definitions.task import Task, Unset
+from crewrt.documents.files import File
 from crewrt.errors import InputError
 from crewrt.journal.entries import TaskInputs
 from crewrt.journal.places import digest
@@ -28,13 +33,22 @@ async def take_task_inputs(crew: CrewState, task: TaskState, earlier: Mapping[Ta
         given.outside = [_output_of(source, definition) for source in foreign]
     if given.sources != recorded.sources:
         given.files = await PlainInputs(files, "input_files").record_files(journal)
-    has_changed = given.tasks != recorded.tasks or given.sources != recorded.sources
+    elif files and not _are_rewritten(crew, files):
+        with suppress(InputError):  # this machine may not have them
+            given.files = await PlainInputs(files, "input_files").record_files(journal)
+    has_changed = (given.tasks, given.sources, given.files) != (recorded.tasks, recorded.sources, recorded.files)
     if has_changed and task.place.output not in journal.tree:
         journal.put(task.place.inputs, given)
     task.files = given.files
     if definition.context is not Unset.UNSET:
         texts = iter(given.outside)
         task.sources = [earlier.get(source) or next(texts) for source in context]
+
+
+def _are_rewritten(crew: CrewState, files: Mapping[str, File]) -> bool:
+    """Whether the run itself may have changed one of these files since it read them."""
+    written = {os.path.abspath(fill(task.output_file, crew.texts)) for task in crew.listed if task.output_file}
+    return any(isinstance(file.source, Path) and os.path.abspath(file.source) in written for file in files.values())
 
 
 def _output_of(source: Task, reader: Task) -> str:

@@ -51,7 +51,7 @@ async def _run_group(crew: CrewState, group: Sequence[TaskState]) -> None:
         finally:
             over[task].set()
 
-    await join_patiently([partial(run_when_ready, task) for task in group])
+    await join_patiently(crew.run, [partial(run_when_ready, task) for task in group])
 
 
 async def _run_task(crew: CrewState, task: TaskState) -> None:

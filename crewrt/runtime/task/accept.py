@@ -8,10 +8,12 @@ from crewrt.journal.entries import Accepted, Effect
 from crewrt.journal.places import EffectName
 from crewrt.outputs import TaskOutput
 from crewrt.run import chunks
+from crewrt.run.run import Run
 from crewrt.run.step import note_effect, step
 from crewrt.run.user_code import call_at
 from crewrt.runtime.agent.turn_loop import Draft
 from crewrt.runtime.state import CrewState, TaskState
+from crewrt.runtime.task.redacting import erase_draft, erase_elsewhere
 from crewrt.runtime.task.typed_output import holding, snapshot
 
 
@@ -21,6 +23,7 @@ async def accept(crew: CrewState, task: TaskState, entry: Accepted, output: Task
     task.text = output.raw
     if entry.skipped:
         return
+    erase_elsewhere(crew.run, task, task.text)
     if chunks.sinks_of(crew.run):
         await _stream(crew, task, entry, draft)
     if crew.run.finished or entry.reused:
@@ -67,5 +70,17 @@ async def _apply(
         note_effect(run)
     await call_at(run, task.place.effect(name), task.origin, effect, output)
     if snapshot(output) != before:  # a callback's edit stands, for later tasks and for a resumed run alike
-        task.text = run.journal.put(task.place.output, holding(entry, output)).text
+        record_edit(run, task, holding(entry, output), before[0])
     return Effect()
+
+
+def record_edit(run: Run, task: TaskState, entry: Accepted, before: str) -> None:
+    """Record an accepted output that has been edited, and erase whatever that took out of it."""
+    task.text = run.journal.put(task.place.output, entry).text
+    erase_draft(run, task, task.place.attempt(entry.attempt), before, entry.text)
+    if task.removed:
+        attempt = task.place.attempt(entry.attempt)
+        if (verdict := run.journal.tree.get(attempt.verdict)) and verdict.text:
+            verdict.text, verdict.format, verdict.data = entry.text, entry.format, entry.data
+            run.journal.put(attempt.verdict, verdict)
+        erase_elsewhere(run, task, entry.text)

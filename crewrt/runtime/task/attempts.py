@@ -20,8 +20,10 @@ from crewrt.runtime.agent.turn_loop import Draft, converse, with_tools, within_t
 from crewrt.runtime.state import CrewState, TaskState
 from crewrt.runtime.task.briefing import start_task
 from crewrt.runtime.task.context import context_of
+from crewrt.runtime.task.fingerprints import has_new
 from crewrt.runtime.task.guardrails import review
 from crewrt.runtime.task.outputs import new_output
+from crewrt.runtime.task.redacting import erase_draft
 from crewrt.runtime.task.typed_output import Parsed, holding, output_model, value_of
 
 DEFAULT_RETRIES = 3
@@ -91,11 +93,18 @@ async def _check(conversation: Conversation, task: TaskState, draft: Draft) -> t
     async def work() -> Verdict:
         output, verdict = await review(conversation, task, draft)
         reviewed.append(output)
-        return holding(verdict, output) if verdict.reason is None and task.definition.human_input else verdict
+        erase_draft(run, task, conversation.place, draft.text, output.raw)
+        if verdict.reason is None and (task.definition.human_input or output.raw != draft.text):
+            verdict.guardrails = task.fingerprints
+            return holding(verdict, output)
+        return verdict
 
     def is_current(verdict: Verdict) -> bool:
-        """What a person is asked to approve must be what is accepted, so guardrails do not run on that again."""
-        return verdict.reason is not None or (bool(verdict.text) and verdict.checks >= task.checks)
+        """Guardrails do not edit a text twice, nor run again on what a person is asked to approve."""
+        if verdict.reason is not None:
+            return True
+        has_passed_all = verdict.checks >= task.checks and not has_new(task.fingerprints, verdict.guardrails)
+        return bool(verdict.text) and has_passed_all
 
     verdict, recorded = await step(run, conversation.place.verdict, work, is_current=is_current)
     if not recorded:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from crewrt.definitions.fields import ToolSetting
 from crewrt.journal import places
-from crewrt.journal.entries import DefaultContext, Outline, TaskStart
+from crewrt.journal.entries import DefaultContext, FileReference, Outline, TaskStart
 from crewrt.run.step import step
 from crewrt.runtime.agent import prompts
 from crewrt.runtime.agent.notes import agent_notes
@@ -34,7 +34,7 @@ def outline(task: TaskState) -> Outline:
 
 
 def start_entry(task: TaskState, notes: list[str], first_attempt: int = 0) -> TaskStart:
-    return TaskStart(
+    start = TaskStart(
         outline=outline(task),
         notes=notes,
         at=time.time(),
@@ -42,6 +42,15 @@ def start_entry(task: TaskState, notes: list[str], first_attempt: int = 0) -> Ta
         first_attempt=first_attempt,
         checks=task.checks,
     )
+    if task.fingerprints:
+        start.guardrails = task.fingerprints
+    if task.files:
+        start.files = file_hashes(task.files)
+    return start
+
+
+def file_hashes(files: Sequence[FileReference]) -> list[str]:
+    return [file["$file"] for file in files]
 
 
 async def start_task(crew: CrewState, task: TaskState, tools: Sequence[ToolSetting]) -> TaskStart:
@@ -57,11 +66,12 @@ async def start_task(crew: CrewState, task: TaskState, tools: Sequence[ToolSetti
         return start_entry(task, notes, journal.tree.attempts(place))
 
     def is_current(start: TaskStart) -> bool:
-        return start.outline == outline(task) and not has_new_schema(task.definition, start)
+        has_same_files = start.files in (None, file_hashes(task.files))
+        return start.outline == outline(task) and has_same_files and not has_new_schema(task.definition, start)
 
     start, _ = await step(crew.run, place.start, work, is_current=is_current)
-    if start.checks != task.checks:
-        start.checks = task.checks
+    if (start.checks, start.guardrails) != (task.checks, task.fingerprints):
+        start.checks, start.guardrails = task.checks, task.fingerprints
         journal.put(place.start, start)
     return start
 

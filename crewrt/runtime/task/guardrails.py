@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from crewrt.definitions.guardrails import Check
-from crewrt.errors import DefinitionError
+from crewrt.errors import DefinitionError, describe
 from crewrt.events import LLMGuardrailCompletedEvent, LLMGuardrailStartedEvent
 from crewrt.journal.entries import Verdict
 from crewrt.outputs import TaskOutput
@@ -18,6 +18,7 @@ from crewrt.runtime.agent.turn_loop import Draft
 from crewrt.runtime.state import TaskState
 from crewrt.runtime.task.outputs import new_output
 from crewrt.runtime.task.typed_output import Parsed, parse, snapshot
+from crewrt.secrets import hide_secrets
 from crewrt.text import as_text
 
 
@@ -43,7 +44,7 @@ async def review(conversation: Conversation, task: TaskState, draft: Draft) -> t
                 output = output_of(parse(value, task.definition, check=True))
     except SchemaMismatch as mismatch:
         text = value if isinstance(value, str) else draft.text
-        return output_of(Parsed(text)), Verdict(by="format", reason=as_text(mismatch))
+        return output_of(Parsed(text)), Verdict(by="format", reason=as_text(describe(mismatch)))
     return output, Verdict(checks=task.checks)
 
 
@@ -76,7 +77,7 @@ async def _apply(conversation: Conversation, task: TaskState, index: int, output
         case (True, str() | BaseModel()) if isinstance(returned, tuple):
             return True, returned[1]
         case (False, reason) if isinstance(returned, tuple):
-            return False, as_text(reason or prompts.NO_REASON)
+            return False, hide_secrets(as_text(reason or prompts.NO_REASON))
     parts = returned if isinstance(returned, tuple) else ()
     got = f"({', '.join(type(part).__name__ for part in parts)})" if parts else type(returned).__name__
     raise DefinitionError(

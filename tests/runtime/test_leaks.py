@@ -1,0 +1,174 @@
+"""What must not reach a model or stay in the store: secrets, hidden fields, and whatever was redacted."""
+
+import asyncio
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from pydantic import BaseModel, Field
+
+from crewrt import CrewError, LLMGuardrail, Reply, RunPaused
+from crewrt.errors import InputError, ModelError
+from crewrt.hooks import Hook
+from crewrt.testing import tool_call
+from crewrt.tools import tool
+from tests.kit import raws, reject
+
+CARD = "4929-1234-5678-9012"
+KEY = "sk-live/4f9a+1c7e2b8d"
+FILLER = " It was charged on the first of the month, as it is every month, and the receipt was sent by post."
+
+
+def on_disk(text):
+    return [path.name for path in Path().rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+
+def mask(text):
+    return text.replace(CARD, "****")
+
+
+def redact(output):
+    return True, mask(output.raw)
+
+
+def boom(*_):
+    raise RuntimeError(f"403 for ?key={quote(KEY)}, with {KEY} at postgresql://app:p4ssw0rd@db/x")
+
+
+@pytest.mark.parametrize("where", ["tool", "caught", "guardrail", "reason", "callback", "hook", "model"])
+def test_secrets_from_the_environment_are_taken_out_of_errors(stage, monkeypatch, where):
+    monkeypatch.setenv("BILLING_TOKEN", KEY)
+    monkeypatch.setenv("DATABASE_URL", "postgresql://app:p4ssw0rd@db/x")
+    monkeypatch.setenv("MAX_TOKENS", "403")
+
+    def caught(*_):
+        try:
+            boom()
+        except RuntimeError as error:
+            return f"Error: {error}"
+
+    options = {
+        "tool": {"tools": [tool("look")(lambda: boom())]},
+        "caught": {"tools": [tool("look")(lambda: caught())]},
+        "guardrail": {"guardrail": boom},
+        "reason": {"guardrail": lambda output: (False, caught()), "guardrail_max_retries": 1},
+        "callback": {"callback": boom},
+    }.get(where, {})
+    stage.script["A"] = boom if where == "model" else [tool_call("look"), "done"] if "tools" in options else "done"
+    crew = stage.crew(stage.task("A", **options), hooks=[Hook("output", boom)] if where == "hook" else [])
+    try:
+        crew.kickoff()
+    except (RuntimeError, CrewError):
+        assert "tools" not in options
+    assert on_disk("403 for ?key=***")
+    assert [text for text in ("1c7e2b8d", "p4ssw0rd") if on_disk(text) or text in stage.prompt("A")] == []
+
+
+@pytest.mark.parametrize("hiding", [{"repr": False}, {"exclude": True}])
+def test_a_field_that_an_input_hides_is_neither_recorded_nor_shown_but_still_tells_inputs_apart(stage, hiding):
+    class Account(BaseModel):
+        name: str
+        password: str = Field(**hiding)
+
+    class Order(BaseModel):
+        accounts: list[Account]
+
+    def inputs(password):
+        return {"order": Order(accounts=[Account(name="ada", password=password)])}
+
+    crew = stage.crew(stage.task("A", "{order}"))
+    assert crew.kickoff(inputs(KEY), run_id="r") == crew.kickoff(inputs(KEY), run_id="r")
+    assert "ada" in stage.prompt("A") and KEY not in stage.prompt("A") and not on_disk(KEY)
+    with pytest.raises(InputError, match="other inputs"):
+        crew.kickoff(inputs("another"), run_id="r")
+
+
+def edit_output(output):
+    output.raw = mask(output.raw)
+
+
+@pytest.mark.parametrize(
+    ("task", "hook"),
+    [
+        ({"guardrail": redact}, None),
+        ({"guardrails": [LLMGuardrail("<J> Be polite"), redact]}, None),
+        ({"callback": edit_output}, None),
+        ({"guardrail": lambda output: (True, output.raw + "!"), "callback": edit_output}, None),
+        ({}, Hook("post_model_call", lambda context: mask(context.response))),
+        ({}, Hook("output", lambda context: edit_output(context.output))),
+    ],
+)
+def test_what_was_redacted_from_an_answer_is_not_on_disk_and_the_stored_result_is_the_same(stage, task, hook):
+    stage.script.update(A=f"The card is {CARD}.{FILLER}", J='{"valid": true}')
+    crew = stage.crew(stage.task("A", **task), hooks=[hook] if hook else [])
+    result = crew.kickoff(run_id="r")
+    assert result.raw.startswith("The card is ****.") and not on_disk(CARD)
+    assert crew.kickoff(run_id="r") == result and CARD not in str(result.tasks_output[0].messages)
+
+
+def test_it_goes_from_the_tool_result_the_continued_reply_and_the_guardrails_own_model_call_too(stage):
+    stage.script["A"] = [tool_call("look"), Reply(f"It is {CARD}", finish_reason="length"), " and valid."]
+    stage.script["G"] = "It is on file and valid."
+    look = tool("look")(lambda: {"card": CARD, "order": 7})
+    task = stage.task("A", tools=[look], guardrail=lambda output: (True, stage.llm.call(f"<G> {output.raw}")))
+    assert stage.crew(task).kickoff().raw == "It is on file and valid."
+    assert not on_disk(CARD) and on_disk('[redacted]\\",\\"order')
+
+
+def test_it_goes_from_a_crew_inside_the_tool_whose_result_a_hook_redacts(stage):
+    stage.script.update(A=[tool_call("consult"), "done"], I=f"The card is {CARD}.{FILLER}")
+    consult = tool("consult")(lambda: "They say: " + stage.crew("I", name="inner").kickoff().raw)
+    hook = Hook("post_tool_call", lambda context: mask(context.tool_result))
+    stage.crew(stage.task("A", tools=[consult]), hooks=[hook]).kickoff()
+    assert "The card is ****." in stage.prompt("A") and not on_disk(CARD)
+
+
+def test_it_is_not_on_disk_while_the_run_is_paused_or_after_it_failed(stage):
+    stage.script.update(A=[f"rude {CARD}", f"The card is {CARD}."], B=[ModelError("down"), "fine"])
+    crew = stage.crew(stage.task("A", guardrails=[redact, reject("rude")], human_input=True), "B")
+    with pytest.raises(RunPaused) as paused:
+        crew.kickoff(run_id="r")
+    assert not on_disk(CARD)
+    with pytest.raises(ModelError):
+        crew.kickoff(run_id="r", answers={paused.value.questions[0].id: True})
+    assert not on_disk(CARD) and raws(crew.kickoff(run_id="r")) == ["The card is ****.", "fine"]
+
+
+def test_another_task_that_said_the_same_keeps_its_own_text(stage):
+    text = f"The card is {CARD}.{FILLER}"
+    stage.script.update(A=text, B=text)
+
+    def first_only(context):
+        edit_output(context.output.tasks_output[0])
+
+    crew = stage.crew("A", "B", hooks=[Hook("output", first_only)])
+    assert raws(crew.kickoff(run_id="r")) == raws(crew.kickoff(run_id="r")) == [mask(text), text]
+
+
+def test_a_guardrail_that_only_reformats_leaves_the_record_as_it_was(stage):
+    stage.script["A"] = "total: 1234567 "
+    result = stage.crew(stage.task("A", guardrail=lambda output: (True, "Total: 1,234,567"))).kickoff()
+    assert result.tasks_output[0].messages[-1]["content"] == "total: 1234567 "
+
+
+def test_what_a_hook_took_out_of_the_inputs_is_erased_and_the_run_is_still_known_by_them(stage):
+    hook = Hook("input", lambda context: {name: mask(text) for name, text in context.inputs.items()})
+    crew = stage.crew(stage.task("A", "{note} {who}"), "B", hooks=[hook])
+    inputs = {"note": f"Charge {CARD}", "who": "ada"}
+    assert crew.kickoff(inputs, run_id="r") == crew.kickoff(inputs, run_id="r") and not on_disk(CARD)
+    with pytest.raises(InputError, match="other inputs"):
+        crew.kickoff({**inputs, "note": "Charge 1111"}, run_id="r")
+    crew.replay("A")
+    assert stage.prompt("A", 0) == stage.prompt("A", 1) and "Charge **** ada" in stage.prompt("A")
+
+
+def test_no_trace_stays_among_many_runs_at_once(stage):
+    async def answer(request):
+        number = int(request.messages[-1]["content"].split("#")[1])
+        await asyncio.sleep(number % 7 / 1000)
+        return f"The card is {CARD}.{FILLER * (number % 23)}"
+
+    stage.script.update(A=answer, B=answer)
+    crew = stage.crew(*(stage.task(name, "#{n}#", guardrail=redact) for name in "AB"))
+    crew.kickoff_for_each([{"n": n} for n in range(400)], max_concurrency=40)
+    assert not on_disk(CARD[:9]) and not on_disk(CARD[-9:])
