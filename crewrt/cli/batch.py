@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from crewrt.cli.attending import ask_under, result_data, resumer_for, silence
-from crewrt.cli.batch_plan import RESTART, Choices, find_earlier, version_of
+from crewrt.cli.batch_plan import RESTART, Choices, Version, find_earlier, version_of
 from crewrt.cli.exits import Exit, code_of, describe, report
 from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.ledger import Result
@@ -154,7 +154,7 @@ class _Tally:
         rows: list[PlannedRow],
         lines: Mapping[str, int],
         results: Results,
-        version: str,
+        version: Version,
         quiet: bool,
         shell: Shell,
     ) -> None:

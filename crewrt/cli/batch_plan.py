@@ -1,17 +1,19 @@
 """Working out, before any row runs, which batch a command goes on with and which of its rows are done."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from crewrt.cli.ledger import Result
 from crewrt.cli.results import Results
 from crewrt.crew import Crew
+from crewrt.definitions.guardrails import as_guardrail
 from crewrt.errors import CrewChangedError, InputError
 from crewrt.journal.places import digest
 from crewrt.runtime.crew.batch_record import EarlierRow, Values, find_change, read_batch
 from crewrt.runtime.crew.inputs import PlainInputs, as_files
+from crewrt.runtime.task.fingerprints import fingerprint, has_new
 from crewrt.runtime.task.typed_output import output_model
 from crewrt.text import as_text
 
@@ -28,7 +30,20 @@ class Choices(NamedTuple):
     keep_outputs: bool = False
 
 
-async def find_earlier(crew: Crew, results: Results, choices: Choices, version: str) -> list[EarlierRow]:
+class Version(NamedTuple):
+    """What results depend on. It is written with each, to notice an edit once their runs are no longer stored."""
+
+    prompts: str
+    guardrails: list[str]
+
+    def differs_from(self, recorded: Sequence[Any] | None) -> bool:
+        if recorded is None:
+            return False
+        prompts, guardrails = recorded
+        return prompts != self.prompts or has_new(self.guardrails, guardrails)
+
+
+async def find_earlier(crew: Crew, results: Results, choices: Choices, version: Version) -> list[EarlierRow]:
     """The rows that the store or the results know of. Raises if they are not this crew's, as it now stands."""
     if choices.fresh:
         results.restart(choices.batch_id)
@@ -54,7 +69,7 @@ async def find_earlier(crew: Crew, results: Results, choices: Choices, version: 
     if not choices.keep_outputs:
         finished = [row.run_id for row in stored if row.completed]
         change = await find_change(crew, {"store": crew.run_store}, finished)
-        if not change and any(result.get("version", version) != version for result in unstored):
+        if not change and any(version.differs_from(result.get("version")) for result in unstored):
             change = "Its prompts, guardrails or input files differ"
     if change:
         # With the results deleted too, starting again is what is meant. But that must not repeat a tool's work.
@@ -78,18 +93,13 @@ def _earlier_row(result: Result) -> EarlierRow:
     return EarlierRow(result["run_id"], values, created, completed=True, is_stored=False)
 
 
-def version_of(crew: Crew) -> str:
-    """A digest of what results depend on, by which to notice an edit once their runs are no longer stored."""
+def version_of(crew: Crew) -> Version:
     parts: list[object] = [[as_text(text) for text in (a.role, a.goal, a.backstory)] for a in crew.members]
+    checks = [agent.guardrail for agent in crew.members]
     for task in crew.tasks:
         model = output_model(task)
         parts += [as_text(task.description), as_text(task.expected_output), model and sorted(model.model_fields)]
-        for check in (task.guardrail, *task.guardrails, task.agent and task.agent.guardrail):
-            parts.append(check if isinstance(check, str | None) else _name_of(check))
+        checks += [task.guardrail, *task.guardrails]
         with suppress(InputError):  # the rows themselves will say what is wrong
             parts.append(PlainInputs(as_files(task.input_files)).contents())
-    return digest(parts, size=5)
-
-
-def _name_of(check: object) -> str:
-    return as_text(getattr(check, "description", None) or getattr(check, "__name__", type(check).__name__))
+    return Version(digest(parts, size=5), [fingerprint(as_guardrail(check)) for check in checks if check])

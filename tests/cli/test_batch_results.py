@@ -207,3 +207,24 @@ def test_totals_include_paused_rows(batch, crewrt, project):
     totals = batch("a", "results.csv", "--json").json
     assert totals["paused"] == 1
     assert totals["total_tokens"] == crewrt("show", "--json").json["token_usage"]["total_tokens"] > 0
+
+
+@pytest.mark.parametrize("pruned", [False, True])
+@pytest.mark.parametrize("edit", ["guardrail", "file"])
+def test_an_edited_guardrail_or_input_file_stops_the_batch(batch, crewrt, project, edit, pruned):
+    source = """
+        check = lambda output: (len(output.raw) < 99, output.raw)
+        crew = Crew(name="one", tasks=[task("a", "{topic}", guardrail=check, input_files={"terms": "terms.txt"})])
+    """
+    project.write(source)
+    Path("terms.txt").write_text("No refunds.")
+    batch("a", "results.csv")
+    if pruned:
+        crewrt("prune", "--all")
+    assert batch("a", "results.csv").code == 0
+    if edit == "file":
+        Path("terms.txt").write_text("Refunds.")
+    else:
+        project.write(source.replace("99", "5"))
+    assert "The crew has changed" in batch("ab", "results.csv").err
+    assert len(project.asked) == 1

@@ -179,3 +179,17 @@ def test_crews_in_the_rows_tools_do_not_recall_one_another(stage):
     stage.crew(stage.task("A", "{n}", tools=[consult])).kickoff_for_each(rows("ab"), max_concurrency=1)
     inner.kickoff()
     assert ["private" in prompt_of(request) for request in stage.asked["B"]] == [False, False, True]
+
+
+def test_finished_rows_can_be_kept_after_an_edit(stage):
+    stage.script["A"] = value
+    stage.crew(stage.task("A", "#{n}#"), name="one").kickoff_for_each(rows("a"), batch_id="b")
+    edited = stage.crew(stage.task("A", "#new {n}#"), name="one")
+    assert raws(edited.kickoff_for_each(rows("ab"), batch_id="b", keep_outputs=True)) == ["a", "new b"]
+
+
+def test_a_total_budget_in_tokens_holds_rows_that_run_at_once(stage):
+    crew = stage.crew(stage.task("A", "{n} " + "word " * 400))
+    with pytest.raises(BatchError, match="total budget of tokens=3000") as caught:
+        crew.kickoff_for_each(rows(range(40)), total_budget=Budget(tokens=3000), max_concurrency=40)
+    assert 1500 < caught.value.token_usage.total_tokens < 4000

@@ -159,7 +159,7 @@ class Batch:
     async def _run_row(
         self, row: PlannedRow, meter: Meter | None, sink: Sink | None, *, is_last: bool
     ) -> CrewOutput | Exception:
-        if meter and meter.exhausted() and not (row.completed or self._step):
+        if meter and _is_spent(meter) and not (row.completed or self._step):
             self._charges += row.earlier.charges if row.earlier else ()
             return _over_budget(meter, row.run_id)
         options: RunOptions = self.options if self._step else {**self.options, "run_id": row.run_id}
@@ -173,7 +173,7 @@ class Batch:
         try:
             return await kickoff(crew, arguments, sink)
         except BudgetExceededError as error:
-            return _over_budget(meter, run.id) if meter and meter.exhausted() else error
+            return _over_budget(meter, run.id) if meter and meter.has_refused else error
         except Exception as error:
             return error
         finally:
@@ -190,11 +190,19 @@ def _spent_in(step: UserCall) -> list[Charge]:
     return [charge for child in trees if child for _, charge in child.charges()]
 
 
+def _is_spent(meter: Meter) -> bool:
+    try:
+        meter.check()
+    except BudgetExceededError:
+        return True
+    return False
+
+
 def _over_budget(meter: Meter, run_id: str) -> BudgetExceededError:
-    unit = meter.exhausted() or "tokens"
+    limits = meter.budget.model_dump(exclude_none=True)
+    spent = ", ".join(f"{unit}={limit:g} (spent: {meter.spent[unit]:g})" for unit, limit in limits.items())
     error = BudgetExceededError(
-        f"The batch has reached its total budget of {unit}={getattr(meter.budget, unit):g}, "
-        f"having spent {meter.spent[unit]:g}. Raise that and run the batch again."
+        f"The batch cannot go on within its total budget of {spent}. Raise that and run the batch again."
     )
     error.run_id, error.is_total = run_id, True
     return error

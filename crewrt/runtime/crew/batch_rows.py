@@ -7,6 +7,7 @@ that look alike each keep a run of their own. What is left over is new, unless i
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -16,7 +17,7 @@ from crewrt.errors import InputError
 from crewrt.journal.places import digest
 from crewrt.runtime.crew.batch_record import EarlierRow, Values, without_addresses
 from crewrt.runtime.crew.dates import changed_dates, is_present, undated
-from crewrt.runtime.crew.inputs import PlainInputs
+from crewrt.runtime.crew.inputs import PlainInputs, shown
 from crewrt.runtime.crew.restore import sees_inputs
 from crewrt.text import as_text
 
@@ -33,6 +34,8 @@ class PlannedRow:
     values: Values
     name: str
     """The run id of the first row with these very values."""
+    old_name: str | None = None
+    """That in 0.1.0, where it differs, because the fields that a model hides were recorded."""
     run_id: str = ""
     earlier: EarlierRow | None = None
 
@@ -60,7 +63,8 @@ def plan_rows(
     planned = [_planned(batch_id, scope, row, index) for index, row in enumerate(rows)]
     if earlier:
         pairing = _Pairing(crew, planned, earlier, defaults, restart)
-        pairing.pair()
+        pairing.pair_by_id(partial(_name, batch_id, scope))
+        pairing.pair_by_values()
         pairing.refuse_lookalikes()
         pairing.keep_defaults()
     taken = {row.run_id for row in earlier}
@@ -77,11 +81,22 @@ def plan_rows(
 def _planned(batch_id: str, scope: str | None, row: Row, index: int) -> PlannedRow:
     plain = PlainInputs(row, f"Row {index}")
     data, objects, files = plain.data or {}, plain.objects(), plain.contents()
-    texts = {as_text(name): as_text(name if isinstance(value, File) else value) for name, value in (row or {}).items()}
-    parts: list[object] = [sorted(data.items()), objects, files]
+    texts = {
+        as_text(name): as_text(name if isinstance(value, File) else shown(value)) for name, value in (row or {}).items()
+    }
+    values = Values(data, without_addresses(texts), objects, files)
+    planned = PlannedRow(row, values, _name(batch_id, scope, values))
+    if plain.hides_fields:
+        whole = PlainInputs(row, whole=True)
+        planned.old_name = _name(batch_id, None, values._replace(data=whole.data or {}, objects=whole.objects()))
+    return planned
+
+
+def _name(batch_id: str, scope: str | None, values: Values) -> str:
+    parts: list[object] = [sorted(values.data.items()), values.objects, values.files]
     if scope is not None:
         parts.append(scope)
-    return PlannedRow(row, Values(data, without_addresses(texts), objects, files), f"{batch_id}-{digest(*parts)}")
+    return f"{batch_id}-{digest(*parts)}"
 
 
 def _numbered(name: str) -> Iterator[str]:
@@ -105,8 +120,18 @@ class _Pairing:
         self.placeholders = crew.fetch_inputs()
         self.used = self.placeholders.union(_PAYLOADS).difference(defaults)
 
-    def pair(self) -> None:
-        self._pair_by_id()
+    def pair_by_id(self, name_of: Callable[[Values], str]) -> None:
+        """An id stands for a row's values as they were given, even where a hook has had their record erased."""
+        self._pair_by_name((row, row.name) for row in self.rows)
+        self._pair_by_name((row, row.old_name) for row in self._unpaired() if row.old_name)
+        recorded = (row.values.data for row in self.free.values())
+        earlier_defaults = [{name: data[name] for name in self.defaults if name in data} for data in recorded]
+        for defaults in {repr(each): each for each in earlier_defaults if each}.values():
+            self._pair_by_name(
+                (row, name_of(row.values._replace(data={**row.values.data, **defaults}))) for row in self._unpaired()
+            )
+
+    def pair_by_values(self) -> None:
         self.free = {run_id: row for run_id, row in self.free.items() if row.begun}
         self._pair_by(self._everything)
         if self.is_open:  # the user's code may read any of it
@@ -171,10 +196,10 @@ class _Pairing:
     def _unpaired(self) -> list[PlannedRow]:
         return [row for row in self.rows if row.earlier is None]
 
-    def _pair_by_id(self) -> None:
+    def _pair_by_name(self, named: Iterable[tuple[PlannedRow, str]]) -> None:
         numbered: dict[str, Iterator[str]] = {}
-        for row in self.rows:
-            run_id = next(numbered.setdefault(row.name, _numbered(row.name)))
+        for row, name in named:
+            run_id = next(numbered.setdefault(name, _numbered(name)))
             row.earlier = self.free.pop(run_id, None)
 
     def _pair_by(self, key: Key, *, as_sent: bool = False) -> None:
