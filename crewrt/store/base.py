@@ -66,6 +66,9 @@ class Store(ABC):
     async def sync(self) -> None:  # noqa: B027
         """Wait until every write so far would outlast a power cut. For a store whose writes do not wait for that."""
 
+    async def scrub(self) -> None:  # noqa: B027
+        """Clear the store's files of what has been replaced or deleted so far. For a store that keeps a log of it."""
+
     @abstractmethod
     async def read(self, run_id: str) -> tuple[RunRecord, list[Entry]]:
         """A run and its entries, without taking hold of it. Raises RunNotFoundError."""

@@ -73,6 +73,9 @@ class SqliteStore(SqlStore):
     async def sync(self) -> None:
         await self.database.log.now()
 
+    async def scrub(self) -> None:
+        await self.database.empty_log()
+
     def _create(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> bool:
         self.database.check_version(connection)
         self._check_owner(connection)

@@ -1,5 +1,6 @@
 """A private SQLite file with a versioned schema."""
 
+import asyncio
 import atexit
 import os
 import sqlite3
@@ -21,6 +22,8 @@ _CHECKPOINT_PAGES = 4000  # a checkpoint waits for the disk, twice
 _CHECKPOINT_COMMITS = 1000
 _SLOW_SECONDS = 0.02
 _WARY_SECONDS = 5
+_TRUNCATE_MILLISECONDS = 100  # every process's writes wait while a checkpoint waits for readers
+_RETRY_SECONDS = 0.02
 
 
 class SqliteFile(Database):
@@ -110,15 +113,19 @@ class SqliteFile(Database):
         if self._connection and self._identify() != self._file:  # it was deleted or replaced, and writes would be lost
             self.disconnect()
         self._erasers: list[object] = []
+        self._scrubbers: list[object] = []
         try:
             self._catch_up()
             outcomes = super().transact(batch)
             if any(operation.writes for operation in batch):
                 self.log.soon()
             failure = self._rewrite() if self._erasers else None
+            is_empty = bool(self._scrubbers) and self._truncate_log()
             for index, (future, _, _) in enumerate(outcomes):
                 if failure and future in self._erasers:
                     outcomes[index] = Outcome(future, None, failure)
+                elif future in self._scrubbers:
+                    outcomes[index] = Outcome(future, is_empty, None)
             return outcomes
         finally:
             if self._file is None:
@@ -134,6 +141,31 @@ class SqliteFile(Database):
         if self._commits_in_place >= _CHECKPOINT_COMMITS:
             self._commits_in_place = 0
             self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    async def empty_log(self) -> None:
+        """Drop the old pages that the log holds. Callers who wait together share a checkpoint.
+
+        SQLite does not wait for another process's checkpoint, so this tries again. Other work goes on in between.
+        """
+        deadline = time.monotonic() + BUSY_SECONDS
+        while not await self.submit(lambda _: self._scrubbers.append(self.waiter), writes=False):
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    f"{self.path}-wal could not be cleared of deleted text: another process keeps reading it, or the "
+                    "disk is full. Mend that and make the same call again."
+                )
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    def _truncate_log(self) -> bool:
+        """Never raises, since the batch has been committed and must not be reported as lost."""
+        assert self._connection
+        try:
+            self._connection.execute(f"PRAGMA busy_timeout = {_TRUNCATE_MILLISECONDS}")
+            return not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        except sqlite3.Error:
+            return False
+        finally:
+            self._allow_waiting(self._connection, True)
 
     def erased(self) -> None:
         self._erasers.append(self.waiter)

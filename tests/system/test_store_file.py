@@ -12,6 +12,7 @@ import anyio
 import pytest
 
 from crewrt.errors import StoreError
+from crewrt.store import RunRecord, open_store
 from tests.kit import Stage, python, raws, run_python
 from tests.released import small
 
@@ -170,3 +171,21 @@ def test_a_store_written_by_a_released_version_opens_whole(file):
     assert crew.kickoff(from_checkpoint="edited").raw == "THE KETTLE WAS REFUNDED."
     crew.kickoff(memory_scope="ann")
     assert "The kettle was refunded." in stage.prompt("M")
+
+
+def holding(text):
+    # In another process, since closing a database's file would drop this one's locks on it.
+    code = f"""
+        from pathlib import Path
+        print(*[p.name for p in Path().rglob("*.db*") if p.is_file() and {text!r}.encode() in p.read_bytes()])
+    """
+    return run_python(code).stdout.split()
+
+
+async def test_scrubbing_drops_replaced_entries_from_the_files():
+    store = open_store()
+    claim = await store.claim(RunRecord("r", "crew"), [("/a", b'"kestrel"')])
+    await store.write(claim, [("/a", b'"****"')], "completed")
+    assert await asyncio.to_thread(holding, "kestrel") == ["runs.db-wal"]
+    await asyncio.gather(*[store.scrub() for _ in range(20)])
+    assert await asyncio.to_thread(holding, "kestrel") == []
