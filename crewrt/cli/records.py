@@ -81,9 +81,8 @@ async def _prune(store: Store, ids: list[str], filters: dict[str, Any], before: 
         for record in chosen:
             say(record.id, sys.stdout)
         return say(f"{counted(len(chosen), kind)} would be deleted, less any in progress.")
-    deleted = 0
-    for run_id in ids:
-        deleted += await store.delete(run_id=run_id)
+    # Together, so that they share the rewriting of the file.
+    deleted = sum(await asyncio.gather(*[store.delete(run_id=run_id) for run_id in ids]))
     if chosen and not ids:
         deleted = await store.delete(**filters, before=before)
     kept = f" {len(chosen) - deleted:,} in progress stayed." if len(chosen) > deleted else ""

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import anyio
 
+from crewrt.concurrency.greenlets import in_greenlet, is_patched_late
+
 T = TypeVar("T")
 
 THREADS_PER_RUN = 40
@@ -32,6 +34,9 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
     slot = _limiter.get([])
     if not slot:
         slot.append(anyio.CapacityLimiter(THREADS_PER_RUN))
+    if is_patched_late():
+        async with slot[0]:
+            return await in_greenlet(function, *args)
     return await anyio.to_thread.run_sync(function, *args, abandon_on_cancel=True, limiter=slot[0])
 
 

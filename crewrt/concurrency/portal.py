@@ -27,7 +27,8 @@ class _Portal:
         self.stopping = asyncio.Event()
         self.tasks: set[asyncio.Task[None]] = set()
         self.thread = threading.Thread(target=Context().run, args=(self._serve,), name="crewrt-loop", daemon=True)
-        self.thread.start()
+        self.lock_kind = threading.Lock
+        """gevent replaces this. A loop from before then cannot run the greenlets that its new threads would be."""
 
     def _serve(self) -> None:
         try:
@@ -46,9 +47,16 @@ _inherited: list[_Portal | None] = []
 def _get_portal() -> _Portal:
     global _portal
     with _starting:
-        if _portal is None:
-            _portal = _Portal()
-        return _portal
+        if _portal is not None and _portal.lock_kind is threading.Lock:
+            return _portal
+        _inherited.append(_portal)
+        portal = _portal = _Portal()
+    try:
+        portal.thread.start()  # outside the lock, since under gevent this lets other callers run
+    except RuntimeError:
+        _portal = None
+        raise
+    return portal
 
 
 def can_wait_for(loop: asyncio.AbstractEventLoop) -> bool:
@@ -74,6 +82,8 @@ def run_sync(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
     outcome: list[tuple[Any, BaseException | None]] = []
     started: list[asyncio.Task[None]] = []
     callers_loop = asyncio._get_running_loop()
+    if callers_loop is portal.loop:  # under gevent, every greenlet sees the loop that one of them runs
+        callers_loop = None
 
     async def attend() -> None:
         blocked_loop.set(callers_loop)

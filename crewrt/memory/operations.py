@@ -104,8 +104,10 @@ async def erase(memory: Memory, scope: str | None, test: EntryFilter | None) -> 
     if memory.name:
         owner = Owner(name=memory.name)
     count = 0
-    for index in _indexes(memory):
+    indexes = _indexes(memory)
+    for index in indexes:
         count += await index.erase("memory", owner=owner, scope=_checked(scope), test=test)
+    for index in indexes:
         await index.scrub()
     return count
 
@@ -126,7 +128,7 @@ def _indexes(memory: Memory) -> list[Index]:
     indexes = [memory.index_for(None)]
     if not memory.storage:
         locations = list(_used_beside.get(id(memory), ()))
-        indexes.extend(map(retrieval.open_index, locations))
+        indexes = [*retrieval.earlier_indexes(locate()), *indexes, *map(retrieval.open_index, locations)]
     return list(dict.fromkeys(indexes))
 
 

@@ -17,6 +17,7 @@ from crewrt.memory.progress import Progress
 from crewrt.memory.records import Hit, Selection
 from crewrt.memory.sqlite import FileIndex, ProcessIndex
 from crewrt.store import is_postgres
+from crewrt.store.location import earlier_stores
 
 BATCH = 31  # with the probe, the 32 that the strictest servers take
 REQUESTS_AT_ONCE = 4
@@ -32,6 +33,11 @@ _being_embedded: set[tuple[Index, str, int]] = set()
 def beside(store: str) -> str:
     """Where the index goes, given where the runs go."""
     return store if store == "memory" or is_postgres(store) else os.path.splitext(store)[0] + ".memory.db"
+
+
+def earlier_indexes(store: str) -> list[Index]:
+    """Those beside the stores that earlier releases made in other folders of the project."""
+    return [open_index(beside(other)) for other in earlier_stores(store)]
 
 
 def open_index(location: str) -> Index:

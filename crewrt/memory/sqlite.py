@@ -114,6 +114,7 @@ class FileIndex(_Sqlite):
     async def scrub(self) -> None:
         if await self.exists():
             await self._file.submit(_compact, self._file)
+            await self._file.empty_log()
 
 
 class ProcessIndex(_Sqlite):

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from crewrt.errors import DefinitionError
 from crewrt.store.base import Claim, Entry, RunRecord, Status, Store
+from crewrt.store.location import DEFAULT, default_store
 
 __all__ = ["Claim", "Entry", "RunRecord", "Status", "Store", "locate", "open_store"]
-
-DEFAULT = os.path.join(os.sep, ".crewrt", "runs.db")
 
 _open: dict[str, Store] = {}
 
@@ -26,7 +25,7 @@ def locate(setting: str | Path | Store | None = None) -> str:
     if isinstance(setting, Store):
         return setting.location
     if not (setting := setting or os.environ.get("CREWRT_STORE")):
-        return os.getcwd().rstrip(os.sep) + DEFAULT
+        return default_store()
     text = os.fspath(setting)
     if text in ("memory", ":memory:"):
         return "memory"
@@ -59,6 +58,10 @@ def _build(location: str) -> Store:
         from crewrt.store.postgres import PostgresStore
 
         return PostgresStore(location)
+    if location.endswith(DEFAULT):
+        from crewrt.store.project import ProjectStore
+
+        return ProjectStore(Path(location), open_store)
     from crewrt.store.sqlite import SqliteStore
 
     return SqliteStore(Path(location))

@@ -36,6 +36,7 @@ class Claim:
     fence: int = 0
     written: float = 0
     confirmed: tuple[float, float] = (0, 0)
+    home: "Store | None" = None
 
 
 class Store(ABC):

@@ -2,12 +2,12 @@
 
 import asyncio
 import os
+import queue
 import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from crewrt.errors import RunBusyError, RunNotFoundError
@@ -54,7 +54,7 @@ class Database(ABC):
         _databases.add(self)
 
     def _reset(self) -> None:
-        self._queued: SimpleQueue[Operation] = SimpleQueue()
+        self._queued: queue.SimpleQueue[Operation] = queue.SimpleQueue()
         self._unfinished = 0
         """How many operations have been queued and not yet committed."""
         self._serving = False
@@ -79,7 +79,7 @@ class Database(ABC):
     def finish(self, connection: Connection, outcomes: list[Outcome]) -> None:
         connection.execute("COMMIT")
 
-    def erased(self) -> None:  # noqa: B027
+    def erased(self, *, at_any_cost: bool = True) -> None:  # noqa: B027
         """Called by an operation that deleted something of which no trace may stay in the database's files."""
 
     def submit(self, work: Callable[..., T], *args: Any, writes: bool = True) -> asyncio.Future[T]:
@@ -101,11 +101,17 @@ class Database(ABC):
 
     def _queue(self, operation: Operation) -> None:
         with self._starting:
+            is_first, self._serving = not self._serving, True
+            if is_first and self._queued.empty():  # if gevent has patched since, the old one would block every greenlet
+                self._queued = queue.SimpleQueue()
             self._unfinished += 1
             self._queued.put(operation)
-            if not self._serving:
+        if is_first:  # outside the lock, since under gevent this lets others run
+            try:
                 threading.Thread(target=self._serve, name="crewrt-store", daemon=True).start()
-                self._serving = True
+            except RuntimeError:
+                self._serving = False
+                raise
 
     def disconnect(self) -> None:
         """Close the connection. The next operation opens another."""
@@ -117,7 +123,7 @@ class Database(ABC):
         while True:
             try:
                 batch = [self._queued.get(timeout=IDLE_SECONDS)]
-            except Empty:
+            except queue.Empty:
                 with self._working:
                     self.disconnect()
                 with self._starting:

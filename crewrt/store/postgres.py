@@ -90,9 +90,13 @@ class PostgresStore(SqlStore):
     def _keep_lease(self) -> None:
         with self._starting:
             self._wanted = True
-            if not self._keeping:
+            is_first, self._keeping = not self._keeping, True
+        if is_first:  # outside the lock, since under gevent this lets others run
+            try:
                 threading.Thread(target=self._keep, name="crewrt-lease", daemon=True).start()
-                self._keeping = True
+            except RuntimeError:
+                self._keeping = False
+                raise
 
     def _keep(self) -> None:
         while True:

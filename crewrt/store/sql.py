@@ -91,6 +91,10 @@ class SqlStore(Store):
 
         return await self.database.submit(read, writes=False)
 
+    async def has(self, run_id: str) -> bool:
+        sql = "SELECT 1 FROM runs WHERE id = ?"
+        return bool(await self.database.submit(lambda c: c.execute(sql, (run_id,)).fetchall(), writes=False))
+
     async def in_progress(self, run_id: str) -> bool:
         # As a write, because asking after an owner takes a lock.
         return await self.database.submit(lambda c: self._in_progress(c, run_id, self._row(c, run_id)[1]))
@@ -126,11 +130,13 @@ class SqlStore(Store):
                 "DELETE FROM entries WHERE run = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE number = run)",
                 [(number,) for number, _ in doomed],
             )
-            if scope:  # someone is being forgotten, which is worth rewriting the file for
-                self.database.erased()
+            if scope or doomed:  # someone being forgotten is worth rewriting a file of any size for
+                self.database.erased(at_any_cost=bool(scope))
             return len(doomed)
 
-        return await self.database.submit(delete)
+        count = await self.database.submit(delete)
+        await self.scrub()
+        return count
 
     def _is_light(self, entries: Sequence[Entry] | None) -> bool:
         if entries is None or len(entries) > _SMALL_ENTRIES or len(self.held) > _FEW_RUNS:

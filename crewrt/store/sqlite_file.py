@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 
 from crewrt.errors import StoreError
 from crewrt.store.database import Connection, Database, Operation, Outcome
+from crewrt.store.location import FOLDER
 from crewrt.store.syncing import Syncer
 
 T = TypeVar("T")
 
 BUSY_SECONDS = 30
-FOLDER = ".crewrt"
 
 _CHECKPOINT_PAGES = 4000  # a checkpoint waits for the disk, twice
 _CHECKPOINT_COMMITS = 1000
@@ -24,6 +24,7 @@ _SLOW_SECONDS = 0.02
 _WARY_SECONDS = 5
 _TRUNCATE_MILLISECONDS = 100  # every process's writes wait while a checkpoint waits for readers
 _RETRY_SECONDS = 0.02
+_QUICK_REWRITE_BYTES = 200_000_000  # every process's writes wait for a rewrite too
 
 
 class SqliteFile(Database):
@@ -148,13 +149,18 @@ class SqliteFile(Database):
         SQLite does not wait for another process's checkpoint, so this tries again. Other work goes on in between.
         """
         deadline = time.monotonic() + BUSY_SECONDS
-        while not await self.submit(lambda _: self._scrubbers.append(self.waiter), writes=False):
+        while not await self.submit(self._ask_to_truncate, writes=False):
             if time.monotonic() > deadline:
                 raise StoreError(
-                    f"{self.path}-wal could not be cleared of deleted text: another process keeps reading it, or the "
-                    "disk is full. Mend that and make the same call again."
+                    f"Entries were deleted or replaced, but {self.path} could not be cleared of their traces: another "
+                    "process keeps reading it, or the disk is full. Mend that and make the same call again."
                 )
             await asyncio.sleep(_RETRY_SECONDS)
+
+    def _ask_to_truncate(self, _: Connection) -> bool:
+        """A checkpoint cannot be made in a transaction, so `transact` makes it afterwards and gives the answer."""
+        self._scrubbers.append(self.waiter)
+        return False
 
     def _truncate_log(self) -> bool:
         """Never raises, since the batch has been committed and must not be reported as lost."""
@@ -167,16 +173,15 @@ class SqliteFile(Database):
         finally:
             self._allow_waiting(self._connection, True)
 
-    def erased(self) -> None:
-        self._erasers.append(self.waiter)
+    def erased(self, *, at_any_cost: bool = True) -> None:
+        if at_any_cost or os.path.getsize(self.path) <= _QUICK_REWRITE_BYTES:
+            self._erasers.append(self.waiter)
 
     def _rewrite(self) -> StoreError | None:
-        """Pages keep stale copies of rows that they once held, and the log keeps old pages."""
+        """Pages keep stale copies of rows that they once held. Follow this with `empty_log`."""
         assert self._connection
         try:
             self._connection.execute("VACUUM")
-            if self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise sqlite3.OperationalError("another process keeps reading it")
         except sqlite3.Error as error:
             return StoreError(
                 f"The entries were deleted, but {self.path} could not be cleared of their traces: {error}. "

@@ -2,9 +2,9 @@
 
 import asyncio
 import os
+import queue
 import threading
 import time
-from queue import Empty, SimpleQueue
 
 from crewrt.errors import StoreError
 from crewrt.store.database import IDLE_SECONDS, Outcome, report
@@ -19,7 +19,7 @@ class Syncer:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self._requests: SimpleQueue[Waiter | None] = SimpleQueue()
+        self._requests: queue.SimpleQueue[Waiter | None] = queue.SimpleQueue()
         self._starting = threading.Lock()
         self._serving = self._is_due = False
 
@@ -42,10 +42,16 @@ class Syncer:
 
     def _ask(self, request: Waiter | None) -> None:
         with self._starting:
+            is_first, self._serving = not self._serving, True
+            if is_first and self._requests.empty():  # for gevent, as in `Database`
+                self._requests = queue.SimpleQueue()
             self._requests.put(request)
-            if not self._serving:
+        if is_first:
+            try:
                 threading.Thread(target=self._serve, name="crewrt-disk", daemon=True).start()
-                self._serving = True
+            except RuntimeError:
+                self._serving = False
+                raise
 
     def _serve(self) -> None:
         deadline = None
@@ -65,7 +71,7 @@ class Syncer:
     def _take(self, seconds: float) -> list[Waiter | None]:
         try:
             requests = [self._requests.get(timeout=max(seconds, 0))]
-        except Empty:
+        except queue.Empty:
             return []
         while not self._requests.empty():
             requests.append(self._requests.get())

@@ -189,3 +189,32 @@ async def test_scrubbing_drops_replaced_entries_from_the_files():
     assert await asyncio.to_thread(holding, "kestrel") == ["runs.db-wal"]
     await asyncio.gather(*[store.scrub() for _ in range(20)])
     assert await asyncio.to_thread(holding, "kestrel") == []
+
+
+async def test_a_deleted_run_leaves_no_text_while_the_store_is_open():
+    crew = Stage(A="kestrel").crew("A")
+    await crew.run_store.delete(run_id=(await crew.akickoff()).run_id)
+    assert await asyncio.to_thread(holding, "kestrel") == []
+
+
+def test_forgetting_succeeds_beside_a_process_that_keeps_making_checkpoints():
+    crew = Stage(A="kestrel").crew("A", memory=True)
+    for number in range(10):
+        crew.kickoff(memory_scope=f"user-{number}")
+    code = """
+        import sqlite3, time
+        files = [sqlite3.connect(f".crewrt/{name}.db") for name in ("runs", "runs.memory")]
+        print(flush=True)
+        while True:
+            for file in files:
+                file.execute("PRAGMA wal_checkpoint(FULL)").fetchall()
+            time.sleep(0.001)
+    """
+    with subprocess.Popen(python(code), stdout=subprocess.PIPE) as other:
+        try:
+            other.stdout.readline()
+            for number in range(10):
+                crew.forget(f"user-{number}")
+            assert holding("kestrel") == []
+        finally:
+            other.kill()
