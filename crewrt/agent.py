@@ -58,7 +58,9 @@ class Agent(AgentDefinition):
     kickoff_async: ClassVar = akickoff
 
     def _alone(self, messages: str | Sequence[Message], response_format: type[BaseModel] | None) -> Crew:
-        return Crew(tasks=[Task(description=_as_text(messages), agent=self, output_pydantic=response_format)])
+        crew = Crew(tasks=[Task(description=_as_text(messages), agent=self, output_pydantic=response_format)])
+        crew.stand_for(self)
+        return crew
 
 
 def _as_text(messages: str | Sequence[Message]) -> str:

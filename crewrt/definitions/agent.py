@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, PrivateAttr
 
 from crewrt.definitions.fields import SHARED_UNSUPPORTED, Embedder, KnowledgeSources, MemorySetting, Model, Tools
 from crewrt.definitions.guardrails import Guardrail
 from crewrt.definitions.latest import Tracked
+from crewrt.definitions.sites import Site, calling_site
 from crewrt.tools.mcp import MCPServer, as_server
 from crewrt.validation import as_list, converted_by
 
@@ -70,6 +71,7 @@ class AgentDefinition(Tracked):
     )
     verbose: bool = Field(default=False, description="Whether its progress is printed to stderr.")
 
+    _site: Site = PrivateAttr(Site())
     _spellings: ClassVar[dict[str, str]] = {"reasoning": "planning"}
     _ignored: ClassVar[frozenset[str]] = frozenset(
         {"code_execution_mode", "max_reasoning_attempts", "multimodal", "use_better_compaction", "checkpoint"}
@@ -84,3 +86,7 @@ class AgentDefinition(Tracked):
         "planning_config": "Pass planning=True.",
         "callbacks": "Use step_callback or a listener.",
     }
+
+    def model_post_init(self, _: Any) -> None:
+        # With no tasks to go by, the agents from one factory are told apart by who gave it their role.
+        self._site = calling_site(type(self).__name__, self.role)

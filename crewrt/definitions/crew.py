@@ -1,7 +1,7 @@
 """A crew: tasks, the agents that work them, and the settings of their runs."""
 
-import sys
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
@@ -10,15 +10,20 @@ from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, NonNega
 
 from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.fields import SHARED_UNSUPPORTED, Embedder, KnowledgeSources, MemorySetting, Model
+from crewrt.definitions.guardrails import HallucinationGuardrail, LLMGuardrail
 from crewrt.definitions.latest import Tracked
 from crewrt.definitions.layout import Slot, check_process, lay_out
 from crewrt.definitions.options import Budget, CheckpointConfig, Process
 from crewrt.definitions.placeholders import PLACEHOLDER
+from crewrt.definitions.signature import owner_of, wording_of
+from crewrt.definitions.sites import Site, calling_site
 from crewrt.definitions.task import Task
 from crewrt.events import EventBus
 from crewrt.hooks import Hook, InterceptionPoint
+from crewrt.journal.entries import Signature
 from crewrt.journal.places import digest
 from crewrt.journal.spending import total_usage
+from crewrt.memory import BaseKnowledgeSource, Memory
 from crewrt.messages import UsageMetrics
 from crewrt.outputs import Question
 from crewrt.store import Store, open_store
@@ -28,6 +33,8 @@ from crewrt.validation import Listed, as_list
 F = TypeVar("F", bound=Callable[..., Any])
 Callbacks = Annotated[list[Callable[..., Any]], Listed]
 ProcessSetting = Annotated[Process | Literal["sequential", "hierarchical"], AfterValidator(lambda name: Process(name))]
+
+_SETTINGS = (Budget, CheckpointConfig, Memory, BaseKnowledgeSource, LLMGuardrail, HallucinationGuardrail)
 
 
 def _hooks(value: Any) -> Any:
@@ -98,6 +105,7 @@ class CrewDefinition(Tracked):
     verbose: bool = Field(default=False, description="Whether progress and accepted outputs are printed to stderr.")
 
     _origin: tuple[str, bool] = PrivateAttr(("", False))
+    _site: Site = PrivateAttr(Site())
     _ignored: ClassVar[frozenset[str]] = frozenset({"tracing", "share_crew", "chat_llm"})
     _unsupported: ClassVar[dict[str, str]] = {
         **SHARED_UNSUPPORTED,
@@ -107,16 +115,17 @@ class CrewDefinition(Tracked):
     def model_post_init(self, _: Any) -> None:
         if self.tasks:
             self.lay_out(self.tasks)
-        self._origin = (_calling_module(), False)
+        self._site = site = calling_site(type(self).__name__)
+        self._origin = (site.module, False)
 
     def lay_out(self, tasks: list[Task]) -> list[Slot]:
         """Check that this crew can work `tasks`, and give each its id. Each kickoff does, since it may be edited."""
         check_process(tasks, self.process, self.agents, self.manager_agent, self.manager_llm is not None)
-        return lay_out(tasks)
+        return lay_out(tasks, self.tracker)
 
     @property
     def identity(self) -> str:
-        """What its runs and memories are filed under: its name, else its project, else its module and roles."""
+        """What its runs are filed under: its name, else its project, else its module and roles."""
         if self.name:
             return as_text(self.name)
         origin, is_project = self._origin
@@ -124,6 +133,37 @@ class CrewDefinition(Tracked):
             return origin
         agents = self.agents or [task.agent for task in self.tasks if task.agent]
         return f"{origin}-{_roles_digest(frozenset([agent.role for agent in agents]))}"
+
+    @property
+    def site(self) -> Site:
+        """Where in the user's code it was built."""
+        return self._site
+
+    @property
+    def memory_owner(self) -> str:
+        """What its memories are filed under. Crews with no name may share an `identity`, but not this.
+
+        It is settled when first asked for, so a crew that is edited between its runs keeps its memories.
+        """
+        if self.name or self._origin[1]:
+            return self.identity
+        tracker = self.tracker
+        if tracker.owner is None:
+            tracker.owner = owner_of(self._site, self.members, self.tasks)
+        return tracker.owner
+
+    @property
+    def signature(self) -> Signature | None:
+        """What is recorded with each run to say whose it is, where the `identity` does not."""
+        if self.name or self._origin[1]:
+            return None
+        return {"site": self._site.name, "owner": self.memory_owner, "wording": wording_of(self.members, self.tasks)}
+
+    def stand_for(self, agent: AgentDefinition) -> None:
+        """Make this the crew of an agent that works alone, which is the same whatever it is asked, and from where."""
+        if agent.tracker.owner is None:
+            agent.tracker.owner = owner_of(agent._site, [agent], [])
+        self._site, self.tracker.owner = agent._site, agent.tracker.owner
 
     def identify(self, project: str) -> None:
         """Name the project class or file that built this crew."""
@@ -146,17 +186,34 @@ class CrewDefinition(Tracked):
         return [agent for agent in dict.fromkeys(named) if agent]
 
     def copy(self) -> Self:  # type: ignore[override]
-        """A crew whose tasks and agents can be edited apart from this one's. Concurrent runs need no copy."""
+        """A crew whose tasks, agents and settings can be edited apart from this one's. Concurrent runs need no copy.
+
+        It has the same memories. Models, tools, stores and your own objects are shared.
+        """
         parts: list[Tracked] = [self, *self.members, *self.tasks]
         clones: dict[Any, Any] = {part: part.model_copy() for part in parts}
+        settings: dict[int, Any] = {}
 
         def own(value: Any) -> Any:
-            if isinstance(value, list):
-                return [own(item) for item in value]
-            return clones.get(value, value) if isinstance(value, Tracked) else value
+            if isinstance(value, Tracked):
+                return clones.get(value, value)
+            if type(value) in (list, tuple, set):
+                return type(value)(map(own, value))
+            if isinstance(value, dict):
+                copied = copy(value)
+                for key, item in value.items():
+                    copied[key] = own(item)
+                return copied
+            if isinstance(value, _SETTINGS):
+                if id(value) not in settings:  # what two parts shared, their copies share
+                    settings[id(value)] = copy(value)
+                    vars(settings[id(value)]).update(own(vars(value)))
+                return settings[id(value)]
+            return value
 
         for clone in clones.values():
             vars(clone).update({name: own(value) for name, value in vars(clone).items()})
+        clones[self].tracker.owner = self.tracker.owner
         clones[self].lay_out(clones[self].tasks)
         return clones[self]  # type: ignore[no-any-return]
 
@@ -196,14 +253,3 @@ class CrewDefinition(Tracked):
 @lru_cache(maxsize=256)
 def _roles_digest(roles: frozenset[str]) -> str:
     return digest(sorted({as_text(role).strip() for role in roles}), size=4)
-
-
-def _calling_module() -> str:
-    """The module that is building a crew, by the same name whether it is run or imported."""
-    frame = sys._getframe(1)
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("crewrt", "pydantic"):
-        frame = frame.f_back
-    names = frame.f_globals
-    if names.get("__name__") not in ("__main__", "__mp_main__"):
-        return str(names.get("__name__", "main"))
-    return str(names["__spec__"].name if names.get("__spec__") else Path(names.get("__file__", "main")).stem)

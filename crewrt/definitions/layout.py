@@ -5,6 +5,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from crewrt.definitions.agent import AgentDefinition
+from crewrt.definitions.latest import Tracker
 from crewrt.definitions.options import Process
 from crewrt.definitions.task import ConditionalTask, Task
 from crewrt.errors import DefinitionError
@@ -22,13 +23,15 @@ class Slot(NamedTuple):
     """A checksum of those tasks' ids."""
 
 
-def lay_out(tasks: Sequence[Task]) -> list[Slot]:
+def lay_out(tasks: Sequence[Task], crew: Tracker) -> list[Slot]:
     slots: list[Slot] = []
     later = set(tasks)
     chain = 0
     for task, task_id in zip(tasks, _ids(tasks), strict=True):
         task.check()
-        task.tracker.placed = (task.name, task_id)
+        tracker = task.tracker
+        if tracker.crew in (None, crew.token) or tracker.placed[0] != task.name:  # its first crew gives it its id
+            tracker.placed, tracker.crew = (task.name, task_id), crew.token
         if task.async_execution and slots and slots[-1].task.async_execution:
             slots.append(Slot(task, task_id, slots[-1].before, slots[-1].chain))
         else:

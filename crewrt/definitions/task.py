@@ -23,6 +23,15 @@ class Unset(Enum):
     UNSET = "unset"
 
 
+class TaskId(str):
+    """An id that knows its task, which may have another position in a second crew."""
+
+    token: object
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
+
+
 def _path_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
@@ -97,9 +106,11 @@ class Task(Tracked):
 
     @property
     def id(self) -> str:
-        """The task's name, else its position in its crew (`task-1`). It is the same in every process."""
+        """The task's name, else its position in its first crew (`task-1`). It is the same in every process."""
         name, placed = self.tracker.placed
-        return placed if placed and name == self.name else self.name or ""
+        task_id = TaskId(placed if placed and name == self.name else self.name or "")
+        task_id.token = self.tracker.token
+        return task_id
 
     @property
     def label(self) -> str:

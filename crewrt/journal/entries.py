@@ -56,6 +56,14 @@ class Entry:
 # Any run
 
 
+class Signature(TypedDict):
+    """What a crew with no name is known by: where it is built, and digests of its text."""
+
+    site: str
+    owner: str
+    wording: str
+
+
 class RunStart(Entry, kind="run"):
     """What the run was given. `objects` are fingerprints of the inputs that JSON holds only as text."""
 
@@ -63,6 +71,7 @@ class RunStart(Entry, kind="run"):
     files: dict[str, "FileReference"] | None = None
     objects: list[list[str]] | None = None
     metadata: Json | None = None
+    crew: Signature | None = None
 
 
 class Kickoff(Entry, kind="kickoff"):

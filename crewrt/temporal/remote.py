@@ -121,12 +121,13 @@ class Remote:
     async def _record(self, record: RunRecord, inputs: Inputs, files: Inputs) -> bool:
         """Put the run in the store, or check it against the one that is there. False if that has completed."""
         given = await read_given(inputs, files, self.crew.metadata, named=True)
+        given.start.crew = self.crew.signature
         journal = Journal(Writer(self.store, record))
         if not await journal.open(given.entries):
             return True
         found = journal.writer.record
         check_scope(found, record.scope)
-        check_owner(journal, self.crew)
+        check_owner(found, journal.tree, self.crew, is_named=False)
         if better := compare(journal, given, omissions=True):
             journal = Journal(Writer(self.store, found._replace(status="running")))
             await journal.open(None)

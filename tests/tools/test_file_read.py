@@ -121,3 +121,33 @@ def test_a_long_file_says_where_to_go_on():
     assert tool.run() == "aaaa\nbbbb\n[The file goes on. Read more with start_line=3.]"
     assert tool.run(start_line=3) == "c" * 10 + "\n[Line 3 is cut here. The next is start_line=4.]"
     assert tool.run(start_line=4) == "last"
+
+
+KEY = "-----BEGIN EC PRIVATE KEY-----\nAAAABBBBCCCC\n-----END EC PRIVATE KEY-----\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("id_ed25519", "x"),
+        ("Server.KEY", "x"),
+        ("gcp-credentials.json", "{}"),
+        ("bundle.pem", "a certificate\n" * 100_000 + KEY),
+        ("app.json", '{"signing": "' + KEY.replace("\n", "\\n") + '"}'),
+        ("shop-1234.json", '{"type": "service_account"}'),
+        ("aws.txt", "[default]\naws_secret_access_key = aaaabbbbccccdddd"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_keys_and_credentials_are_refused_by_name_or_content(name, text):
+    Path(name).write_text(text)
+    os.symlink(name, "link.txt")
+    for path in (name, "link.txt"):
+        with pytest.raises(ToolError, match="private key or credentials"):
+            read(path, start_line=2)
+
+
+@pytest.mark.parametrize("name", ["id_rsa.pub", "keys.md", "secrets.py", "cert.pem"])
+def test_files_that_only_speak_of_keys_are_read(name):
+    Path(name).write_text("A key starts with `-----BEGIN PRIVATE KEY-----`.")
+    assert read(name).startswith("A key")

@@ -11,8 +11,11 @@ from crewrt.errors import CrewChangedError, InputError
 from crewrt.journal import places
 from crewrt.journal.entries import Entry, FileReference, RunStart
 from crewrt.journal.places import Place
+from crewrt.journal.reader import Tree
 from crewrt.journal.writer import Journal
 from crewrt.runtime.crew.inputs import PlainInputs, as_files
+from crewrt.runtime.crew.ownership import is_own
+from crewrt.store import RunRecord
 
 Inputs = Mapping[str, Any] | None
 
@@ -54,11 +57,19 @@ async def read_given(inputs: Inputs, files: Inputs, metadata: Inputs, *, named: 
     return Given(start, entries, plain)
 
 
-def check_owner(journal: Journal, crew: CrewDefinition) -> None:
-    """Raise unless the run that `journal` found is one that this crew may go on with."""
-    found = journal.writer.record
-    if crew.name and crew.identity != found.crew:
-        raise CrewChangedError(f"Run {found.id!r} belongs to the crew {found.crew!r}, not {crew.identity!r}.")
+def check_owner(record: RunRecord, tree: Tree, crew: CrewDefinition, *, is_named: bool) -> None:
+    """Raise unless this crew may go on with a stored run. `is_named` says that the caller pointed at that very run."""
+    if is_own(crew, record, tree, is_named=is_named):
+        return
+    if not is_named and is_own(crew, record, tree, is_named=True):
+        raise CrewChangedError(
+            f"Run {record.id!r} seems to belong to another crew that has no name. Use another run_id; or if this is "
+            f"that crew, moved or rewritten, continue the run with from_checkpoint={record.id!r}."
+        )
+    raise CrewChangedError(
+        f"Run {record.id!r} belongs to the crew {record.crew!r}, which is not this one ({crew.identity!r}). "
+        "Use another run_id."
+    )
 
 
 def compare(journal: Journal, given: Given, *, omissions: bool) -> dict[Place[Entry], Entry]:

@@ -135,5 +135,6 @@ class Batch:
             return error
         finally:
             self._charges += crew.run.charges
+            self._view.scope = crew.run.scope
             if index == len(self.rows) - 1:
                 self._view.values.update((task.tracker, crew.view.values[task.tracker]) for task in crew.listed)

@@ -2,17 +2,17 @@
 
 from copy import copy
 
-from crewrt.definitions.task import Task
+from crewrt.definitions.task import Task, TaskId
 from crewrt.errors import InputError, RunNotFoundError
 from crewrt.journal import places
 from crewrt.journal.entries import Entry, FileContent, Replay
 from crewrt.journal.places import Place
 from crewrt.journal.reader import Tree, read
 from crewrt.run.opening import enter_scope
-from crewrt.run.run import Run
 from crewrt.runtime.agent import history
-from crewrt.runtime.crew.arguments import Arguments
+from crewrt.runtime.crew.arguments import Arguments, check_owner
 from crewrt.runtime.crew.inputs import revive
+from crewrt.runtime.crew.ownership import is_from_same_module, is_own, is_surely_own
 from crewrt.runtime.state import CrewState, TaskState
 from crewrt.store import RunRecord
 from crewrt.validation import nearest
@@ -23,7 +23,7 @@ _TEMPLATES = ("role", "goal", "backstory", "description", "expected_output")
 async def reuse_earlier_outputs(crew: CrewState, arguments: Arguments, target: str | Task) -> dict[Place[Entry], Entry]:
     """The new run's first entries: the old run's outputs before `target`. Its inputs go into `arguments`."""
     run, first = crew.run, _find(crew, target)
-    record, old = await _source(run, arguments.replay_of)
+    record, old = await _source(crew, arguments.replay_of)
     enter_scope(run, record, is_named=True)
     _take_inputs(arguments, old)
     entries: dict[Place[Entry], Entry] = dict(old.find(FileContent))
@@ -60,24 +60,39 @@ def _take_inputs(arguments: Arguments, old: Tree) -> None:
         arguments.kept_texts = texts
 
 
-async def _source(run: Run, run_id: str | None) -> tuple[RunRecord, Tree]:
+async def _source(crew: CrewState, run_id: str | None) -> tuple[RunRecord, Tree]:
     """The run that is named, else the crew's latest in this scope that got as far as its tasks."""
+    run, definition = crew.run, crew.definition
     if run_id is not None:
         record, stored = await run.store.read(run_id)
-        return record, read(stored)
+        check_owner(record, tree := read(stored), definition, is_named=True)
+        return record, tree
+    filed_as = None if definition.signature else run.name  # an edit of a role changes an unnamed crew's identity
     seen, limit = 0, 50
-    while len(listed := await run.store.runs(crew=run.name, limit=limit)) > seen:
+    while len(listed := await run.store.runs(crew=filed_as, limit=limit)) > seen:
+        likely = None
         for candidate in listed[seen:]:
-            if candidate.scope == run.scope:
-                record, stored = await run.store.read(candidate.id)
-                if places.PREPARED in (tree := read(stored)):
-                    return record, tree
+            if candidate.scope != run.scope or not is_from_same_module(definition, candidate):
+                continue
+            record, stored = await run.store.read(candidate.id)
+            if places.PREPARED not in (tree := read(stored)):
+                continue
+            if is_surely_own(definition, record, tree):
+                return record, tree
+            if likely is None and is_own(definition, record, tree, is_named=False):
+                likely = record, tree
+        if likely:
+            return likely
         seen, limit = len(listed), limit * 10
     where = "with no memory_scope" if run.scope is None else f"in the memory_scope {run.scope!r}"
     raise RunNotFoundError(f"The crew {run.name!r} has no recorded run {where} to replay. Pass run_id=... to name one.")
 
 
 def _find(crew: CrewState, target: str | Task) -> TaskState:
+    if isinstance(target, TaskId):
+        for task in crew.tasks:
+            if target.token is task.definition.tracker.token:
+                return task
     for task in crew.tasks:
         if target is task.definition or target == task.id:
             return task

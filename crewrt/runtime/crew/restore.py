@@ -13,6 +13,7 @@ from crewrt.runtime.crew.inputs import as_files, revive
 from crewrt.runtime.hooks import hooked
 from crewrt.runtime.state import CrewState, TaskState
 from crewrt.text import as_text
+from crewrt.tools.file_scopes import current_scope
 
 
 async def restore(crew: CrewState, arguments: Arguments) -> None:
@@ -26,9 +27,12 @@ async def restore(crew: CrewState, arguments: Arguments) -> None:
         reused = await reuse_earlier_outputs(crew, arguments, arguments.replay_from)
     is_named = run.options.get("run_id") is not None
     given = await read_given(arguments.inputs, arguments.input_files, run.options.get("metadata"), named=is_named)
+    given.start.crew = definition.signature
     key = _child_key(crew, arguments, given) if run.caller else ()
     await open_journal(run, reused | given.entries, *key)
     await take_up(run)
+    crew.view.enter(run.scope)
+    current_scope.set(run.scope)
     if run.resumed:
         _go_on(crew, arguments, given)
     else:
@@ -59,7 +63,7 @@ def _go_on(crew: CrewState, arguments: Arguments, given: Given) -> None:
     run, journal = crew.run, crew.run.journal
     if not run.is_shared:
         record = journal.writer.record
-        check_owner(journal, crew.definition)
+        check_owner(record, journal.tree, crew.definition, is_named=run.must_exist)
         journal.put_all(compare(journal, given, omissions=run.must_exist))
         run.name = record.crew
     if arguments.inputs is None:

@@ -41,6 +41,6 @@ def _output_of(source: Task, reader: Task) -> str:
     if source.output is None:
         raise InputError(
             f"Task {reader.label} has {source.label} in its context, which is not in this crew and has no output yet. "
-            "Add it to this crew's tasks, or run its own crew first."
+            "Add it to this crew's tasks, or run its own crew first, with the same memory_scope."
         )
     return as_text(source.output.raw)

@@ -12,6 +12,7 @@ from crewrt.definitions.placeholders import PLACEHOLDER, fill
 from crewrt.definitions.task import Task
 from crewrt.errors import InputError, OutputFileError
 from crewrt.outputs import TaskOutput
+from crewrt.tools.file_scopes import mark
 
 MAX_NAME_BYTES = 255
 
@@ -63,6 +64,7 @@ def write(path: str, output: TaskOutput) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        mark(target, data)
         draft.replace(target)
     except OSError as error:
         with suppress(OSError):

@@ -1,6 +1,8 @@
 """Reading a text file whose path a model chose."""
 
 import os
+import re
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -8,8 +10,11 @@ from pydantic import BaseModel, Field, PositiveInt
 
 from crewrt.errors import ToolError
 from crewrt.tools.base import BaseTool
+from crewrt.tools.builtin.credentials import holds_credentials, is_named_as_credentials
+from crewrt.tools.file_scopes import may_read
 
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+_RUN_LOG = re.compile(r'\{"time":"[^"]+","event":"\w+","run_id":')  # an output_log_file has every scope's outputs
 
 
 class _AnyFile(BaseModel):
@@ -25,7 +30,8 @@ class _DefaultFile(_AnyFile):
 class FileReadTool(BaseTool):
     """Reads text files in `base_dir` (by default the working folder), and `file_path` wherever it is.
 
-    Within the folder it refuses hidden files, `.env` files, databases and links that lead out.
+    Within the folder it refuses hidden files, `.env` files, keys, credentials, databases and links that lead out.
+    It never reads the output file of another `memory_scope`.
     """
 
     name: str = Field(
@@ -59,7 +65,8 @@ class FileReadTool(BaseTool):
     def _run(self, file_path: str | None = None, start_line: int | None = 1, line_count: int | None = None) -> str:
         asked = os.fspath(file_path or self.file_path or "")
         try:
-            path = self._locate(asked)
+            named = self._named(asked)
+            path = named or self._locate(asked)
             if not path.is_file():  # also a pipe or a device, on which a read could hang
                 raise ToolError(f"{asked!r} is not a file." if path.exists() else f"There is no file {asked!r}.")
             # Known by name, since closing a database that this process has open would drop SQLite's locks on it.
@@ -67,10 +74,21 @@ class FileReadTool(BaseTool):
                 os.path.exists(f"{path}{end}") for end in _SQLITE_COMPANIONS
             ):
                 raise ToolError(f"{asked!r} is part of a database, and cannot be read.")
-            with path.open(encoding=self.encoding) as file:
-                if "\0" in file.read(1024):
-                    raise UnicodeError
+            with path.open("rb") as data, TextIOWrapper(data, self.encoding) as file:
+                if not may_read(path, data):
+                    raise ToolError(f"{asked!r} is the output of another memory_scope, which this run may not read.")
                 file.seek(0)
+                opening = file.read(1024)
+                if "\0" in opening:
+                    raise UnicodeError
+                if not named and _RUN_LOG.match(opening):
+                    raise ToolError(f"{asked!r} is a log of other runs, which this tool may not read.")
+                file.seek(0)
+                file.reconfigure(errors="replace")  # a bad byte matters only among the lines that are read
+                if not named and holds_credentials(file):
+                    raise _credentials_error(asked)
+                file.seek(0)
+                file.reconfigure(errors="strict")
                 return self._lines(file, start_line or 1, line_count)
         except UnicodeError:
             raise ToolError(
@@ -80,13 +98,20 @@ class FileReadTool(BaseTool):
         except (OSError, ValueError, RuntimeError) as error:  # the last two: a NUL in the path, a loop of links
             raise ToolError(f"Cannot read {asked!r}: {getattr(error, 'strerror', None) or error}.") from None
 
-    def _locate(self, asked: str) -> Path:
-        folder = Path(os.path.abspath(os.path.expanduser(self.base_dir or ".")))
-        path = Path(os.path.abspath(folder / asked))
+    def _folder(self) -> Path:
+        return Path(os.path.abspath(os.path.expanduser(self.base_dir or ".")))
+
+    def _named(self, asked: str) -> Path | None:
+        """The file that the tool's owner named, if that is the one asked for."""
         if self.file_path:
-            named = Path(os.path.abspath(folder / os.path.expanduser(self.file_path)))
-            if path == named or asked == os.fspath(self.file_path):
-                return named.resolve()
+            named = os.path.abspath(self._folder() / os.path.expanduser(self.file_path))
+            if named == os.path.abspath(self._folder() / asked) or asked == os.fspath(self.file_path):
+                return Path(named).resolve()
+        return None
+
+    def _locate(self, asked: str) -> Path:
+        folder = self._folder()
+        path = Path(os.path.abspath(folder / asked))
         if self.base_dir is None and folder == folder.parent:  # as in many containers
             raise ToolError("The working folder is the whole disk, so the tool's owner must set base_dir.")
         # The path as written is checked first, so that nothing outside the folder is even looked at.
@@ -118,3 +143,9 @@ def _check(path: Path, folder: Path, asked: str) -> None:
         raise ToolError(f"{asked!r} is outside the folder that this tool may read.")
     if path.suffix.lower() == ".env" or any(part.startswith(".") for part in path.relative_to(folder).parts):
         raise ToolError(f"{asked!r} is a hidden or settings file, which this tool may not read.")
+    if is_named_as_credentials(path):
+        raise _credentials_error(asked)
+
+
+def _credentials_error(asked: str) -> ToolError:
+    return ToolError(f"{asked!r} looks like a private key or credentials, which this tool may not read.")
