@@ -36,7 +36,8 @@ def test_a_pages_samples_run_in_order(page, monkeypatch):
 @pytest.mark.parametrize(
     "example", sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples/server.py"}), ids=lambda p: p.name
 )
-def test_an_example_runs(example):
+def test_an_example_runs(example, monkeypatch):
+    monkeypatch.setenv("CREWRT_STORE", "runs.db")  # the default would be in this repository
     done = subprocess.run([sys.executable, "-W", "error", example], capture_output=True, text=True)
     assert done.returncode == 0 and done.stdout, done.stderr
 

@@ -49,6 +49,7 @@ async def sample(module: str, job: Job, seconds: float, first: int, profiler: Ab
 
 def main(folder: str, module: str, job: list[Any], seconds: float, first: int, profile: str | None) -> None:
     os.chdir(folder)
+    os.environ["CREWRT_STORE"] = os.path.abspath(".crewrt/runs.db")  # the default would be in this repository
     profiler = importlib.import_module("cProfile").Profile() if profile else nullcontext()
     report = asyncio.run(sample(module, Job(*job), seconds, first, profiler))
     if profile:
