@@ -23,6 +23,7 @@ StoreAt = Annotated[
 Out = Annotated[Path | None, Parameter(help="The file for a batch's results: .jsonl, .json, .csv, .tsv or .xlsx.")]
 Fresh = Annotated[bool, Parameter(help="Do every row of a batch again, though --out has had its results.")]
 KeepOutputs = Annotated[bool, Parameter(help="Go on with finished work, though the crew has been edited since.")]
+RepeatCalls = Annotated[bool, Parameter(help="Make calls that are not idempotent even if they were made before.")]
 BudgetTokens = Annotated[int | None, Parameter(help="The most tokens that the run, or the whole batch, may use.")]
 BudgetRequests = Annotated[int | None, Parameter(help="The most model calls that it may make.")]
 BudgetUsd = Annotated[float | None, Parameter(help="The most US dollars that it may spend.")]

@@ -24,6 +24,7 @@ from crewrt.cli.options import (
     Out,
     Pairs,
     Quiet,
+    RepeatCalls,
     StoreAt,
     find_store,
     parse_pairs,
@@ -137,6 +138,7 @@ def replay(
     model: Model = None,
     target: Target = None,
     keep_outputs: KeepOutputs = False,
+    repeat_calls: RepeatCalls = False,
     budget_tokens: BudgetTokens = None,
     budget_requests: BudgetRequests = None,
     budget_usd: BudgetUsd = None,
@@ -151,7 +153,7 @@ def replay(
         given = merge_inputs(loaded.crew, {**loaded.inputs, **recorded}, typed, whole=False)
         changed = {name: value for name, value in given.items() if name not in recorded or value != recorded[name]}
         options = _options(loaded.crew, budget, keep_outputs)
-        start = partial(loaded.crew.replay, task, changed or None, run_id=run, **options)
+        start = partial(loaded.crew.replay, task, changed or None, run_id=run, repeat_calls=repeat_calls, **options)
         return attend(loaded, start, stdout, resumer_for(shell, loaded), as_json=as_json, quiet=quiet)
 
 

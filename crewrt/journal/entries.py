@@ -56,6 +56,14 @@ class Entry:
 # Any run
 
 
+class Signature(TypedDict):
+    """What a crew with no name is known by: where it is built, and digests of its text."""
+
+    site: str
+    owner: str
+    wording: str
+
+
 class RunStart(Entry, kind="run"):
     """What the run was given. `objects` are fingerprints of the inputs that JSON holds only as text."""
 
@@ -67,6 +75,7 @@ class RunStart(Entry, kind="run"):
     """The batch that it is a row of."""
     original: str | None = None
     """A digest of the inputs as they were given, once what a hook removed from them has been erased here."""
+    crew: Signature | None = None
 
 
 class Kickoff(Entry, kind="kickoff"):

@@ -152,12 +152,13 @@ class Remote:
         given = await read_given(inputs, files, self.crew.metadata, named=True)
         if batch_id:
             given.start.batch = batch_id
+        given.start.crew = self.crew.signature
         journal = Journal(Writer(self.store, record))
         if not await journal.open(given.entries):
             return True
         found = journal.writer.record
         check_scope(found, record.scope)
-        check_owner(journal, self.crew)
+        check_owner(found, journal.tree, self.crew, is_named=False)
         if better := compare(journal, given, omissions=True):
             journal = Journal(Writer(self.store, found._replace(status="running")))
             await journal.open(None)

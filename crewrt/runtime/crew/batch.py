@@ -178,6 +178,7 @@ class Batch:
             return error
         finally:
             self._charges += run.charges
+            self._view.scope = run.scope
             if is_last:
                 self._view.values.update((task.tracker, crew.view.values[task.tracker]) for task in crew.listed)
 

@@ -11,8 +11,7 @@ from crewrt.definitions.crew import CrewDefinition
 from crewrt.errors import CrewChangedError, InputError
 from crewrt.journal import places
 from crewrt.journal.entries import Charge, ToolRun
-from crewrt.journal.reader import read
-from crewrt.journal.writer import Journal, Writer
+from crewrt.journal.reader import Tree, read
 from crewrt.run.options import RunOptions
 from crewrt.run.run import Run
 from crewrt.run.starting import start
@@ -66,19 +65,18 @@ async def read_batch(store: Store, batch_id: str, crew: CrewDefinition, scope: s
         for record, entries in runs:
             if record.scope != scope:
                 continue
-            journal = Journal(Writer(store, record), read(entries))
+            tree = read(entries)
             try:
-                check_owner(journal, crew)
+                check_owner(record, tree, crew, is_named=False)
             except (CrewChangedError, InputError) as error:
                 raise InputError(f"The batch {batch_id!r} is another crew's. {error} Start another batch.") from None
-            rows.append(_earlier_row(record, journal))
+            rows.append(_earlier_row(record, tree))
         return rows
 
     return await in_thread(read_rows, await store.batch_runs(batch_id))
 
 
-def _earlier_row(record: RunRecord, journal: Journal) -> EarlierRow:
-    tree = journal.tree
+def _earlier_row(record: RunRecord, tree: Tree) -> EarlierRow:
     given, prepared = tree[places.RUN], tree.get(places.PREPARED)
     files: list[list[str]] = []
     data = _without_contents(given.inputs or {}, files)
