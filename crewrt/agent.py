@@ -5,10 +5,11 @@ from typing import ClassVar, Unpack
 
 from pydantic import BaseModel
 
-from crewrt.crew import Checkpoint, Crew
+from crewrt.crew import Crew
 from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.task import Task
 from crewrt.errors import InputError
+from crewrt.kickoffs import Checkpoint
 from crewrt.messages import Message
 from crewrt.outputs import CrewOutput
 from crewrt.run.options import RunOptions, check_options

@@ -5,6 +5,7 @@ CrewError
     CrewChangedError               finished work no longer matches the crew
   InputError (ValueError)          arguments that a run cannot use
     RunNotFoundError (LookupError)
+  RecordingError (ValueError)      a flow's value cannot be recorded, or told from another
   AmbiguousRunError                `task.output` cannot tell which run is meant
   StreamUnfinishedError            a stream has no result yet
   ModelError                       a model call failed
@@ -68,6 +69,10 @@ class InputError(CrewError, ValueError):
 
 class RunNotFoundError(InputError, LookupError):
     """The store holds no such run."""
+
+
+class RecordingError(CrewError, ValueError):
+    """An argument, result or piece of state of a flow cannot go into its record, or come back from it."""
 
 
 class AmbiguousRunError(CrewError, RuntimeError):

@@ -37,7 +37,9 @@ class HookContext:
 
     point: InterceptionPoint
     run_id: str
-    crew: Any
+    crew: Any = None
+    flow: Any = None
+    """Set in place of `crew` at the start and the end of a flow."""
     task: Any = None
     agent: Any = None
     agent_role: str | None = None

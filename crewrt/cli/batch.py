@@ -26,6 +26,7 @@ from crewrt.definitions.options import Budget
 from crewrt.errors import BatchError, BudgetExceededError, CrewChangedError, DefinitionError, RunPaused, StoreError
 from crewrt.journal.entries import Charge
 from crewrt.journal.spending import add_costs, total_cost, total_usage
+from crewrt.kickoffs import run_options
 from crewrt.outputs import CrewOutput
 from crewrt.project import Loaded
 from crewrt.run.budget import start_meter
@@ -61,7 +62,7 @@ def rows_for(
 
 
 def work_here(crew: Crew, concurrency: int, budget: Budget | None, options: SharedOptions, work: Work) -> None:
-    batch = Batch(crew, crew._run_options(options), concurrency, work.batch_id, work.on_result)
+    batch = Batch(crew, crew._begin, run_options(crew, options), concurrency, work.batch_id, work.on_result)
 
     async def run() -> None:
         meter = None

@@ -14,7 +14,6 @@ from crewrt.crew import Crew
 from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.guardrails import HallucinationGuardrail, LLMGuardrail
 from crewrt.errors import InputError
-from crewrt.hooks import InterceptionPoint, process_hooks
 from crewrt.project import Loaded, load
 from crewrt.project.finding import find_crew
 from crewrt.store import Store, is_postgres, locate
@@ -99,9 +98,7 @@ class Wanted:
 
     @classmethod
     def of(cls, crew: Crew, supplied: Collection[str]) -> "Wanted":
-        points = (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT)
-        is_open = bool(crew.before_kickoff_callbacks) or any(h.point in points for h in (*crew.hooks, *process_hooks))
-        used = frozenset(crew.fetch_inputs())
+        is_open, used = crew.sees_inputs, frozenset(crew.fetch_inputs())
         return cls(used.union(supplied), frozenset() if is_open else used.difference(supplied), is_open)
 
     def spell(self, typed: str) -> str:

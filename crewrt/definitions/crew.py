@@ -1,12 +1,12 @@
 """A crew: tasks, the agents that work them, and the settings of their runs."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Sequence
 from copy import copy
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, InstanceOf, NonNegativeInt, PositiveInt, PrivateAttr
+from pydantic import AfterValidator, Field, InstanceOf, NonNegativeInt, PositiveInt, PrivateAttr
 
 from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.fields import SHARED_UNSUPPORTED, Embedder, KnowledgeSources, MemorySetting, Model
@@ -15,43 +15,30 @@ from crewrt.definitions.latest import Tracked
 from crewrt.definitions.layout import Slot, check_process, lay_out
 from crewrt.definitions.options import Budget, CheckpointConfig, Process
 from crewrt.definitions.placeholders import PLACEHOLDER
+from crewrt.definitions.runnable import Runnable
 from crewrt.definitions.signature import owner_of, wording_of
 from crewrt.definitions.sites import Site, calling_site
 from crewrt.definitions.task import Task
-from crewrt.events import EventBus
-from crewrt.hooks import Hook, InterceptionPoint
+from crewrt.hooks import InterceptionPoint, process_hooks
 from crewrt.journal.entries import Signature
 from crewrt.journal.places import digest
-from crewrt.journal.spending import total_usage
 from crewrt.memory import BaseKnowledgeSource, Memory
-from crewrt.messages import UsageMetrics
-from crewrt.outputs import Question
-from crewrt.store import Store, open_store
 from crewrt.text import as_text
-from crewrt.validation import Listed, as_list
+from crewrt.validation import Listed
 
-F = TypeVar("F", bound=Callable[..., Any])
 Callbacks = Annotated[list[Callable[..., Any]], Listed]
 ProcessSetting = Annotated[Process | Literal["sequential", "hierarchical"], AfterValidator(lambda name: Process(name))]
 
 _SETTINGS = (Budget, CheckpointConfig, Memory, BaseKnowledgeSource, LLMGuardrail, HallucinationGuardrail)
 
 
-def _hooks(value: Any) -> Any:
-    """Hooks may also be given as a dict of points and their functions."""
-    if not isinstance(value, Mapping):
-        return value
-    return [Hook(point, function) for point, functions in value.items() for function in as_list(functions)]
-
-
-class CrewDefinition(Tracked):
+class CrewDefinition(Runnable):
     """A crew's fields, which are all that a run needs of it. `crewrt.Crew` adds the ways to run it."""
 
     tasks: list[InstanceOf[Task]] = Field(description="The work, in order.")
     agents: list[InstanceOf[AgentDefinition]] = Field(
         default_factory=list, description="Who may be delegated to. The default is the tasks' agents."
     )
-    name: str | None = Field(default=None, description="What its runs and memories are filed under.")
     llm: Model = Field(default=None, description="The model of each agent that names none.")
     process: ProcessSetting = Field(
         default=Process.sequential, description="Whether each task's own agent works it, or a manager who delegates."
@@ -60,17 +47,6 @@ class CrewDefinition(Tracked):
     manager_agent: InstanceOf[AgentDefinition] | None = Field(default=None, description="A manager of your own.")
     planning: bool = Field(default=False, description="Whether one plan for all the tasks is made first.")
     planning_llm: Model = Field(default=None, description="The planner's model. The default is the first task's.")
-    stream: bool = Field(default=False, description="Whether every kickoff returns a stream, as `astream` does.")
-    store: str | Path | Store | None = Field(
-        default=None,
-        repr=False,
-        exclude=True,
-        description="Where runs are recorded: a path, 'memory' or a Postgres URL. The default is CREWRT_STORE.",
-    )
-    checkpoint: bool | CheckpointConfig | None = Field(
-        default=None, description="CrewAI's way to name a store or a run to resume. False means store='memory'."
-    )
-    metadata: dict[str, Any] = Field(default_factory=dict, description="Data of your own, stored with each run.")
     memory: MemorySetting = Field(default=None, description="True, or a `Memory`, to recall earlier runs' outputs.")
     embedder: Embedder = Field(
         default=None, repr=False, exclude=True, description="What searches memory and knowledge by meaning."
@@ -78,7 +54,6 @@ class CrewDefinition(Tracked):
     knowledge_sources: KnowledgeSources = Field(default_factory=list, description="Texts and files for every agent.")
     cache: bool = Field(default=False, description="Whether a repeated tool call in a run reuses its first result.")
     max_rpm: NonNegativeInt | None = Field(default=None, description="Requests per minute, over all of its runs.")
-    budget: Budget | None = Field(default=None, description="The most that one run may spend.")
     context_budget: PositiveInt | None = Field(default=None, description="Tokens above which a prompt is summarised.")
     before_kickoff_callbacks: Callbacks = Field(
         default_factory=list, description="Each is given the inputs, and returns new ones or None."
@@ -90,20 +65,11 @@ class CrewDefinition(Tracked):
     step_callback: Callable[..., Any] | None = Field(
         default=None, description="Called with each `AgentAction` and `AgentFinish` of agents that have none."
     )
-    human_handler: Callable[[Question], Any] | None = Field(
-        default=None, description="Answers each `Question`. If it returns None, the run pauses."
-    )
-    hooks: Annotated[list[InstanceOf[Hook]], BeforeValidator(_hooks)] = Field(
-        default_factory=list, description="Functions that can edit or stop what its runs are about to do."
-    )
-    listeners: Annotated[list[EventBus | Callable[..., Any]], Listed] = Field(
-        default_factory=list, description="Buses, and functions of (source, event), that hear all of its runs."
-    )
     output_log_file: bool | str | Path | None = Field(
         default=None, description="A JSON Lines file for each run's and task's start and end. True is logs.jsonl."
     )
-    verbose: bool = Field(default=False, description="Whether progress and accepted outputs are printed to stderr.")
 
+    kind: ClassVar[str] = "crew"
     _origin: tuple[str, bool] = PrivateAttr(("", False))
     _site: Site = PrivateAttr(Site())
     _ignored: ClassVar[frozenset[str]] = frozenset({"tracing", "share_crew", "chat_llm"})
@@ -170,20 +136,19 @@ class CrewDefinition(Tracked):
         self._origin = (as_text(project), True)
 
     @property
-    def usage_metrics(self) -> UsageMetrics | None:
-        """The usage of the current run so far, else of the caller's latest."""
-        charges = self.tracker.value("crew.usage_metrics")
-        return None if charges is None else total_usage(charges)
-
-    def calculate_usage_metrics(self) -> UsageMetrics:
-        """`usage_metrics`, or zeros before any run."""
-        return self.usage_metrics or UsageMetrics()
-
-    @property
     def members(self) -> list[AgentDefinition]:
         """Every agent that the crew or its tasks name, the manager included, once each."""
         named = (*self.agents, *(task.agent for task in self.tasks), self.manager_agent)
         return [agent for agent in dict.fromkeys(named) if agent]
+
+    @property
+    def task_list(self) -> Sequence[Task]:
+        return self.tasks
+
+    @property
+    def sees_inputs(self) -> bool:
+        points = (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT)
+        return bool(self.before_kickoff_callbacks) or any(h.point in points for h in (*self.hooks, *process_hooks))
 
     def copy(self) -> Self:  # type: ignore[override]
         """A crew whose tasks, agents and settings can be edited apart from this one's. Concurrent runs need no copy.
@@ -217,37 +182,11 @@ class CrewDefinition(Tracked):
         clones[self].lay_out(clones[self].tasks)
         return clones[self]  # type: ignore[no-any-return]
 
-    @property
-    def run_store(self) -> Store:
-        """The store that this crew's runs are recorded in."""
-        return open_store(self.store_setting())
-
-    def on(self, point: InterceptionPoint, **only: Iterable[str]) -> Callable[[F], F]:
-        """`crewrt.hooks.on`, for this crew alone.
-
-        Args:
-            point: Where in a run the decorated function is called.
-            only: `agents=` and `tools=`, the roles and tool names that it is limited to.
-        """
-
-        def register(function: F) -> F:
-            self.hooks.append(Hook(point, function, **only))
-            return function
-
-        return register
-
     def fetch_inputs(self) -> set[str]:
         """The names of the placeholders in the tasks and agents."""
         texts = [text for task in self.tasks for text in (task.description, task.expected_output, task.output_file)]
         texts += [text for agent in self.members for text in (agent.role, agent.goal, agent.backstory)]
         return {name for text in texts for name in PLACEHOLDER.findall(text or "")}
-
-    def store_setting(self, checkpoint: object = None) -> str | Path | Store | None:
-        """The store that a kickoff's `checkpoint` or this crew names. None leaves it to the surroundings."""
-        for config in (checkpoint, self.checkpoint):
-            if isinstance(config, CheckpointConfig) and config.store:
-                return config.store
-        return self.store or ("memory" if self.checkpoint is False else None)
 
 
 @lru_cache(maxsize=256)

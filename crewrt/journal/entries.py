@@ -387,3 +387,14 @@ class EditedResult(Value, kind="result"):
 
 class EditedOutput(Value, kind="result output"):
     task: str
+
+
+# Flows
+
+
+class FlowStart(Entry, kind="flow"):
+    """`inputs` are a function's arguments, where JSON does not do them justice. `first_state` is a class's."""
+
+    at: float
+    inputs: Json | None = None
+    first_state: Json | None = None

@@ -163,6 +163,7 @@ class ChildPlace(Place[entries.Child]):
 TOP = ConversationPlace("")
 """Where the runtime asks the questions that belong to no one task."""
 RUN: Place[entries.RunStart] = Place("/run")
+FLOW_START: Place[entries.FlowStart] = Place("/flow start")
 PREPARED: Place[entries.Prepared] = Place("/prepared")
 TASKS: Place[entries.TaskList] = Place("/tasks")
 REPLAY: Place[entries.Replay] = Place("/replay")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from crewrt.journal.entries import Charge
-from crewrt.messages import UsageMetrics
+from crewrt.messages import Message, UsageMetrics
 
 
 def total_usage(charges: Sequence[Charge]) -> UsageMetrics:
@@ -32,3 +32,22 @@ def add_costs(costs: Iterable[float | None]) -> float | None:
 
 def total_cost(charges: Iterable[Charge]) -> float | None:
     return add_costs(map(cost_of, charges))
+
+
+class Spending:
+    """The model calls behind an output. Their price is worked out only if someone asks."""
+
+    __slots__ = ("charges",)
+
+    def __init__(self, charges: Sequence[Charge]) -> None:
+        self.charges = charges
+
+    def cost(self) -> float | None:
+        return total_cost(self.charges)
+
+    def messages(self) -> list[Message]:
+        return []
+
+    def __eq__(self, other: object) -> bool:
+        """Outputs are compared by what they say, not by when they were made."""
+        return isinstance(other, Spending)

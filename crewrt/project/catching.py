@@ -12,6 +12,7 @@ from typing import Any
 import crewrt
 from crewrt.documents.files import File
 from crewrt.errors import DefinitionError
+from crewrt.kickoffs import Kickoffs
 from crewrt.project.decorators import settle
 from crewrt.project.importing import import_file
 from crewrt.project.scripts import ENTRY_POINTS, is_kickoff
@@ -30,11 +31,11 @@ def catch_kickoff(file: Path) -> Caught:
     """Run a script, and then its `run()` or `main()`, as far as a crew's kickoff. Gives that crew and its inputs."""
     caught: list[Caught] = []
     with _lock:
-        methods = {name: method for name, method in vars(crewrt.Crew).items() if is_kickoff(name) or name == "astream"}
+        methods = {name: method for name, method in vars(Kickoffs).items() if is_kickoff(name) or name == "astream"}
         token, arguments, sys.argv = _caught.set(caught), sys.argv, [str(file)]
         try:
             for name, method in methods.items():
-                setattr(crewrt.Crew, name, _stopping(method))
+                setattr(Kickoffs, name, _stopping(method))
             module = import_file(file, as_script=True)
             for name in ENTRY_POINTS:
                 if not caught and getattr(vars(module).get(name), "__module__", None) == module.__name__:
@@ -44,7 +45,7 @@ def catch_kickoff(file: Path) -> Caught:
                 raise
         finally:
             for name, method in methods.items():
-                setattr(crewrt.Crew, name, method)
+                setattr(Kickoffs, name, method)
             sys.argv = arguments
             _caught.reset(token)
     if not caught:

@@ -54,7 +54,7 @@ async def emit(run: Run, kind: type[BaseEvent], origin: Origin | None = None, **
         await run.flush_if_able()
         for listener in listeners:
             try:
-                await call(listener, run.source, event)
+                await call(listener, run.source.event_source, event)
             except Exception:
                 log.logger().exception("A listener raised", event_type=kind.type, run_id=run.id, task=event.task_id)
 

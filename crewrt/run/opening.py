@@ -28,6 +28,11 @@ def settle_in(run: Run, name: str) -> None:
         check_name("memory_scope", run.scope)
     elif run.outer:
         run.scope = run.outer.scope
+    if run.caller:
+        run.hooks = [
+            *(hook for each in run.caller.run.lineage() for hook in each.source.hooks_for_children),
+            *run.hooks,
+        ]
     run.store = run.outer.store if run.outer and not store else open_store(store)
 
 

@@ -12,11 +12,12 @@ from enum import Enum, auto
 from typing import Any, TypeVar
 
 from crewrt.concurrency.joining import Owned
+from crewrt.definitions.runnable import Runnable
 from crewrt.errors import CrewError, StoreError
 from crewrt.journal.entries import Charge, Entry, Kickoff
 from crewrt.journal.places import ChildPlace, Place, digest
 from crewrt.journal.writer import Journal
-from crewrt.outputs import Question, StreamChunk
+from crewrt.outputs import StreamChunk
 from crewrt.run.budget import Meter
 from crewrt.run.options import RunOptions
 from crewrt.store import Store
@@ -115,14 +116,14 @@ class Run:
     """The budget that it shares with the other rows."""
 
     sink: Sink | None = None
-    human_handler: Callable[[Question], Any] | None = None
 
-    def __init__(self, source: object, options: RunOptions, must_exist: bool = False) -> None:
+    def __init__(self, source: Runnable, options: RunOptions, must_exist: bool = False) -> None:
         self.source, self.options, self.must_exist = source, options, must_exist
         named = options.get("run_id")
         self.own_id = new_id() if named is None else named
         """For a child too, an id that is its own and outlasts a resume."""
         self.listeners = list(options.get("listeners") or ())
+        self.human_handler, self.hooks = source.human_handler, source.hooks
         self.charges: list[Charge] = []
         self._states: dict[Callable[[Run], Any], Any] | None = None
 

@@ -15,7 +15,7 @@ from crewrt.concurrency import run_sync
 from crewrt.concurrency.joining import Owned
 from crewrt.concurrency.portal import blocked_loop, can_wait_for
 from crewrt.errors import InputError, StreamUnfinishedError
-from crewrt.outputs import CrewOutput, StreamChunk, StreamChunkType
+from crewrt.outputs import StreamChunk, StreamChunkType
 from crewrt.run.ending import name_run
 from crewrt.run.run import Sink
 
@@ -29,8 +29,8 @@ class CrewStreamingOutput:
     the stream or leaving the loop cancels it. Its error is raised after the chunks that came before.
     """
 
-    def __init__(self, run_id: str, work: Callable[[Sink], Coroutine[Any, Any, Any]]) -> None:
-        self.run_id = run_id
+    def __init__(self, run_id: str, work: Callable[[Sink], Coroutine[Any, Any, Any]], is_batch: bool = False) -> None:
+        self.run_id, self._is_batch = run_id, is_batch
         self._texts: dict[tuple[str, str], list[str]] = {}
         self._work = work
         self._context = copy_context()
@@ -51,7 +51,7 @@ class CrewStreamingOutput:
         return self._closed
 
     @property
-    def results(self) -> list[CrewOutput]:
+    def results(self) -> list[Any]:
         """Each row's result. Raises the run's error if it failed."""
         if self.is_cancelled:
             raise StreamUnfinishedError("The stream was closed before its run finished, so there is no result.")
@@ -60,10 +60,10 @@ class CrewStreamingOutput:
         value, error = self._started[0].outcome
         if error:
             raise error
-        return value if isinstance(value, list) else [value]
+        return value if self._is_batch else [value]
 
     @property
-    def result(self) -> CrewOutput:
+    def result(self) -> Any:
         """The run's result; for a batch, the last row's."""
         return self.results[-1]
 

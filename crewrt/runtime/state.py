@@ -84,7 +84,6 @@ class CrewState:
 
     def __init__(self, definition: CrewDefinition, run: Run) -> None:
         self.definition, self.run = definition, run
-        run.human_handler = definition.human_handler
         self.listed = list(definition.tasks)
         """The tasks as they stood at the kickoff. The crew's own list may be edited while it runs."""
         self.view = View(definition.tracker, [task.tracker for task in self.listed])

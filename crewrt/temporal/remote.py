@@ -10,12 +10,11 @@ from temporalio.common import WorkflowIDConflictPolicy
 
 from crewrt.concurrency import in_thread, join, run_sync
 from crewrt.crew import Crew
-from crewrt.journal import places
 from crewrt.journal.writer import Journal, Writer
 from crewrt.run.opening import check_scope
 from crewrt.run.options import check_name, check_options
 from crewrt.run.run import new_id
-from crewrt.runtime.crew.arguments import Inputs, check_owner, compare, read_given
+from crewrt.runtime.crew.arguments import Inputs, check_owner, compare, has_begun, read_given
 from crewrt.runtime.crew.batch import as_rows, reserve_files
 from crewrt.runtime.crew.batch_record import changed_error, find_change, read_batch
 from crewrt.runtime.crew.batch_rows import PlannedRow, plan_rows
@@ -162,7 +161,7 @@ class Remote:
         if better := compare(journal, given, omissions=True):
             journal = Journal(Writer(self.store, found._replace(status="running")))
             await journal.open(None)
-            if places.PREPARED not in journal.tree:
+            if not has_begun(journal.tree):
                 journal.put_all(better)
             await journal.writer.close("queued")
         return found.status != "completed"

@@ -15,13 +15,13 @@ from crewrt.llm import Request
 from crewrt.llm.turn import CONTINUE, take_turn
 from crewrt.messages import Delta, Message, Reply
 from crewrt.run import chunks, model_call
+from crewrt.run.hooks import hooked, intercept
 from crewrt.run.listening import emit, emit_failure, listeners_for
 from crewrt.run.redacting import erase_removed
 from crewrt.run.step import step
 from crewrt.runtime.agent import prompts
 from crewrt.runtime.agent.conversation import Conversation
 from crewrt.runtime.agent.schemas import SchemaMismatch, schema_note
-from crewrt.runtime.hooks import hooked, intercept
 from crewrt.text import as_text
 
 T = TypeVar("T")
@@ -91,19 +91,19 @@ async def _summarise(served: Conversation, instructions: str, text: str) -> str:
 
 
 async def _call(conversation: Conversation, place: TurnPlace, messages: list[Message]) -> ModelReply:
-    crew, run, agent, origin = conversation.crew, conversation.run, conversation.agent, conversation.origin
+    run, agent, origin = conversation.run, conversation.agent, conversation.origin
     is_work = conversation.purpose == "work"
     # A schema would make the model start its JSON again, rather than go on with it.
     schema = None if messages[-1]["content"] is CONTINUE else conversation.schema
-    if hooked(crew, InterceptionPoint.PRE_MODEL_CALL):
-        messages = await intercept(crew, InterceptionPoint.PRE_MODEL_CALL, deepcopy(messages), origin, llm=agent.llm)
+    if hooked(run, InterceptionPoint.PRE_MODEL_CALL):
+        messages = await intercept(run, InterceptionPoint.PRE_MODEL_CALL, deepcopy(messages), origin, llm=agent.llm)
     request = Request(list(messages), conversation.specs, conversation.tools_off, schema)
     request.max_tokens = agent.definition.max_tokens if is_work else None
     request.max_retries, request.limits = agent.definition.max_retry_limit, agent.limits
     request.on_delta = _relay(conversation, place)
     entry = await model_call.send(run, origin, place, agent.llm, request)
     _add_context(entry, conversation, messages)
-    if hooked(crew, InterceptionPoint.POST_MODEL_CALL):
+    if hooked(run, InterceptionPoint.POST_MODEL_CALL):
         entry.state = State.UNHOOKED  # recorded before its hooks, so that a hook's failure loses and skips nothing
     return entry
 
@@ -129,7 +129,7 @@ async def _pass_hooks(conversation: Conversation, place: TurnPlace, entry: Model
     run, origin, llm = conversation.run, conversation.origin, conversation.agent.llm
     point, messages = InterceptionPoint.POST_MODEL_CALL, list(conversation.messages)
     try:
-        text = await intercept(conversation.crew, point, entry.text, origin, llm=llm, messages=messages)
+        text = await intercept(conversation.run, point, entry.text, origin, llm=llm, messages=messages)
     except BaseException as error:
         if not recorded:
             await emit_failure(run, LLMCallFailedEvent, error, origin, call_id=run.call_id(place), model=llm.model)
@@ -152,7 +152,7 @@ async def _show(conversation: Conversation, place: TurnPlace, deltas: list[Delta
 def _relay(conversation: Conversation, place: TurnPlace) -> Callable[[list[Delta]], Awaitable[None]] | None:
     """What passes a reply's pieces to the stream and to listeners, if any of them is to have them."""
     run = conversation.run
-    shown = _is_shown(conversation) and not hooked(conversation.crew, InterceptionPoint.POST_MODEL_CALL)
+    shown = _is_shown(conversation) and not hooked(conversation.run, InterceptionPoint.POST_MODEL_CALL)
     heard = bool(listeners_for(run, LLMStreamChunkEvent, by_name=not chunks.sinks_of(run)))
     if not (shown or heard):
         return None

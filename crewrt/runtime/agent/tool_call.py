@@ -17,6 +17,7 @@ from crewrt.messages import ToolCall
 from crewrt.outputs import Question
 from crewrt.run import questions
 from crewrt.run.acting import act
+from crewrt.run.hooks import hooked, intercept
 from crewrt.run.listening import emit, emit_failure
 from crewrt.run.redacting import erase_removed
 from crewrt.run.run import UserCall
@@ -26,7 +27,6 @@ from crewrt.runtime.agent import earlier_calls, prompts
 from crewrt.runtime.agent.conversation import Conversation
 from crewrt.runtime.agent.tool_ledger import ToolLedger
 from crewrt.runtime.agent.tool_results import as_failure, as_result, cut
-from crewrt.runtime.hooks import hooked, intercept
 from crewrt.text import as_text
 from crewrt.tools import BaseTool
 from crewrt.tools.context import current_key
@@ -104,7 +104,7 @@ class ToolInvocation:
         entry.end = time.time()
         # A result is recorded before its hooks, and whole, so that a hook's failure loses and skips nothing.
         is_the_tools = (entry.ran or entry.outcome == "ok") and not self._was_hooked
-        if is_the_tools and hooked(self.conversation.crew, InterceptionPoint.POST_TOOL_CALL):
+        if is_the_tools and hooked(self.run, InterceptionPoint.POST_TOOL_CALL):
             entry.state, entry.text = State.UNHOOKED, as_text(text)
         else:
             entry.state, entry.text = State.DONE, cut(text, entry)
@@ -116,7 +116,7 @@ class ToolInvocation:
     async def _result(self, tool: BaseTool) -> str:
         conversation, crew, ledger = self.conversation, self.conversation.crew, self.run.state_of(ToolLedger)
         keywords = _parse(tool, self.arguments)
-        if hooked(crew, InterceptionPoint.PRE_TOOL_CALL):
+        if hooked(self.run, InterceptionPoint.PRE_TOOL_CALL):
             self.arguments = await self._intercept(InterceptionPoint.PRE_TOOL_CALL, self.arguments or {})
             keywords = _parse(tool, self.arguments)
             if self.arguments != (self.call.arguments or {}):
@@ -180,7 +180,7 @@ class ToolInvocation:
     async def _invoke(self, tool: BaseTool, keywords: dict[str, Any]) -> Any:
         crew, run = self.conversation.crew, self.run
         user_call = UserCall(run, self.place, self.conversation.origin)
-        if hooked(crew, InterceptionPoint.POST_TOOL_CALL) or hooked(crew, InterceptionPoint.POST_MODEL_CALL):
+        if hooked(self.run, InterceptionPoint.POST_TOOL_CALL) or hooked(self.run, InterceptionPoint.POST_MODEL_CALL):
             user_call.streams = False  # what its children say would get past those hooks
         key = current_key.set(digest(run.own_id, crew.started, self.place, size=16))
         try:
@@ -229,7 +229,7 @@ class ToolInvocation:
 
     async def _intercept(self, point: InterceptionPoint, payload: Any, **fields: Any) -> Any:
         fields.update(tool=self.tool, tool_name=self.call.name)
-        return await intercept(self.conversation.crew, point, payload, self.conversation.origin, **fields)
+        return await intercept(self.run, point, payload, self.conversation.origin, **fields)
 
 
 def _outcome_unknown(entry: ToolRun) -> ToolRun:

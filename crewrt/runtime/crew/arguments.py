@@ -1,11 +1,12 @@
 """What a kickoff was given: as entries to record, and beside what an earlier kickoff of the same run was."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from copy import copy
 from typing import Any, NamedTuple
 
-from crewrt.definitions.crew import CrewDefinition
+from crewrt.definitions.latest import View
+from crewrt.definitions.runnable import Runnable
 from crewrt.definitions.task import Task
 from crewrt.errors import CrewChangedError, InputError
 from crewrt.journal import places
@@ -14,7 +15,7 @@ from crewrt.journal.places import Place, digest
 from crewrt.journal.reader import Tree
 from crewrt.journal.writer import Journal
 from crewrt.run.redacting import removed
-from crewrt.run.run import Run
+from crewrt.run.run import Run, Sink
 from crewrt.runtime.agent.history import input_texts
 from crewrt.runtime.crew.inputs import PlainInputs, as_files
 from crewrt.runtime.crew.ownership import is_own
@@ -44,6 +45,13 @@ class Arguments:
         self.inputs, self.input_files = inputs, input_files
 
 
+class Begun(NamedTuple):
+    """A run that has become its caller's latest, and has yet to start."""
+
+    view: View
+    start: Callable[[Sink | None], Coroutine[Any, Any, Any]]
+
+
 class Given(NamedTuple):
     start: RunStart
     entries: dict[Place[Entry], Entry]
@@ -65,7 +73,7 @@ async def read_given(inputs: Inputs, files: Inputs, metadata: Inputs, *, named: 
     return Given(start, entries, plain)
 
 
-def check_owner(record: RunRecord, tree: Tree, crew: CrewDefinition, *, is_named: bool) -> None:
+def check_owner(record: RunRecord, tree: Tree, crew: Runnable, *, is_named: bool) -> None:
     """Raise unless this crew may go on with a stored run. `is_named` says that the caller pointed at that very run."""
     if is_own(crew, record, tree, is_named=is_named):
         return
@@ -75,7 +83,7 @@ def check_owner(record: RunRecord, tree: Tree, crew: CrewDefinition, *, is_named
             f"that crew, moved or rewritten, continue the run with from_checkpoint={record.id!r}."
         )
     raise CrewChangedError(
-        f"Run {record.id!r} belongs to the crew {record.crew!r}, which is not this one ({crew.identity!r}). "
+        f"Run {record.id!r} belongs to {record.crew!r}, which is not this {crew.kind} ({crew.identity!r}). "
         "Use another run_id."
     )
 
@@ -100,7 +108,7 @@ def compare(journal: Journal, given: Given, *, omissions: bool) -> dict[Place[En
     other_files = differ(new.files, recorded.files)
     if not (other_inputs or other_files):
         return {}
-    if places.PREPARED in journal.tree or found.status not in ("failed", "cancelled"):
+    if has_begun(journal.tree) or found.status not in ("failed", "cancelled"):
         raise InputError(
             f"Run {found.id!r} was started with other {'inputs' if other_inputs else 'files'}. Use a new run_id, "
             f"or continue that run as it was with from_checkpoint={found.id!r}."
@@ -111,6 +119,11 @@ def compare(journal: Journal, given: Given, *, omissions: bool) -> dict[Place[En
     if other_files:
         better.files = new.files
     return {**given.entries, places.RUN: better}
+
+
+def has_begun(tree: Tree) -> bool:
+    """Whether a crew's or a flow's run has passed its checks, and so is bound to its inputs."""
+    return places.PREPARED in tree or places.FLOW_START in tree
 
 
 def redacted_inputs(before: Json, after: Json) -> Json:

@@ -10,17 +10,17 @@ from crewrt.hooks import InterceptionPoint
 from crewrt.journal import places
 from crewrt.journal.entries import Charge, EditedOutput, EditedResult, Value
 from crewrt.journal.reader import Tree
-from crewrt.journal.spending import total_usage
+from crewrt.journal.spending import Spending, total_usage
 from crewrt.outputs import CrewOutput, TaskOutput
+from crewrt.run.hooks import hooked, intercept
 from crewrt.run.redacting import removed
 from crewrt.run.run import Origin
 from crewrt.run.step import note_effect, step
 from crewrt.run.user_code import call_at
 from crewrt.runtime.crew.arguments import erase_from_inputs
-from crewrt.runtime.hooks import hooked, intercept
 from crewrt.runtime.state import CrewState
 from crewrt.runtime.task.accept import record_edit
-from crewrt.runtime.task.outputs import Provenance, format_of
+from crewrt.runtime.task.outputs import format_of
 from crewrt.runtime.task.typed_output import Parsed, holding, value_of
 from crewrt.text import is_blank
 
@@ -44,7 +44,7 @@ async def assemble(crew: CrewState) -> CrewOutput:
     async def pass_hooks() -> EditedResult:
         nonlocal result
         before = result.raw
-        result = await intercept(crew, InterceptionPoint.OUTPUT, result)
+        result = await intercept(run, InterceptionPoint.OUTPUT, result)
         _redact_outputs(crew, result, before)
         return _edit(crew, result, callbacks=len(callbacks), hooked=True)
 
@@ -53,7 +53,7 @@ async def assemble(crew: CrewState) -> CrewOutput:
 
     for number, callback in enumerate(callbacks):
         await step(run, places.RESULT, partial(call_back, number, callback), is_current=partial(includes, number))
-    if hooked(crew, InterceptionPoint.OUTPUT):
+    if hooked(run, InterceptionPoint.OUTPUT):
         await step(run, places.RESULT, pass_hooks, is_current=lambda edit: edit.tasks == task_count and edit.hooked)
     if crew.redacted_inputs:
         erase_from_inputs(run, crew.redacted_inputs)
@@ -84,7 +84,7 @@ def build_result(
         tasks_output=outputs,
         token_usage=total_usage(charges),
         run_id=run_id,
-        record=Provenance(charges),
+        record=Spending(charges),
     )
 
 
@@ -119,7 +119,7 @@ def _returned_result(returned: object, result: CrewOutput) -> CrewOutput:
 def _edit(crew: CrewState, result: CrewOutput, callbacks: int, hooked: bool) -> EditedResult:
     run = crew.run
     # A callback may have started children, or have returned one's result for the run's own.
-    result.run_id, result.token_usage, result.record = run.id, total_usage(run.charges), Provenance(run.charges)
+    result.run_id, result.token_usage, result.record = run.id, total_usage(run.charges), Spending(run.charges)
     for index, output in enumerate(result.tasks_output):
         run.journal.put(places.result_output(index), holding(EditedOutput(task=output.task_id), output))
     edit = EditedResult(tasks=len(crew.tasks), outputs=len(result.tasks_output), callbacks=callbacks, hooked=hooked)

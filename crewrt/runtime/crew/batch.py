@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from crewrt.concurrency import call, in_thread, join
-from crewrt.definitions.crew import CrewDefinition
 from crewrt.definitions.latest import View
 from crewrt.definitions.options import Budget
 from crewrt.definitions.placeholders import PLACEHOLDER
+from crewrt.definitions.runnable import Runnable
 from crewrt.errors import BatchError, BudgetExceededError, InputError
 from crewrt.journal.entries import Charge
 from crewrt.journal.places import ChildPlace, digest
@@ -18,11 +18,9 @@ from crewrt.run.budget import Meter, start_meter
 from crewrt.run.children import Children
 from crewrt.run.options import RunOptions, check_name
 from crewrt.run.run import Phase, Run, Sink, UserCall, calling, new_id, running
-from crewrt.runtime.crew.arguments import Arguments
+from crewrt.runtime.crew.arguments import Arguments, Begun
 from crewrt.runtime.crew.batch_record import EarlierRow, changed_error, find_change, read_batch
 from crewrt.runtime.crew.batch_rows import PlannedRow, Row, plan_rows
-from crewrt.runtime.crew.kickoff import kickoff
-from crewrt.runtime.state import CrewState
 from crewrt.runtime.task.output_file import reserve, resolve
 from crewrt.store import Store, open_store
 from crewrt.text import as_text
@@ -36,10 +34,10 @@ def as_rows(given: Iterable[Row]) -> list[Row]:
     return list(given)
 
 
-def reserve_files(crew: CrewDefinition, rows: Sequence[PlannedRow]) -> dict[str, str]:
+def reserve_files(crew: Runnable, rows: Sequence[PlannedRow]) -> dict[str, str]:
     """Refuse rows that would write one file. Paths that wait on a callback's inputs are checked as rows start."""
     taken: dict[str, str] = {}
-    for task in crew.tasks:
+    for task in crew.task_list:
         if not task.output_file:
             continue
         names = PLACEHOLDER.findall(task.output_file)
@@ -79,13 +77,14 @@ class Batch:
 
     def __init__(
         self,
-        crew: CrewDefinition,
+        crew: Runnable,
+        begin: Callable[[Run, Arguments], Begun],
         options: RunOptions,
         max_concurrency: int,
         batch_id: str | None,
         on_result: OnResult | None,
     ) -> None:
-        self.crew, self.options = crew, options
+        self.crew, self.begin, self.options = crew, begin, options
         if not isinstance(max_concurrency, int) or max_concurrency < 1:
             raise InputError(f"max_concurrency must be 1 or more, not {max_concurrency!r}.")
         self.width, self.on_result = max_concurrency, on_result
@@ -98,7 +97,7 @@ class Batch:
             self._step = None
         self._charges: list[Charge] = []
         self._files: dict[str, str] = {}
-        self._view = View(crew.tracker, [task.tracker for task in crew.tasks])
+        self._view = View(crew.tracker, [task.tracker for task in crew.task_list])
         self._view.values[crew.tracker] = self._charges
 
     async def run(self, rows: list[Row], budget: Budget | None, sink: Sink | None = None) -> list[CrewOutput]:
@@ -139,7 +138,7 @@ class Batch:
         if self._step and self._step.phase is Phase.OPEN:
             self._step.run.state_of(Children).end_step(self._step.place, failed=False)
         ordered = [results[index] for index in range(len(rows))]
-        outputs = [result for result in ordered if isinstance(result, CrewOutput)]
+        outputs = [result for result in ordered if not isinstance(result, Exception)]
         if len(outputs) < len(rows):
             raise await batch_error(self.id, ordered, self._charges, "Run")
         return outputs
@@ -156,9 +155,8 @@ class Batch:
         if change := await find_change(self.crew, self.options, finished[-1:]):
             raise changed_error(self.id, change)
 
-    async def _run_row(
-        self, row: PlannedRow, meter: Meter | None, sink: Sink | None, *, is_last: bool
-    ) -> CrewOutput | Exception:
+    async def _run_row(self, row: PlannedRow, meter: Meter | None, sink: Sink | None, *, is_last: bool) -> Any:
+        """The row's result, or its error."""
         if meter and _is_spent(meter) and not (row.completed or self._step):
             self._charges += row.earlier.charges if row.earlier else ()
             return _over_budget(meter, row.run_id)
@@ -167,11 +165,12 @@ class Batch:
         run.batch, run.batch_meter = self.id, meter
         if self._step:  # its id is new at each resumption of the run around it
             run.batch = digest(self._step.run.own_id, self._step.place)
-        crew, arguments = CrewState(self.crew, run), Arguments(row.inputs)
+        arguments = Arguments(row.inputs)
         arguments.batch_row = (row.run_id, self._files)
         arguments.is_paired = row.earlier is not None and row.earlier.begun
+        view, start = self.begin(run, arguments)
         try:
-            return await kickoff(crew, arguments, sink)
+            return await start(sink)
         except BudgetExceededError as error:
             return _over_budget(meter, run.id) if meter and meter.has_refused else error
         except Exception as error:
@@ -180,7 +179,7 @@ class Batch:
             self._charges += run.charges
             self._view.scope = run.scope
             if is_last:
-                self._view.values.update((task.tracker, crew.view.values[task.tracker]) for task in crew.listed)
+                self._view.values.update({**view.values, self.crew.tracker: self._charges})
 
 
 def _spent_in(step: UserCall) -> list[Charge]:

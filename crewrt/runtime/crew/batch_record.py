@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from crewrt.concurrency import in_thread, join
 from crewrt.definitions.crew import CrewDefinition
+from crewrt.definitions.runnable import Runnable
 from crewrt.errors import CrewChangedError, InputError
 from crewrt.journal import places
 from crewrt.journal.entries import Charge, ToolRun
@@ -16,7 +17,7 @@ from crewrt.run.options import RunOptions
 from crewrt.run.run import Run
 from crewrt.run.starting import start
 from crewrt.runtime.agent.history import input_texts
-from crewrt.runtime.crew.arguments import Arguments, check_owner
+from crewrt.runtime.crew.arguments import Arguments, check_owner, has_begun
 from crewrt.runtime.crew.prepare import prepare
 from crewrt.runtime.crew.restore import restore
 from crewrt.runtime.state import CrewState
@@ -57,7 +58,7 @@ def without_addresses(texts: Mapping[str, str]) -> dict[str, str]:
     return {name: _ADDRESS.sub("", text) for name, text in texts.items()}
 
 
-async def read_batch(store: Store, batch_id: str, crew: CrewDefinition, scope: str | None) -> list[EarlierRow]:
+async def read_batch(store: Store, batch_id: str, crew: Runnable, scope: str | None) -> list[EarlierRow]:
     """The batch's stored rows in this scope, oldest first. Raises if they are another crew's."""
 
     def read_rows(runs: list[tuple[RunRecord, list[Entry]]]) -> list[EarlierRow]:
@@ -88,7 +89,7 @@ def _earlier_row(record: RunRecord, tree: Tree) -> EarlierRow:
         Values(data, without_addresses(texts), given.objects or (), sorted(files)),
         record.created,
         completed=record.status == "completed",
-        begun=prepared is not None or record.status in ("queued", "running"),
+        begun=has_begun(tree) or record.status in ("queued", "running"),
         used_tools=any(call.ran for part in tree.walk() for _, call in part.find(ToolRun)),
         charges=[_usage_only(charge) for _, charge in tree.charges()],
     )
@@ -113,8 +114,10 @@ def _without_contents(data: Any, files: list[list[str]]) -> Any:
     return {key: _without_contents(value, files) for key, value in data.items()}
 
 
-async def find_change(crew: CrewDefinition, options: RunOptions, run_ids: Iterable[str]) -> str | None:
+async def find_change(crew: Runnable, options: RunOptions, run_ids: Iterable[str]) -> str | None:
     """Why one of these completed runs could not be resumed by the crew as it stands. Nothing hears of the check."""
+    if not isinstance(crew, CrewDefinition):  # a flow's code may be edited around its finished work
+        return None
     waiting = iter(run_ids)
     changes: list[str] = []
 

@@ -11,14 +11,13 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from crewrt.definitions.crew import CrewDefinition
+from crewrt.definitions.runnable import Runnable
 from crewrt.documents.files import File
 from crewrt.errors import InputError
 from crewrt.journal.places import digest
 from crewrt.runtime.crew.batch_record import EarlierRow, Values, without_addresses
 from crewrt.runtime.crew.dates import changed_dates, is_present, undated
 from crewrt.runtime.crew.inputs import PlainInputs, shown
-from crewrt.runtime.crew.restore import sees_inputs
 from crewrt.text import as_text
 
 Row = Mapping[str, Any]
@@ -45,7 +44,7 @@ class PlannedRow:
 
 
 def plan_rows(
-    crew: CrewDefinition,
+    crew: Runnable,
     batch_id: str,
     rows: Sequence[Row],
     earlier: Sequence[EarlierRow] = (),
@@ -108,7 +107,7 @@ def _numbered(name: str) -> Iterator[str]:
 class _Pairing:
     def __init__(
         self,
-        crew: CrewDefinition,
+        crew: Runnable,
         rows: list[PlannedRow],
         earlier: Sequence[EarlierRow],
         defaults: Collection[str],
@@ -116,7 +115,7 @@ class _Pairing:
     ) -> None:
         self.rows, self.defaults, self.restart = rows, defaults, restart
         self.free = {row.run_id: row for row in earlier}
-        self.is_open = sees_inputs(crew)
+        self.is_open = crew.sees_inputs
         self.placeholders = crew.fetch_inputs()
         self.used = self.placeholders.union(_PAYLOADS).difference(defaults)
 

@@ -1,43 +1,21 @@
-"""How every kickoff ends, whatever its outcome: drain, EXECUTION_END, the last write, then one terminal event."""
+"""The end of a crew's kickoff: its memory saves, the end hooks, the last write, then one terminal event."""
 
-import anyio
+from collections.abc import Awaitable
+from functools import partial
 
-from crewrt.errors import HookError
 from crewrt.events import CrewKickoffCompletedEvent, CrewKickoffFailedEvent
-from crewrt.hooks import InterceptionPoint
 from crewrt.journal.entries import FileContent
 from crewrt.journal.spending import total_usage
 from crewrt.outputs import CrewOutput
-from crewrt.run.ending import close, ending_of, name_run
+from crewrt.run.ending import close, ending_of
+from crewrt.run.finishing import Outcome, end_hooks, error_of, finish_with
 from crewrt.run.listening import emit_anyway, emit_failure
-from crewrt.run.run import CLEANUP_SECONDS
-from crewrt.runtime.hooks import hooked, intercept
 from crewrt.runtime.state import CrewState
 
-Outcome = CrewOutput | BaseException
 
-
-async def finish(crew: CrewState, outcome: Outcome) -> CrewOutput:
-    """Return the result or raise the error. A stage that fails here fails the run, and the later ones still happen."""
-    run = crew.run
-    with anyio.CancelScope(shield=True):
-        for stage in (_drain, _end_hook, _close):
-            try:
-                await stage(crew, outcome)
-            except BaseException as error:
-                if isinstance(outcome, CrewOutput):
-                    outcome = error
-                elif str(error) != str(outcome):
-                    outcome.add_note(f"While ending the run: {type(error).__name__}: {error}")
-        crew.view.end()
-        if isinstance(outcome, CrewOutput):
-            tokens = outcome.token_usage.total_tokens
-            await emit_anyway(run, CrewKickoffCompletedEvent, crew_name=run.name, output=outcome, total_tokens=tokens)
-            return outcome
-        failure = outcome
-        name_run(failure, run.id)
-        await emit_failure(run, CrewKickoffFailedEvent, failure, crew_name=run.name, status=ending_of(failure))
-    raise failure
+def finish(crew: CrewState, outcome: Outcome) -> Awaitable[CrewOutput]:
+    stages = [partial(stage, crew) for stage in (_drain, _end_hooks, _close)]
+    return finish_with(crew.run, outcome, stages, partial(_announce, crew))
 
 
 async def _drain(crew: CrewState, outcome: Outcome) -> None:
@@ -48,21 +26,27 @@ async def _drain(crew: CrewState, outcome: Outcome) -> None:
             outcome.token_usage = total_usage(crew.run.charges)  # with the saves' embeddings
 
 
-async def _end_hook(crew: CrewState, outcome: Outcome) -> None:
-    if hooked(crew, InterceptionPoint.EXECUTION_END):
-        result, error = (outcome, None) if isinstance(outcome, CrewOutput) else (None, outcome)
-        with anyio.move_on_after(CLEANUP_SECONDS):
-            await intercept(crew, InterceptionPoint.EXECUTION_END, result, status=ending_of(error), error=error)
-            return
-        raise HookError(f"An EXECUTION_END hook took more than {CLEANUP_SECONDS} s.")
+def _end_hooks(crew: CrewState, outcome: Outcome) -> Awaitable[None]:
+    error = error_of(outcome)
+    return end_hooks(crew.run, None if error else outcome, error)
 
 
 async def _close(crew: CrewState, outcome: Outcome) -> None:
     try:
-        await close(crew.run, None if isinstance(outcome, CrewOutput) else outcome, crew.failed_task)
+        await close(crew.run, error_of(outcome), crew.failed_task)
     finally:
+        crew.view.end()
         if hasattr(crew.run, "journal"):
             _release_files(crew)
+
+
+async def _announce(crew: CrewState, outcome: Outcome) -> None:
+    run = crew.run
+    if isinstance(outcome, CrewOutput):
+        tokens = outcome.token_usage.total_tokens
+        await emit_anyway(run, CrewKickoffCompletedEvent, crew_name=run.name, output=outcome, total_tokens=tokens)
+    else:
+        await emit_failure(run, CrewKickoffFailedEvent, outcome, crew_name=run.name, status=ending_of(outcome))
 
 
 def _release_files(crew: CrewState) -> None:

@@ -3,6 +3,7 @@
 import re
 
 from crewrt.definitions.crew import CrewDefinition
+from crewrt.definitions.runnable import Runnable
 from crewrt.definitions.task import Task
 from crewrt.journal import places
 from crewrt.journal.entries import TaskStart
@@ -25,8 +26,13 @@ def is_surely_own(crew: CrewDefinition, record: RunRecord, tree: Tree) -> bool:
     return recorded["owner"] == signature["owner"] or recorded["wording"] == signature["wording"]
 
 
-def is_own(crew: CrewDefinition, record: RunRecord, tree: Tree, *, is_named: bool) -> bool:
+def is_own(crew: Runnable, record: RunRecord, tree: Tree, *, is_named: bool) -> bool:
     """`is_named` says that the caller pointed at this very run, where an equal `run_id` may be chance."""
+    if not isinstance(crew, CrewDefinition):
+        is_from_here = is_named or tree[places.RUN].crew in (None, crew.signature) or crew.signature is None
+        return record.crew == crew.identity and is_from_here and places.PREPARED not in tree
+    if places.FLOW_START in tree:
+        return False
     if is_surely_own(crew, record, tree):
         return True
     if crew.name or not (_ROLES.search(record.crew) or _PROJECT.search(record.crew)):

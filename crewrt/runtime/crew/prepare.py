@@ -14,6 +14,7 @@ from crewrt.journal import places
 from crewrt.journal.entries import Prepared, TaskList
 from crewrt.llm import BaseLLM, resolve_llm
 from crewrt.run.budget import check_prices
+from crewrt.run.hooks import hooked, intercept
 from crewrt.run.listening import emit
 from crewrt.run.run import Origin
 from crewrt.run.user_code import call_at
@@ -23,7 +24,6 @@ from crewrt.runtime.crew.edits import check_edits
 from crewrt.runtime.crew.inputs import PlainInputs, shown
 from crewrt.runtime.crew.staffing import assign_agents
 from crewrt.runtime.crew.task_inputs import take_task_inputs
-from crewrt.runtime.hooks import hooked, intercept
 from crewrt.runtime.state import AgentState, CrewState, TaskState
 from crewrt.text import as_text
 
@@ -63,7 +63,9 @@ async def prepare(crew: CrewState, arguments: Arguments) -> None:
 async def _edit_inputs(crew: CrewState, given: Inputs) -> Inputs:
     """The inputs after the callbacks and hooks."""
     callbacks = () if crew.run.finished else crew.definition.before_kickoff_callbacks
-    points = [point for point in (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT) if hooked(crew, point)]
+    points = [
+        point for point in (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT) if hooked(crew.run, point)
+    ]
     if not (callbacks or points):
         return given
     inputs = dict(given or {})
@@ -78,7 +80,7 @@ async def _edit_inputs(crew: CrewState, given: Inputs) -> Inputs:
             inputs = dict(returned)
     before = PlainInputs(inputs).data if points else None
     for point in points:
-        inputs = await intercept(crew, point, inputs)
+        inputs = await intercept(crew.run, point, inputs)
     if before:
         crew.redacted_inputs = redacted_inputs(before, PlainInputs(inputs).data or {})
     return None if given is None and not inputs else inputs

@@ -2,8 +2,6 @@
 
 import json
 
-from crewrt.definitions.crew import CrewDefinition
-from crewrt.hooks import InterceptionPoint, process_hooks
 from crewrt.journal import places
 from crewrt.journal.entries import Entry
 from crewrt.journal.places import Place, digest
@@ -43,15 +41,9 @@ async def restore(crew: CrewState, arguments: Arguments) -> None:
         await record_answers(run, answers)
 
 
-def sees_inputs(crew: CrewDefinition) -> bool:
-    """Whether the user's own code gets the inputs, and so may use more of them than the prompts do."""
-    hooks = (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT)
-    return bool(crew.before_kickoff_callbacks) or any(hook.point in hooks for hook in (*crew.hooks, *process_hooks))
-
-
 def _child_key(crew: CrewState, arguments: Arguments, given: Given) -> tuple[str, str]:
     """Digests of a child's arguments and of its prompts, which the user's code may have built from other values."""
-    objects = given.inputs.objects() if sees_inputs(crew.definition) else None
+    objects = given.inputs.objects() if crew.definition.sees_inputs else None
     values = json.dumps([given.start.inputs, given.start.files, objects, arguments.replay_of], sort_keys=True)
     texts = [text for agent in crew.definition.members for text in (agent.role, agent.goal, agent.backstory)]
     for task in crew.listed:

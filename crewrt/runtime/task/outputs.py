@@ -6,7 +6,7 @@ from crewrt.definitions.task import Task
 from crewrt.journal.entries import Charge
 from crewrt.journal.places import TaskPlace
 from crewrt.journal.reader import Tree
-from crewrt.journal.spending import total_cost, total_usage
+from crewrt.journal.spending import Spending, total_usage
 from crewrt.messages import Message
 from crewrt.outputs import OutputFormat, TaskOutput
 from crewrt.runtime.agent import history
@@ -17,23 +17,16 @@ from crewrt.runtime.task.typed_output import Parsed, value_of
 _EVERY_FIELD = set(TaskOutput.model_fields)  # shared, since a set of its own would be half of an output's size
 
 
-class Provenance:
-    """The model calls behind an output. Prompts and prices are worked out only if someone asks."""
+class Provenance(Spending):
+    """With the task's conversation, which is built again from the journal only if someone asks."""
 
-    __slots__ = ("charges", "place", "tree")
+    __slots__ = ("place", "tree")
 
-    def __init__(self, charges: Sequence[Charge], tree: Tree | None = None, place: TaskPlace | None = None) -> None:
+    def __init__(self, charges: Sequence[Charge], tree: Tree, place: TaskPlace) -> None:
         self.charges, self.tree, self.place = charges, tree, place
 
-    def cost(self) -> float | None:
-        return total_cost(self.charges)
-
     def messages(self) -> list[Message]:
-        return history.task_conversation(self.tree, self.place) if self.tree and self.place else []
-
-    def __eq__(self, other: object) -> bool:
-        """Outputs are compared by what they say, not by when they were made."""
-        return isinstance(other, Provenance)
+        return history.task_conversation(self.tree, self.place)
 
 
 def new_output(crew: CrewState, task: TaskState, value: Parsed, *, truncated: bool) -> TaskOutput:

@@ -6,28 +6,24 @@ from typing import Any, TypeVar
 from crewrt.concurrency import call
 from crewrt.errors import Halt, HookAborted, HookError
 from crewrt.hooks import PAYLOADS, Hook, HookContext, InterceptionPoint, process_hooks
-from crewrt.run.run import Origin
-from crewrt.runtime.state import CrewState
+from crewrt.run.run import Origin, Run
 from crewrt.text import loose
 
 T = TypeVar("T")
 
 
-def hooked(crew: CrewState, point: InterceptionPoint) -> bool:
-    if not (process_hooks or crew.definition.hooks):
+def hooked(run: Run, point: InterceptionPoint) -> bool:
+    if not (process_hooks or run.hooks):
         return False
-    return any(hook.point is point for hook in (*process_hooks, *crew.definition.hooks))
+    return any(hook.point is point for hook in (*process_hooks, *run.hooks))
 
 
-async def intercept(
-    crew: CrewState, point: InterceptionPoint, payload: T, origin: Origin | None = None, **fields: Any
-) -> T:
+async def intercept(run: Run, point: InterceptionPoint, payload: T, origin: Origin | None = None, **fields: Any) -> T:
     """The payload as the hooks leave it. Whatever goes wrong in one stops the run."""
-    run = crew.run
     fields[PAYLOADS[point]] = payload
     if origin:
         fields.update(task=origin.task, agent=origin.agent, agent_role=origin.agent_role)
-    context = HookContext(point=point, run_id=run.id, crew=crew.definition, **fields)
+    context = HookContext(point=point, run_id=run.id, **{run.source.kind: run.source.event_source}, **fields)
     roles = [context.agent_role, context.agent.role] if context.agent_role else []
     tools = [context.tool_name] if context.tool_name else []
     if context.tool:
@@ -35,7 +31,7 @@ async def intercept(
     is_the_end = point is InterceptionPoint.EXECUTION_END
     await (run.flush_if_able() if is_the_end else run.flush())
     errors = []
-    for hook in (*process_hooks, *crew.definition.hooks):
+    for hook in (*process_hooks, *run.hooks):
         try:
             if hook.point is point and _covers(hook.agents, roles) and _covers(hook.tools, tools):
                 await _apply(hook, context)

@@ -1,0 +1,164 @@
+"""The ways to start a crew or a flow: awaited, blocking, streamed, or once for each of many inputs."""
+
+from collections.abc import Callable, Coroutine, Iterable, Mapping
+from functools import partial
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, Unpack, cast
+
+from crewrt.concurrency import owned, run_sync
+from crewrt.definitions.options import Budget, CheckpointConfig
+from crewrt.definitions.runnable import Runnable
+from crewrt.errors import InputError
+from crewrt.run.ending import name_run
+from crewrt.run.options import RunOptions, SharedOptions, check_options
+from crewrt.run.run import Run, Sink
+from crewrt.run.stream import CrewStreamingOutput
+from crewrt.runtime.crew.arguments import Arguments, Begun, Inputs
+
+T = TypeVar("T")
+
+Checkpoint = str | CheckpointConfig | None
+
+
+class BatchOptions(SharedOptions, total=False):
+    max_concurrency: int
+    """How many rows run at once. The default is 8."""
+    batch_id: str | None
+    """A name for the batch. Running it again does only the rows that are new or unfinished."""
+    on_result: Callable[[int, Any], Any] | None
+    """Called with each row's index, and its result or error, as it ends."""
+    total_budget: Budget | None
+    """The most that all the rows together may spend, earlier tries of the batch included."""
+
+
+class Launch(NamedTuple):
+    """A run or a batch that is ready to start."""
+
+    id: str
+    start: Callable[[Sink | None], Coroutine[Any, Any, Any]]
+    is_batch: bool = False
+
+
+class Kickoffs(Generic[T]):
+    """T is the result of one run."""
+
+    __slots__ = ()
+
+    async def akickoff(
+        self,
+        inputs: Inputs = None,
+        input_files: Inputs = None,
+        from_checkpoint: Checkpoint = None,
+        **options: Unpack[RunOptions],
+    ) -> T:
+        """Run it. Inside a flow, tool, guardrail or callback, it becomes a part of that run.
+
+        Args:
+            inputs: The values of a crew's {placeholders}, or a flow's inputs, by name.
+            input_files: Files for every task of a crew, by name: each a `File`, a path or bytes.
+            from_checkpoint: The id of a run to continue.
+            options: `run_id`, `answers`, `memory_scope`, `listeners`, `store`, `deps`, `budget`, `metadata` and
+                `keep_outputs`, which `RunOptions` describes.
+
+        Returns:
+            The result; or with `stream=True`, the stream that `astream` gives.
+        """
+        result: T = await self._await(self._launch("akickoff", inputs, input_files, from_checkpoint, options))
+        return result
+
+    def kickoff(
+        self,
+        inputs: Inputs = None,
+        input_files: Inputs = None,
+        from_checkpoint: Checkpoint = None,
+        **options: Unpack[RunOptions],
+    ) -> T:
+        """`akickoff`, blocking. Ctrl-C cancels the run."""
+        result: T = self._block(self._launch("kickoff", inputs, input_files, from_checkpoint, options))
+        return result
+
+    def astream(
+        self,
+        inputs: Inputs = None,
+        input_files: Inputs = None,
+        from_checkpoint: Checkpoint = None,
+        **options: Unpack[RunOptions],
+    ) -> CrewStreamingOutput:
+        """`akickoff`, as chunks to read: `async with crew.astream(inputs) as stream`, or `with` and `for`."""
+        return CrewStreamingOutput(*self._launch("astream", inputs, input_files, from_checkpoint, options))
+
+    async def akickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[T]:
+        """Make one run for each row, several at a time, and return their results in order. Raises BatchError.
+
+        Args:
+            inputs: The rows, each the inputs of one run.
+            options: `max_concurrency`, `batch_id`, `on_result` and `total_budget`, which `BatchOptions` describes;
+                and for each run, those of `akickoff`, but for `run_id` and `answers`.
+        """
+        results: list[T] = await self._await(self._launch_batch("akickoff_for_each", inputs, options))
+        return results
+
+    def kickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[T]:
+        """`akickoff_for_each`, blocking."""
+        results: list[T] = self._block(self._launch_batch("kickoff_for_each", inputs, options))
+        return results
+
+    kickoff_async: ClassVar = akickoff
+    kickoff_for_each_async: ClassVar = akickoff_for_each
+
+    def _runnable(self) -> Runnable:
+        """The definition that a kickoff goes by."""
+        raise NotImplementedError
+
+    def _begin(self, run: Run, arguments: Arguments) -> Begun:
+        """Set a run up, in the caller's own context."""
+        raise NotImplementedError
+
+    def _launch(self, method: str, inputs: Inputs, files: Inputs, checkpoint: Checkpoint, given: RunOptions) -> Launch:
+        check_options(method, given, RunOptions.__optional_keys__, "inputs", "input_files", "from_checkpoint")
+        runnable = self._runnable()
+        options = run_options(runnable, given, checkpoint)
+        if checkpoint is None and isinstance(runnable.checkpoint, CheckpointConfig):
+            checkpoint = runnable.checkpoint
+        resumed = checkpoint.restore_from if isinstance(checkpoint, CheckpointConfig) else checkpoint
+        if resumed is not None:
+            if options.get("run_id") not in (None, resumed):
+                raise InputError("run_id and from_checkpoint name different runs. Pass one of them.")
+            options["run_id"] = str(resumed)
+        run = Run(runnable, options, must_exist=resumed is not None)
+        return Launch(run.id, self._begin(run, Arguments(inputs, files)).start)
+
+    def _launch_batch(self, method: str, rows: Iterable[Mapping[str, Any]], given: BatchOptions) -> Launch:
+        from crewrt.runtime.crew.batch import Batch, as_rows
+
+        check_options(method, given, BatchOptions.__optional_keys__, "inputs")
+        own = (given.pop("max_concurrency", 8), given.pop("batch_id", None), given.pop("on_result", None))
+        listed, budget = as_rows(rows), given.pop("total_budget", None)
+        if not isinstance(budget, Budget | None):
+            raise InputError(f"{method}() takes a Budget as its total_budget, such as Budget(usd=20).")
+        runnable = self._runnable()
+        batch = Batch(runnable, self._begin, run_options(runnable, given), *own)
+        return Launch(batch.id, lambda sink: owned(partial(batch.run, listed, budget, sink)), is_batch=True)
+
+    async def _await(self, launch: Launch) -> Any:
+        return CrewStreamingOutput(*launch) if self._runnable().stream else await launch.start(None)
+
+    def _block(self, launch: Launch) -> Any:
+        try:
+            return CrewStreamingOutput(*launch) if self._runnable().stream else run_sync(partial(launch.start, None))
+        except KeyboardInterrupt as interrupt:
+            name_run(interrupt, launch.id)
+            raise
+
+
+def run_options(runnable: Runnable, given: SharedOptions, checkpoint: Checkpoint = None) -> RunOptions:
+    """A kickoff's options, with the crew's or flow's own settings under them."""
+    options = cast(RunOptions, dict(given))
+    if store := given.get("store") or runnable.store_setting(checkpoint):
+        options["store"] = store
+    if runnable.budget and not given.get("budget"):
+        options["budget"] = runnable.budget
+    if runnable.listeners:
+        options["listeners"] = [*runnable.listeners, *(given.get("listeners") or ())]
+    if runnable.metadata:
+        options["metadata"] = {**runnable.metadata, **(given.get("metadata") or {})}
+    return options
