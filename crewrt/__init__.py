@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from crewrt.definitions.task import ConditionalTask, Task
     from crewrt.documents.files import File, ImageFile, PDFFile, TextFile
     from crewrt.errors import BatchError, CrewError, RunPaused
+    from crewrt.flow import Flow, ask
     from crewrt.llm import LLM, BaseLLM
     from crewrt.memory import (
         CSVKnowledgeSource,
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
         TaskOutput,
     )
     from crewrt.run.current import current_run
+    from crewrt.run.questions import Answer
     from crewrt.run.stream import CrewStreamingOutput
 
 __version__ = "0.1.0"
@@ -39,6 +41,7 @@ __all__ = [
     "Agent",
     "AgentAction",
     "AgentFinish",
+    "Answer",
     "BaseLLM",
     "BatchError",
     "Budget",
@@ -50,6 +53,7 @@ __all__ = [
     "CrewOutput",
     "CrewStreamingOutput",
     "File",
+    "Flow",
     "HallucinationGuardrail",
     "ImageFile",
     "JSONKnowledgeSource",
@@ -71,6 +75,7 @@ __all__ = [
     "TextFileKnowledgeSource",
     "ToolCall",
     "UsageMetrics",
+    "ask",
     "current_run",
 ]
 
@@ -83,12 +88,14 @@ _HOMES = {
     "definitions.task": "ConditionalTask Task",
     "documents.files": "File ImageFile PDFFile TextFile",
     "errors": "BatchError CrewError RunPaused",
+    "flow": "Flow ask",
     "llm": "LLM BaseLLM",
     "memory": "Memory CSVKnowledgeSource JSONKnowledgeSource PDFKnowledgeSource StringKnowledgeSource "
     "TextFileKnowledgeSource",
     "messages": "Reply ToolCall UsageMetrics",
     "outputs": "AgentAction AgentFinish CrewOutput OutputFormat Question StreamChunk StreamChunkType TaskOutput",
     "run.current": "current_run",
+    "run.questions": "Answer",
     "run.stream": "CrewStreamingOutput",
 }
 

@@ -15,11 +15,6 @@ from crewrt.runtime.crew.kickoff import kickoff
 from crewrt.runtime.state import CrewState
 
 
-class ReplayOptions(SharedOptions, total=False):
-    repeat_calls: bool
-    """Make a tool call that is not idempotent even if the earlier run made it. By default its result is reused."""
-
-
 class Crew(CrewDefinition, Kickoffs[CrewOutput]):
     """Tasks, and the agents that work them. One crew can serve any number of runs at once.
 
@@ -27,7 +22,7 @@ class Crew(CrewDefinition, Kickoffs[CrewOutput]):
     """
 
     async def areplay(
-        self, task_id: str | Task, inputs: Inputs = None, *, run_id: str | None = None, **options: Unpack[ReplayOptions]
+        self, task_id: str | Task, inputs: Inputs = None, *, run_id: str | None = None, **options: Unpack[SharedOptions]
     ) -> CrewOutput:
         """Start a new run from one of the tasks, with an earlier run's outputs for those before it.
 
@@ -35,13 +30,13 @@ class Crew(CrewDefinition, Kickoffs[CrewOutput]):
             task_id: The first task to work again, or its id.
             inputs: Values to lay over the earlier run's.
             run_id: The earlier run. The default is this crew's latest.
-            options: `repeat_calls`, which `ReplayOptions` describes; and those of `akickoff`, but for `answers`.
+            options: Those of `akickoff`, but for `answers`. `repeat_calls=True` makes unsafe tool calls again.
         """
         result: CrewOutput = await self._await(self._launch_replay("areplay", task_id, inputs, run_id, options))
         return result
 
     def replay(
-        self, task_id: str | Task, inputs: Inputs = None, *, run_id: str | None = None, **options: Unpack[ReplayOptions]
+        self, task_id: str | Task, inputs: Inputs = None, *, run_id: str | None = None, **options: Unpack[SharedOptions]
     ) -> CrewOutput:
         """`areplay`, blocking."""
         result: CrewOutput = self._block(self._launch_replay("replay", task_id, inputs, run_id, options))
@@ -76,12 +71,11 @@ class Crew(CrewDefinition, Kickoffs[CrewOutput]):
         run_sync(partial(self.aforget, scope))
 
     def _launch_replay(
-        self, method: str, task: str | Task, inputs: Inputs, source: str | None, given: ReplayOptions
+        self, method: str, task: str | Task, inputs: Inputs, source: str | None, given: SharedOptions
     ) -> Launch:
-        check_options(method, given, ReplayOptions.__optional_keys__, "task_id", "inputs", "run_id")
+        check_options(method, given, SharedOptions.__optional_keys__, "task_id", "inputs", "run_id")
         run, arguments = Run(self, run_options(self, given)), Arguments(inputs)
         arguments.replay_from, arguments.replay_of = task, source
-        arguments.repeat_calls = given.get("repeat_calls", False)
         return Launch(run.id, self._begin(run, arguments).start)
 
     def _runnable(self) -> Self:

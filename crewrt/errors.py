@@ -21,6 +21,9 @@ CrewError
   NoOutputError                    no task produced anything
   OutputFileError (OSError)
   TaskTimeoutError (TimeoutError)
+    StepTimeoutError
+  StepRefusedError                 a person would not have an interrupted step repeated
+  LoopLimitError (RecursionError)  a flow's method was called too often
   BatchError                       some rows of a batch failed
   Halt                             stops the run even when raised inside a tool
     BudgetExceededError
@@ -150,6 +153,18 @@ class OutputFileError(CrewError, OSError):
 
 class TaskTimeoutError(CrewError, TimeoutError):
     """An agent passed its `max_execution_time`."""
+
+
+class StepTimeoutError(TaskTimeoutError):
+    """A step passed its `timeout`."""
+
+
+class StepRefusedError(CrewError):
+    """A step was interrupted, and a person refused to have it repeated. So it has no result."""
+
+
+class LoopLimitError(CrewError, RecursionError):
+    """A flow's method passed `max_method_calls`."""
 
 
 class BatchError(CrewError):

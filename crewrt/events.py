@@ -1,6 +1,6 @@
 """What listeners hear, and how they subscribe.
 
-A listener is a function of `(source, event)`, sync or async; the source is the crew. A run's events
+A listener is a function of `(source, event)`, sync or async; the source is the crew or flow. A run's events
 are delivered one at a time, in order, before its kickoff returns.
 """
 
@@ -196,6 +196,59 @@ class MemorySaveCompletedEvent(BaseEvent):
 class MemorySaveFailedEvent(BaseEvent):
     value: str
     error: str
+
+
+class FlowCreatedEvent(BaseEvent):
+    """Sent just before a new run's FlowStartedEvent."""
+
+    flow_name: str
+
+
+class FlowStartedEvent(BaseEvent):
+    flow_name: str
+    inputs: dict[str, Any] | None
+    resumed: bool
+
+
+class FlowFinishedEvent(BaseEvent):
+    """`state` is None for a flow that is a function."""
+
+    flow_name: str
+    result: Any
+    state: Any
+    total_tokens: int
+
+
+class FlowFailedEvent(FailureEvent):
+    flow_name: str
+    status: Literal["failed", "cancelled", "paused"]
+
+
+class MethodExecutionStartedEvent(BaseEvent):
+    """A flow's method or step is called. The `call_id` or `child_id` of all that it starts begins with this one."""
+
+    flow_name: str
+    method_name: str
+    call_id: str
+    params: dict[str, Any]
+    state: Any = None
+
+
+class MethodExecutionFinishedEvent(BaseEvent):
+    """`restored` says that it had finished before this kickoff, so no MethodExecutionStartedEvent came first."""
+
+    flow_name: str
+    method_name: str
+    call_id: str
+    result: Any
+    restored: bool
+    state: Any = None
+
+
+class MethodExecutionFailedEvent(FailureEvent):
+    flow_name: str
+    method_name: str
+    call_id: str
 
 
 class EventBus:

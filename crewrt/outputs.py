@@ -1,7 +1,7 @@
 """What a run hands to its user: outputs, stream chunks, steps and questions."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -126,6 +126,15 @@ class StreamChunk:
     def __str__(self) -> str:
         return self.content
 
+    # What the frames of CrewAI's flows have.
+    type: ClassVar[str] = "llm_stream_chunk"
+    channel: ClassVar[str] = "llm"
+
+    @property
+    def event(self) -> dict[str, Any]:
+        """The chunk as a dict."""
+        return {"type": self.type, "chunk": self.content, **asdict(self)}
+
 
 @dataclass(slots=True)
 class AgentAction:
@@ -150,25 +159,32 @@ class AgentFinish:
         return self.output
 
 
+QuestionKind = Literal["output", "tool", "repeat", "approval", "text"]
+
+
 @dataclass(slots=True, frozen=True)
 class Question:
     """A request that a person approve a task's `output`, or a call of `tool_name` with `arguments`.
 
-    Its kind is "repeat" if the same call was interrupted before, and may have taken effect.
+    Its kind is "repeat" if the same call was interrupted before, and may have taken effect. A flow's own question has
+    a `message`, and is of the kind "approval", or "text" if any words will do.
     """
 
     id: str
-    kind: Literal["output", "tool", "repeat"]
+    kind: QuestionKind
     run_id: str
     task_id: str
     agent_role: str
     output: str | None = None
     tool_name: str | None = None
     arguments: Any = None
+    message: str | None = None
 
     @property
     def summary(self) -> str:
         """The question in a few words, without the material to judge."""
+        if self.message is not None:
+            return self.message
         if self.kind == "repeat":
             return f"call {self.tool_name} again? It was interrupted, and may have taken effect."
         subject = f"a call of {self.tool_name} in" if self.kind == "tool" else "the output of"

@@ -152,8 +152,8 @@ def replay(
         loaded, recorded = _load_again(run, target, model, store)
         given = merge_inputs(loaded.crew, {**loaded.inputs, **recorded}, typed, whole=False)
         changed = {name: value for name, value in given.items() if name not in recorded or value != recorded[name]}
-        options = _options(loaded.crew, budget, keep_outputs)
-        start = partial(loaded.crew.replay, task, changed or None, run_id=run, repeat_calls=repeat_calls, **options)
+        options = _options(loaded.crew, budget, keep_outputs) | {"repeat_calls": repeat_calls}
+        start = partial(loaded.crew.replay, task, changed or None, run_id=run, **options)
         return attend(loaded, start, stdout, resumer_for(shell, loaded), as_json=as_json, quiet=quiet)
 
 

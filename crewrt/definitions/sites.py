@@ -7,7 +7,7 @@ from collections import Counter
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FrameType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crewrt.store.location import is_library, project_root
 
@@ -60,7 +60,7 @@ def _author(frame: FrameType, text: str) -> FrameType | None:
 
 
 def _read(frame: FrameType, kind: str) -> Site:
-    code, module, file = frame.f_code, _module(frame), frame.f_globals.get("__file__") or ""
+    code, module, file = frame.f_code, module_name(frame.f_globals), frame.f_globals.get("__file__") or ""
     steps, stores, literals = _disassemble(code)
     before = [step for step in steps if step.offset <= frame.f_lasti]
     after = steps[len(before) :]
@@ -114,9 +114,8 @@ def _takes_arguments(code: CodeType) -> bool:
     return bool(code.co_argcount or code.co_kwonlyargcount or code.co_freevars or code.co_flags & _ANY_ARGUMENTS)
 
 
-def _module(frame: FrameType) -> str:
-    """The same name whether the module is run or imported."""
-    names = frame.f_globals
+def module_name(names: dict[str, Any]) -> str:
+    """From a module's globals. It is the same whether the module is run or imported."""
     if names.get("__name__") not in ("__main__", "__mp_main__"):
         return str(names.get("__name__", "main"))
     return str(names["__spec__"].name if names.get("__spec__") else Path(names.get("__file__", "main")).stem)

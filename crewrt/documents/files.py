@@ -44,6 +44,10 @@ class File:
         """Text that tells one source from another without reading it."""
         return ascii(self.source.as_posix()) if isinstance(self.source, Path) else sha256(self.source).hexdigest()
 
+    def digest_as(self) -> bytes:
+        """What stands for it among a step's arguments, whether it was read from a path or from a run's record."""
+        return sha256(self.load()[0]).digest()
+
     def load(self) -> tuple[bytes, str]:
         """The content and its media type. This blocks."""
         data = self.source if isinstance(self.source, bytes) else self._read(self.source)

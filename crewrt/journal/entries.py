@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import Any, ClassVar, Literal, NotRequired, TypedDict, dataclass_transform
 
 from crewrt.messages import FinishReason, Message, Reply, ToolCall
-from crewrt.outputs import Question
+from crewrt.outputs import Question, QuestionKind
 
 Json = dict[str, Any]
 Purpose = Literal["work", "judge", "plan", "summary", "direct"]
@@ -114,7 +114,7 @@ class Asked(Entry, kind="question"):
     """A question to a person about the step at `about`. The answer is True, False, or the text of a refusal."""
 
     id: str
-    subject: Literal["output", "tool", "repeat"]
+    subject: QuestionKind
     about: str
     run_id: str
     task_id: str
@@ -123,7 +123,10 @@ class Asked(Entry, kind="question"):
     text: str | None = None
     tool_name: str | None = None
     arguments: Any = None
+    message: str | None = None
     answer: bool | str | None = None
+    said: str = ""
+    """The answer's own words, if it had any."""
     end: float | None = None
 
     @classmethod
@@ -138,12 +141,12 @@ class Asked(Entry, kind="question"):
             start=time.time(),
         )
         asked.text, asked.tool_name, asked.arguments = question.output, question.tool_name, question.arguments
-        asked.state = State.WAITING
+        asked.state, asked.message = State.WAITING, question.message
         return asked
 
     def question(self) -> Question:
         asker = (self.run_id, self.task_id, self.agent_role)
-        return Question(self.id, self.subject, *asker, self.text, self.tool_name, self.arguments)
+        return Question(self.id, self.subject, *asker, self.text, self.tool_name, self.arguments, self.message)
 
 
 class Effect(Entry, kind="effect"):
@@ -398,3 +401,50 @@ class FlowStart(Entry, kind="flow"):
     at: float
     inputs: Json | None = None
     first_state: Json | None = None
+
+
+class StepRun(Entry, kind="step"):
+    """A call of a flow's step or method, or the flow's own body. One that raised is WAITING, and has its `error`.
+
+    Its result is `text`, or else `value` as values.py encodes it, or else the result at `base` with a `change`.
+    """
+
+    name: str
+    start: float
+    role: Literal["step", "method", "feedback", "flow"] = "step"
+    idempotent: bool = True
+    end: float | None = None
+    tries: int = 1
+    text: str | None = None
+    value: Any = None
+    base: str | None = None
+    change: Json | None = None
+    error_type: str | None = None
+    error: str = ""
+    refusals: int = 0
+    """How often a person has refused to have it repeated."""
+    superseded: bool = False
+    """The user has said to go on, although the flow no longer makes this call."""
+    label: str | None = None
+    """What a router chose."""
+    state_changes: Json | None = None
+    """What a method changed, by the name of each part of the state."""
+
+
+class Caught(Entry, kind="caught"):
+    """An error that a flow went on from, and so meets again on resume. It is WAITING if it then ended the run."""
+
+    error_class: str
+    at: float
+    arguments: list[Any] | None = None
+    data: Json | None = None
+    waited: float | None = None
+    """If the flow cancelled the call itself: after how many seconds."""
+    until: float | None = None
+    """When it ended the run."""
+
+
+class SavedState(Entry, kind="saved state"):
+    """What a flow has persisted under an id."""
+
+    data: Json | None

@@ -45,6 +45,18 @@ class Place(str, Generic[E]):
         """The run that the user code here started after `number` others with the same key."""
         return ChildPlace(f"{self}/child-{key}-{number}")
 
+    def step(self, key: str, number: int) -> "Place[entries.StepRun]":
+        """The step that the user code here called after `number` others with the same key."""
+        return Place(f"{self}/step-{key}-{number}")
+
+    def ask(self, key: str, number: int) -> "Place[entries.Entry]":
+        """What a question from the user code here is about. The question itself is at the top of the run."""
+        return Place(f"{self}/ask-{key}-{number}")
+
+    @property
+    def caught(self) -> "Place[entries.Caught]":
+        return Place(f"{self}/caught")
+
     def direct_call(self, key: str, number: int) -> "TurnPlace":
         """The model call that the user code here made after `number` others with the same key."""
         return TurnPlace(f"{self}/call-{key}-{number}")
@@ -164,6 +176,8 @@ TOP = ConversationPlace("")
 """Where the runtime asks the questions that belong to no one task."""
 RUN: Place[entries.RunStart] = Place("/run")
 FLOW_START: Place[entries.FlowStart] = Place("/flow start")
+FLOW: Place[entries.StepRun] = Place("/flow")
+SAVED_STATE: Place[entries.SavedState] = Place("/saved state")
 PREPARED: Place[entries.Prepared] = Place("/prepared")
 TASKS: Place[entries.TaskList] = Place("/tasks")
 REPLAY: Place[entries.Replay] = Place("/replay")
@@ -190,6 +204,15 @@ def message(name: str) -> Place[entries.SentMessage]:
 
 def tool_set(name: str) -> Place[entries.ToolSet]:
     return Place(f"/tools/{name}")
+
+
+def method(name: str, number: int) -> Place[entries.StepRun]:
+    """A call of a flow's method, after `number` others."""
+    return Place(f"{FLOW}/method-{name}-{number}")
+
+
+def feedback(name: str, number: int) -> Place[entries.StepRun]:
+    return Place(f"{FLOW}/feedback-{name}-{number}")
 
 
 def earlier_call(number: int) -> Place[entries.EarlierCall]:
@@ -228,9 +251,11 @@ def parent_of(place: str) -> Place[entries.Entry]:
 
 def kind_of_step(place: str) -> str:
     """What user code is called at `place`, in a word."""
+    last = place.rpartition("/")[2]
+    if place == FLOW or last.startswith(("step-", "method-", "feedback-")):
+        return "step"
     if place.startswith("/"):
         return "callback"
-    last = place.rpartition("/")[2]
     if last.isdigit():
         return "tool"
     if last.startswith("guardrail"):

@@ -5,16 +5,13 @@ step. So the order in which children start cannot swap their records.
 """
 
 import time
-
-import anyio
+from collections import Counter
 
 from crewrt.errors import CrewChangedError, RunNotFoundError
 from crewrt.journal.entries import Child, State, ToolRun
 from crewrt.journal.places import ChildPlace, Place, digest
+from crewrt.run.attending import catch_up
 from crewrt.run.run import Run, UserCall
-
-CATCH_UP_SECONDS = 0.5
-_POLL_SECONDS = 0.01
 
 
 class Children:
@@ -25,10 +22,16 @@ class Children:
         self.by_step: dict[str, list[ChildPlace]] = {}
         self.claimed: set[ChildPlace] = set()
         """Those that a child has taken up in this kickoff."""
+        self.unclaimed_names: Counter[tuple[str, str]] = Counter()
+        """By step and name, how many of the others have had effects."""
+        self._counted: set[str] = set()
         self._leftovers: dict[tuple[str | None, str], dict[ChildPlace, None]] = {}
         tree = run.journal.tree
         for place, link in tree.find(Child):
             self.by_step.setdefault(link.step, []).append(ChildPlace(place))
+            if link.has_effect and not link.taken_over:
+                self._counted.add(place)
+                self.unclaimed_names[link.step, link.name] += 1
         for step in self.by_step:
             entry = tree.get(Place(step))
             failed = isinstance(entry, ToolRun) and (entry.end is None or entry.outcome != "ok")
@@ -46,12 +49,16 @@ class Children:
         return {place: link for place, link in links.items() if not link.taken_over}
 
     def leave(self, place: ChildPlace) -> None:
-        """Offer a child to the next equal one in its task."""
+        """Offer a child to the next equal one in its task, or in its step if that is of no task."""
         self._equals(self.journal.tree[place])[place] = None
 
     def claim(self, place: ChildPlace) -> None:
+        link = self.journal.tree[place]
         self.claimed.add(place)
-        self._equals(self.journal.tree[place]).pop(place, None)
+        self._equals(link).pop(place, None)
+        if place in self._counted:
+            self._counted.remove(place)
+            self.unclaimed_names[link.step, link.name] -= 1
 
     def add(self, place: ChildPlace, link: Child, instead_of: ChildPlace | None) -> None:
         """Record a new child. It goes on with the one `instead_of`, or else with an equal one that was left."""
@@ -67,7 +74,7 @@ class Children:
         self.journal.put(place, link)
 
     def _equals(self, link: Child) -> dict[ChildPlace, None]:
-        return self._leftovers.setdefault((link.task, _key(link)), {})
+        return self._leftovers.setdefault((link.task or link.step, _key(link)), {})
 
 
 async def place_child(run: Run, call: UserCall, arguments: str, definition: str, *, separate: bool) -> ChildPlace:
@@ -77,12 +84,15 @@ async def place_child(run: Run, call: UserCall, arguments: str, definition: str,
     link.at, link.task, link.separate, link.state = time.time(), call.origin.task_id, separate, State.STARTED
     key = _key(link)
     while True:
-        number = call.counts.get(key, 0)
-        call.counts[key] = number + 1
-        place = call.place.child(key, number)
+        place = call.place.child(key, call.count(key))
         if place not in tree:
             is_named = run.options.get("run_id") is not None
             children.add(place, link, None if is_named else await _edited_version(children, call, link))
+        elif call.course and place.caught in tree:
+            children.claim(place)
+            if not tree[place].taken_over:
+                children.leave(place)  # for the code's next try, if it makes one
+            await call.course.errors.repeat(place)
         if not tree[place].taken_over:
             children.claim(place)
             return place
@@ -105,23 +115,18 @@ async def _edited_version(children: Children, call: UserCall, link: Child) -> Ch
         links = children.links(call.place).items()
         return {p: old for p, old in links if p not in children.claimed and old.name == link.name and old.has_effect}
 
-    if not any(place not in children.claimed for place in children.by_step.get(call.place, ())):
+    if not children.unclaimed_names[call.place, link.name]:
         return None
-    # Another branch of the step may be on its way to claim it.
-    deadline = anyio.current_time() + CATCH_UP_SECONDS
-    while unclaimed() and anyio.current_time() < deadline:
-        await anyio.sleep(_POLL_SECONDS)
-        if any(other is None or other.link for other in call.working.values()):
-            deadline = anyio.current_time() + CATCH_UP_SECONDS
+    await catch_up(call, lambda: children.unclaimed_names[call.place, link.name])
     candidates = unclaimed()
     for place, old in candidates.items():
         if old.arguments == link.arguments:
             return place
-    if candidates:
+    if candidates and not call.run.has_option("repeat_calls"):
         raise CrewChangedError(
             f"{link.name!r} was started with other inputs, or is another crew of that name, than when this run was "
             f"recorded ({call.run.call_id(call.place)}). It had already acted, and starting afresh could repeat that. "
-            "Give it the same inputs as then, or give it a run_id of its own to start it afresh."
+            "Give it the same inputs as then, or pass repeat_calls=True to start it afresh."
         )
     return None
 

@@ -15,6 +15,7 @@ from crewrt.llm.direct import direct_sender
 from crewrt.llm.http import encode
 from crewrt.messages import Reply, UsageMetrics
 from crewrt.run import chunks, model_call
+from crewrt.run.attending import attend, go_on
 from crewrt.run.budget import check_prices
 from crewrt.run.run import Phase, UserCall, calling
 from crewrt.run.step import step
@@ -29,25 +30,25 @@ async def send_as_child(call: UserCall, llm: BaseLLM, request: Request) -> Reply
 async def _start(call: UserCall, llm: BaseLLM, request: Request) -> Reply:
     if call.phase is not Phase.OPEN:
         return await _send_unrecorded(call, llm, request)
-    for stop in call.stops.values():
-        raise stop
-    task = Owned(partial(_send, call, llm, request, _next_place(call, llm, request)))
-    call.working[task] = None
+    go_on(call)
+    place = _next_place(call, llm, request)
+    if call.course:
+        await call.course.errors.repeat(place)
+    return await attend(call, Owned(partial(_send_or_stop, call, llm, request, place)), lambda: place)
+
+
+async def _send_or_stop(call: UserCall, llm: BaseLLM, request: Request, place: TurnPlace) -> Reply:
     try:
-        return await task.result()
+        return await _send(call, llm, request, place)
     except BudgetExceededError as error:
         call.stops[None] = error
         raise
-    finally:
-        call.working.pop(task, None)
 
 
 def _next_place(call: UserCall, llm: BaseLLM, request: Request) -> TurnPlace:
     schema = request.schema.model_json_schema() if request.schema else None
     key = digest(llm.model, llm._settings(request), encode(request.messages).decode(), request.tools, schema)
-    number = call.counts.get(key, 0)
-    call.counts[key] = number + 1
-    return call.place.direct_call(key, number)
+    return call.place.direct_call(key, call.count(key))
 
 
 async def _send(call: UserCall, llm: BaseLLM, request: Request, place: TurnPlace) -> Reply:

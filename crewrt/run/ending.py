@@ -7,7 +7,15 @@ from contextlib import suppress
 import anyio
 
 from crewrt.concurrency import Exit
-from crewrt.errors import BudgetExceededError, CrewChangedError, RunPaused, StoreError, describe
+from crewrt.errors import (
+    BudgetExceededError,
+    CrewChangedError,
+    CrewError,
+    RecordingError,
+    RunPaused,
+    StoreError,
+    describe,
+)
 from crewrt.journal.entries import Ending, State
 from crewrt.run.children import Children
 from crewrt.run.run import CLEANUP_SECONDS, Run, UserCall
@@ -23,6 +31,13 @@ def ending_of(error: BaseException | None) -> Ending:
     if isinstance(error, RunPaused):
         return "paused"
     return "cancelled" if isinstance(error, asyncio.CancelledError | Exit) else "failed"
+
+
+def is_stop(error: BaseException, run: Run) -> bool:
+    """Whether an error from something that `run` started must end it too, whatever its code makes of that."""
+    if isinstance(error, BudgetExceededError):
+        return any(meter.has_refused for meter in run.meters)
+    return isinstance(error, RunPaused | CrewChangedError | RecordingError)
 
 
 def name_run(error: BaseException, run_id: str) -> None:
@@ -66,9 +81,8 @@ async def close(run: Run, error: BaseException | None, failed_task: str | None =
 
 def _tell_parent(run: Run, call: UserCall, error: BaseException | None) -> None:
     parent = call.run
-    if isinstance(error, RunPaused | CrewChangedError) or (
-        isinstance(error, BudgetExceededError) and any(meter.has_refused for meter in parent.meters)
-    ):
+    is_held = isinstance(error, RunPaused) and call.course is not None and not run.isolated  # by `attend`
+    if isinstance(error, CrewError) and is_stop(error, parent) and not is_held:
         call.stops[run.own_id] = error
     if run.link is None:
         return

@@ -28,13 +28,15 @@ class SharedOptions(TypedDict, total=False):
     """Data of your own that is stored with the run, laid over the crew's."""
     keep_outputs: bool
     """Go on with the recorded outputs of finished tasks, although those tasks have been edited since."""
+    repeat_calls: bool
+    """Make calls that are not idempotent, although a replayed run made them, or a flow did with other arguments."""
 
 
 class RunOptions(SharedOptions, total=False):
     run_id: str | None
     """A name for the run. Kicking it off again continues it, or gives its result."""
-    answers: Mapping[str, bool | str | None] | None
-    """People's answers to the questions that the run paused on, by question id."""
+    answers: Mapping[str, Any] | None
+    """People's answers to the run's questions, by question id: each True, False, text or an `Answer`."""
 
 
 def check_options(method: str, given: Mapping[str, object], known: Collection[str], *positional: str) -> None:

@@ -4,7 +4,7 @@ import json
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from typing import Any, NamedTuple
 
@@ -28,9 +28,11 @@ _terminal = threading.Lock()
 
 
 class Answer(NamedTuple):
+    """What a person said to a question. One can be given wherever True or text can."""
+
     approved: bool
     text: str = ""
-    """What the person said in refusing, if anything."""
+    """Their words, if any."""
 
     @classmethod
     def of(cls, asked: Asked) -> "Answer":
@@ -39,16 +41,20 @@ class Answer(NamedTuple):
         return cls(asked.answer is True)
 
 
-async def ask(run: Run, about: Place[Entry], question: Question) -> Answer:
+Given = bool | str | Answer
+Handler = Callable[[Question], Any]
+
+
+async def ask(run: Run, about: Place[Entry], question: Question, handler: Handler | None = None) -> Answer:
     """The answer to a question about the step at `about`. Raises RunPaused if there is nobody to give one now."""
     place = places.question(question.id)
 
     async def work() -> Asked:
         asked = run.journal.tree.get(place) or run.journal.put(place, Asked.of(question, about))
         copies = list(_copies_above(run, asked))
-        answer = next((other.answer for _, other in copies if other.state is State.DONE), None)
+        answer: Given | None = next((_as_given(other) for _, other in copies if other.state is State.DONE), None)
         if answer is None:
-            answer = await _consult_handlers(run, question)
+            answer = await _consult_handlers(run, question, handler)
         if answer is None:
             raise RunPaused([question])
         for journal, other in copies:
@@ -86,31 +92,39 @@ def _copies_above(run: Run, asked: Asked) -> Iterator[tuple[Journal, Asked]]:
             yield journal, journal.tree[place]
 
 
-async def _consult_handlers(run: Run, question: Question) -> bool | str | None:
+async def _consult_handlers(run: Run, question: Question, first: Handler | None) -> Given | None:
     """Ask the run's handler and then its parents', until one answers. With none, ask at the terminal."""
-    handlers = list(dict.fromkeys(each.human_handler for each in run.lineage() if each.human_handler))
+    handlers = list(dict.fromkeys(filter(None, (first, *(each.human_handler for each in run.lineage())))))
     if not handlers and sys.stdin and sys.stdin.isatty():
         handlers = [ask_at_terminal]
     with clocks_stopped():
         for handler in handlers:
             await run.flush()
-            answer = _read(await call(handler, question))
-            if answer is not None:
+            answer: Given | None = await call(handler, question)
+            if _read(answer) is not None:
                 return answer
     return None
 
 
-def _answered(asked: Asked, answer: bool | str) -> Asked:
-    asked.answer, asked.end, asked.state = answer, time.time(), State.DONE
+def _answered(asked: Asked, answer: Given) -> Asked:
+    asked.answer, asked.end, asked.state = _read(answer), time.time(), State.DONE
+    if asked.message is not None and not isinstance(answer, bool):
+        asked.said = as_text(answer.text if isinstance(answer, Answer) else answer).strip()
     return asked
+
+
+def _as_given(asked: Asked) -> Answer:
+    return Answer(True, asked.said) if asked.answer is True else Answer.of(asked)
 
 
 def _read(answer: Any) -> bool | str | None:
     """True for approval, False or text for refusal, None for no answer."""
     if answer is None or isinstance(answer, bool):
         return answer
+    if isinstance(answer, Answer):
+        return True if answer.approved else as_text(answer.text).strip() or False
     if not isinstance(answer, str):
-        raise InputError(f"An answer is True, False, text or None, not {type(answer).__name__}.")
+        raise InputError(f"An answer is True, False, text, an Answer or None, not {type(answer).__name__}.")
     word = answer.strip().rstrip(".!").casefold()
     if word in APPROVALS:
         return True
@@ -140,18 +154,23 @@ async def record_answers(run: Run, answers: Mapping[str, Any]) -> None:
             place = places.question(question_id)
             asked = journal.tree.get(place)
             if asked and asked.state is State.WAITING and answer is not None:
-                journal.put(place, _answered(asked, answer))
+                journal.put(place, _answered(asked, answers[question_id]))
     if not run.finished:
         await run.flush_to_disk()
 
 
-def ask_at_terminal(question: Question) -> str | None:
+def ask_at_terminal(question: Question) -> Given | None:
     """The handler that is used when there is a terminal. End of input pauses the run."""
-    material = question.output or json.dumps(question.arguments, indent=2, ensure_ascii=False)
+    material = question.output or ""
+    if question.arguments is not None:
+        material = json.dumps(question.arguments, indent=2, ensure_ascii=False)
+    takes_any = question.kind == "text"
     with _terminal:
         print(printable(f"\n{material}\n\n{question.agent_role} asks: {question.summary}"), file=sys.stderr)
         while True:
-            print("Type yes, no, or what should change: ", end="", file=sys.stderr, flush=True)
+            print("> " if takes_any else "Type yes, no, or what should change: ", end="", file=sys.stderr, flush=True)
             line = sys.stdin.readline()
             if line.strip() or not line:
                 return line.strip() or None
+            if takes_any:
+                return Answer(False)

@@ -20,6 +20,7 @@ _WORD = re.compile(r"\w+")
 _MOST_FRAGMENTS = 200
 _FIELDS = {"text", "reason", "error", "message", "calls", "provider_state", "arguments", "data"}
 _FIELDS |= {"inputs", "texts", "outline", "filled", "notes", "outside"}  # a child's
+_FIELDS |= {"value", "change", "state_changes"}  # a step's
 """Those of any entry that can hold a user's or a model's words."""
 
 Located = tuple[Journal, Place[Entry], Entry]

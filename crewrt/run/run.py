@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from contextvars import ContextVar
 from enum import Enum, auto
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from crewrt.concurrency.joining import Owned
 from crewrt.definitions.runnable import Runnable
@@ -21,6 +21,9 @@ from crewrt.outputs import StreamChunk
 from crewrt.run.budget import Meter
 from crewrt.run.options import RunOptions
 from crewrt.store import Store
+
+if TYPE_CHECKING:  # slow to import, and only flows have one
+    from crewrt.run.course import Course
 
 T = TypeVar("T")
 Sink = Callable[[list[StreamChunk]], Awaitable[None]]
@@ -64,9 +67,12 @@ class Phase(Enum):
 
 
 class UserCall:
-    """A tool, guardrail or callback at work. The runs and model calls that start in it are its children."""
+    """A tool, guardrail, callback or flow at work. Runs, steps and model calls that start in it are its children."""
 
-    __slots__ = ("counts", "origin", "phase", "place", "run", "stops", "streams", "working")
+    course: Course | None = None
+    """Set for a flow's own code."""
+    catching_up = 0
+    """How many of its children are waiting for its other branches."""
 
     def __init__(self, run: Run, place: Place[Entry], origin: Origin) -> None:
         self.run, self.place, self.origin = run, place, origin
@@ -75,9 +81,15 @@ class UserCall:
         self.counts: dict[str, int] = {}
         """How many children it has had of each key."""
         self.working: dict[Owned[Any], Run | None] = {}
-        """The task of each child that has not ended, with its run unless it is a model call."""
+        """The task of each child that has not ended, with its run if it is one."""
         self.stops: dict[str | None, CrewError] = {}
-        """What must stop this run too, even if the user's code catches it: by child run, or None for a model call."""
+        """What must stop this run too, even if the user's code catches it: by child, or None for a model call."""
+
+    def count(self, key: str) -> int:
+        """How many children with this key came before the one that is starting."""
+        number = self.counts.get(key, 0)
+        self.counts[key] = number + 1
+        return number
 
 
 class Run:
@@ -154,6 +166,10 @@ class Run:
         while run:
             yield run
             run = run.caller.run if run.caller else None
+
+    def has_option(self, name: str) -> bool:
+        """Whether this kickoff, or one above it, was given that switch."""
+        return any(run.options.get(name) for run in self.lineage())
 
     def state_of(self, feature: Callable[[Run], T]) -> T:
         """This run's one instance of a feature's state, which is made on first use."""

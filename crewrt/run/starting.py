@@ -6,12 +6,15 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any, TypeVar
 
+import anyio
+
 from crewrt import log
 from crewrt.concurrency import limit_threads
 from crewrt.concurrency.joining import Owned
 from crewrt.concurrency.loops import can_reach, on_loop
 from crewrt.llm.direct import direct_sender
 from crewrt.outputs import StreamChunk
+from crewrt.run.attending import attend
 from crewrt.run.clock import clocks
 from crewrt.run.run import Phase, Run, Sink, UserCall, calling, running
 
@@ -38,12 +41,13 @@ async def _start_child(run: Run, work: Work[T], call: UserCall) -> T:
     if call.phase is not Phase.OPEN:  # it ended while this was on its way here
         return await start(run, work)
     run.caller = call
-    task = Owned(partial(_enter, run, work))
-    call.working[task] = run
-    try:
-        return await task.result()
-    finally:
-        call.working.pop(task, None)
+    if call.course:
+        await anyio.lowlevel.checkpoint_if_cancelled()
+        call.course.errors.go_on()
+    result = await attend(call, Owned(partial(_enter, run, work)), lambda: run.link, run)
+    if call.course and call.course.order and run.link:
+        await call.course.order.wait_for_turn(run.link)
+    return result
 
 
 def _enter(run: Run, work: Work[T]) -> Coroutine[Any, Any, T]:

@@ -31,8 +31,9 @@ async def step(
         pass
     elif entry.state is State.STARTED:
         if late := await late_result(run, place):
-            return run.journal.put(place, late), False
-        if if_interrupted:
+            if run.journal.put(place, late).state is not State.WAITING:  # else it failed, and may be tried again
+                return late, False
+        elif if_interrupted:
             return run.journal.put(place, if_interrupted(entry)), False
     elif is_current is None or is_current(entry):
         return entry, True

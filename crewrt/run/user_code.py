@@ -1,8 +1,11 @@
 """Calling a tool, guardrail or callback, and seeing to the children that it starts."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, TypeVar
+
+import anyio
 
 from crewrt.concurrency import call
 from crewrt.errors import CrewError, RunPaused
@@ -11,6 +14,7 @@ from crewrt.journal.places import ChildPlace, Place
 from crewrt.llm.direct import direct_sender
 from crewrt.run.children import Children
 from crewrt.run.direct_call import send_as_child
+from crewrt.run.late import GRACE_SECONDS
 from crewrt.run.opening import new_writer
 from crewrt.run.run import Origin, Phase, Run, UserCall, calling
 
@@ -43,7 +47,15 @@ async def within(user_call: UserCall, work: Callable[[], Awaitable[T]]) -> T:
 async def _close(user_call: UserCall, error: BaseException | None) -> None:
     """End the step. If a child paused or ran out of budget, raise that, whatever the user's code made of it."""
     cancelled = not isinstance(error, Exception | None)
-    user_call.phase = Phase.STOPPED if cancelled or user_call.stops else Phase.OVER
+    if user_call.course and (error or user_call.working):
+        try:
+            await _end_course(user_call, error)
+        except asyncio.CancelledError as cancellation:
+            user_call.course = None
+            await _close(user_call, cancellation)
+            raise
+    is_stopped = cancelled or user_call.stops or (error and user_call.course)
+    user_call.phase = Phase.STOPPED if is_stopped else Phase.OVER
     if not (user_call.counts or user_call.working or user_call.stops):
         return
     working = dict(user_call.working)
@@ -66,13 +78,27 @@ async def _close(user_call: UserCall, error: BaseException | None) -> None:
         raise _one_stop(list(user_call.stops.values()))
 
 
+async def _end_course(user_call: UserCall, error: BaseException | None) -> None:
+    """Wait for the steps that a flow's code left at work: to their end if it returned, and a moment if it failed."""
+    if error and user_call.course:
+        user_call.phase = Phase.STOPPED
+        user_call.course.errors.end(error)
+    if not isinstance(error, Exception | None):
+        return
+    with anyio.move_on_after(None if error is None else GRACE_SECONDS):
+        while waited := [task for task, child in user_call.working.items() if error or child is None]:
+            for task in waited:
+                await task.wait()
+            await asyncio.sleep(0)  # for whoever awaits it to take its next step
+
+
 def _one_stop(stops: list[CrewError]) -> CrewError:
     questions = []
     for stop in stops:
         if not isinstance(stop, RunPaused):
             return stop
         questions += stop.questions
-    return RunPaused(questions)
+    return RunPaused(list({question.id: question for question in questions}.values()))
 
 
 def _set_free(child: Run) -> None:

@@ -9,11 +9,13 @@ from crewrt.definitions.latest import View
 from crewrt.definitions.runnable import Runnable
 from crewrt.definitions.task import Task
 from crewrt.errors import CrewChangedError, InputError
+from crewrt.hooks import InterceptionPoint
 from crewrt.journal import places
 from crewrt.journal.entries import Entry, FileReference, Json, RunStart
 from crewrt.journal.places import Place, digest
 from crewrt.journal.reader import Tree
 from crewrt.journal.writer import Journal
+from crewrt.run.hooks import hooked, intercept
 from crewrt.run.redacting import removed
 from crewrt.run.run import Run, Sink
 from crewrt.runtime.agent.history import input_texts
@@ -29,7 +31,6 @@ class Arguments:
 
     replay_from: str | Task | None = None
     replay_of: str | None = None
-    repeat_calls = False
     kept_texts: Mapping[str, str] | None = None
     """How the run that is replayed wrote its inputs, where that stands."""
     references: list[FileReference] | None = None
@@ -79,8 +80,8 @@ def check_owner(record: RunRecord, tree: Tree, crew: Runnable, *, is_named: bool
         return
     if not is_named and is_own(crew, record, tree, is_named=True):
         raise CrewChangedError(
-            f"Run {record.id!r} seems to belong to another crew that has no name. Use another run_id; or if this is "
-            f"that crew, moved or rewritten, continue the run with from_checkpoint={record.id!r}."
+            f"Run {record.id!r} seems to belong to another {crew.kind} that has no name. Use another run_id; or if "
+            f"this is that one, moved or rewritten, continue the run with from_checkpoint={record.id!r}."
         )
     raise CrewChangedError(
         f"Run {record.id!r} belongs to {record.crew!r}, which is not this {crew.kind} ({crew.identity!r}). "
@@ -126,19 +127,31 @@ def has_begun(tree: Tree) -> bool:
     return places.PREPARED in tree or places.FLOW_START in tree
 
 
-def redacted_inputs(before: Json, after: Json) -> Json:
-    """The hooks' version of each input that they took something out of."""
-    edited = {name for name, value in before.items() if removed(str(value), str(after.get(name, "")))}
-    return {name: after.get(name) for name in edited}
+def input_hook_points(run: Run) -> list[InterceptionPoint]:
+    return [point for point in (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT) if hooked(run, point)]
+
+
+async def pass_input_hooks(run: Run, inputs: dict[str, Any]) -> tuple[dict[str, Any], Json]:
+    """The inputs as the hooks leave them; and as data, each one that they took something out of."""
+    if not (points := input_hook_points(run)):
+        return inputs, {}
+    before = PlainInputs(inputs).data or {}
+    for point in points:
+        inputs = await intercept(run, point, inputs)
+    after = PlainInputs(inputs).data or {}
+    edited = [name for name, value in before.items() if removed(str(value), str(after.get(name, "")))]
+    return inputs, {name: after.get(name) for name in edited}
 
 
 def erase_from_inputs(run: Run, redacted: Json) -> None:
     """For a run that is over. Until then, a resume needs the inputs as they were given, for its callbacks."""
-    start, prepared = run.journal.tree[places.RUN], run.journal.tree[places.PREPARED]
-    prepared.texts = {**(input_texts(start, prepared) or {})}  # they may no longer be the recorded inputs
+    start = run.journal.tree[places.RUN]
+    if prepared := run.journal.tree.get(places.PREPARED):
+        prepared.texts = {**(input_texts(start, prepared) or {})}  # they may no longer be the recorded inputs
+        run.journal.put(places.PREPARED, prepared)
     start.original = start.original or digest(_canonical(start.inputs))
     start.inputs = {name: redacted.get(name, value) for name, value in (start.inputs or {}).items()}
-    run.journal.put_all({places.RUN: start, places.PREPARED: prepared})
+    run.journal.put(places.RUN, start)
     run.journal.writer.needs_scrub = True
 
 

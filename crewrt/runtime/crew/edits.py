@@ -21,7 +21,7 @@ _WAYS_ON = (
 def check_edits(crew: CrewState) -> None:
     """Refuse to go on from outputs that this crew would not have asked for, unless the user has said to keep them."""
     run, tree = crew.run, crew.run.journal.tree
-    keeps = any(each.options.get("keep_outputs") for each in run.lineage())
+    keeps = run.has_option("keep_outputs")
     for task in crew.tasks:
         accepted = tree.get(task.place.output)
         if accepted is None:

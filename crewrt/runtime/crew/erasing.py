@@ -5,6 +5,7 @@ from functools import partial
 
 from crewrt.concurrency import join
 from crewrt.definitions.crew import CrewDefinition
+from crewrt.definitions.runnable import Runnable
 from crewrt.errors import InputError, RunBusyError, StoreError
 from crewrt.journal.reader import read
 from crewrt.memory import retrieval
@@ -38,7 +39,7 @@ async def reset(crew: CrewDefinition, kind: str) -> None:
         await index.scrub()
 
 
-async def forget_scope(crew: CrewDefinition, scope: str) -> None:
+async def forget_scope(crew: Runnable, scope: str) -> None:
     """Erase the scope wherever this crew keeps memories. As with its runs, that is whichever crew saved them."""
     if not (isinstance(scope, str) and scope):
         raise InputError(f"forget needs the name of a memory_scope, not {scope!r}.")
@@ -49,7 +50,7 @@ async def forget_scope(crew: CrewDefinition, scope: str) -> None:
         raise
     except StoreError as error:  # no reason to leave the memories
         failure = error
-    for tracked in (crew, *crew.tasks):
+    for tracked in (crew, *crew.task_list):
         tracked.tracker.forget(scope)
     writable, read_only = _reach(crew)
     indexes = writable | read_only
@@ -76,12 +77,14 @@ async def _delete_runs(crew: CrewDefinition) -> None:
         await join([partial(store.delete, run_id=run_id) for run_id in own])
 
 
-def _reach(crew: CrewDefinition) -> tuple[dict[Index, set[Owner]], dict[Index, set[Owner]]]:
+def _reach(crew: Runnable) -> tuple[dict[Index, set[Owner]], dict[Index, set[Owner]]]:
     """What the crew and its agents may change, with the index beside its store, and what they only read."""
     store = crew.run_store.location
     writable: dict[Index, set[Owner]] = {retrieval.open_index(retrieval.beside(store)): set()}
     writable.update({index: set() for index in retrieval.earlier_indexes(store)})
     read_only: dict[Index, set[Owner]] = {}
+    if not isinstance(crew, CrewDefinition):
+        return writable, read_only
     for agent in (None, *crew.members):
         for use in uses_of(crew, agent, crew.identity, store):
             for index, owners in use.reads.items():

@@ -9,17 +9,15 @@ from crewrt.definitions.task import Task, Unset
 from crewrt.documents.files import File
 from crewrt.errors import DefinitionError
 from crewrt.events import CrewKickoffStartedEvent
-from crewrt.hooks import InterceptionPoint
 from crewrt.journal import places
 from crewrt.journal.entries import Prepared, TaskList
 from crewrt.llm import BaseLLM, resolve_llm
 from crewrt.run.budget import check_prices
-from crewrt.run.hooks import hooked, intercept
 from crewrt.run.listening import emit
 from crewrt.run.run import Origin
 from crewrt.run.user_code import call_at
 from crewrt.runtime.agent import history
-from crewrt.runtime.crew.arguments import Arguments, Inputs, redacted_inputs
+from crewrt.runtime.crew.arguments import Arguments, Inputs, input_hook_points, pass_input_hooks
 from crewrt.runtime.crew.edits import check_edits
 from crewrt.runtime.crew.inputs import PlainInputs, shown
 from crewrt.runtime.crew.staffing import assign_agents
@@ -52,7 +50,7 @@ async def prepare(crew: CrewState, arguments: Arguments) -> None:
     if definition.verbose or definition.output_log_file or any(agent.definition.verbose for agent in agents):
         from crewrt.runtime.crew.progress import attach_progress
 
-        await attach_progress(run, definition)
+        await attach_progress(run, definition.output_log_file)
     await emit(run, CrewKickoffStartedEvent, crew_name=run.name, inputs=inputs, task_ids=ids, resumed=resumed)
     if definition.planning and not run.finished:
         from crewrt.runtime.task.planning import plan_crew
@@ -63,10 +61,7 @@ async def prepare(crew: CrewState, arguments: Arguments) -> None:
 async def _edit_inputs(crew: CrewState, given: Inputs) -> Inputs:
     """The inputs after the callbacks and hooks."""
     callbacks = () if crew.run.finished else crew.definition.before_kickoff_callbacks
-    points = [
-        point for point in (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT) if hooked(crew.run, point)
-    ]
-    if not (callbacks or points):
+    if not (callbacks or input_hook_points(crew.run)):
         return given
     inputs = dict(given or {})
     for number, callback in enumerate(callbacks):
@@ -78,11 +73,7 @@ async def _edit_inputs(crew: CrewState, given: Inputs) -> Inputs:
             )
         if returned is not None:
             inputs = dict(returned)
-    before = PlainInputs(inputs).data if points else None
-    for point in points:
-        inputs = await intercept(crew.run, point, inputs)
-    if before:
-        crew.redacted_inputs = redacted_inputs(before, PlainInputs(inputs).data or {})
+    inputs, crew.redacted_inputs = await pass_input_hooks(crew.run, inputs)
     return None if given is None and not inputs else inputs
 
 

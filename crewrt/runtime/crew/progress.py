@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from crewrt import events
 from crewrt.concurrency import in_thread
-from crewrt.definitions.crew import CrewDefinition
+from crewrt.definitions.runnable import Runnable
 from crewrt.errors import OutputFileError
 from crewrt.run.listening import hearers
 from crewrt.run.run import Run
@@ -26,6 +26,12 @@ _MILESTONES = (
     events.TaskCompletedEvent,
     events.TaskSkippedEvent,
     events.TaskFailedEvent,
+    events.FlowStartedEvent,
+    events.FlowFinishedEvent,
+    events.FlowFailedEvent,
+    events.MethodExecutionStartedEvent,
+    events.MethodExecutionFinishedEvent,
+    events.MethodExecutionFailedEvent,
 )
 _STEPS = (
     events.ToolUsageStartedEvent,
@@ -38,22 +44,22 @@ _STEPS = (
 class _Printer(events.EventBus):
     """Prints for a run and its children, so a child needs none of its own."""
 
-    def __init__(self, crew: CrewDefinition) -> None:
+    def __init__(self, crew: Runnable) -> None:
         super().__init__()
         self.crew = crew
         for kind in (*_MILESTONES, *_STEPS):
             self.on(kind)(self._print)
 
-    async def _print(self, source: CrewDefinition, event: events.BaseEvent) -> None:
-        if self.crew.verbose or source.verbose or (event.agent and event.agent.verbose):
+    async def _print(self, source: Any, event: events.BaseEvent) -> None:
+        if self.crew.verbose or source.verbose is True or (event.agent and event.agent.verbose):
             await in_thread(_say, event)
 
 
-async def attach_progress(run: Run, crew: CrewDefinition) -> None:
+async def attach_progress(run: Run, log_file: bool | str | Path | None = None) -> None:
     if not any(isinstance(listener, _Printer) for each in hearers(run) for listener in each.listeners):
-        run.listeners.append(_Printer(crew))
-    if crew.output_log_file:
-        path = Path(os.path.abspath(DEFAULT_LOG if crew.output_log_file is True else crew.output_log_file))
+        run.listeners.append(_Printer(run.source))
+    if log_file:
+        path = Path(os.path.abspath(DEFAULT_LOG if log_file is True else log_file))
         await in_thread(_append, path, b"")
         bus = events.EventBus()
         for kind in _MILESTONES:
@@ -64,7 +70,7 @@ async def attach_progress(run: Run, crew: CrewDefinition) -> None:
 def _details(event: Any) -> dict[str, Any]:
     """What is worth saying about an event, besides its type."""
     details = {"run_id": event.run_id, "child_id": event.child_id, "task": event.task_id, "agent": event.agent_role}
-    for name in ("tool_name", "guardrail_name", "success", "status", "total_tokens", "before", "after"):
+    for name in ("method_name", "tool_name", "guardrail_name", "success", "status", "total_tokens", "before", "after"):
         details[name] = getattr(event, name, None)
     if isinstance(event, events.FailureEvent):
         details["error"] = as_text(event.error).partition("\n")[0]

@@ -29,7 +29,7 @@ async def reuse_earlier_outputs(crew: CrewState, arguments: Arguments, target: s
     _take_inputs(arguments, old)
     entries: dict[Place[Entry], Entry] = dict(old.find(FileContent))
     entries[places.REPLAY] = Replay(of=record.id, from_task=first.id)
-    if not arguments.repeat_calls:
+    if not run.options.get("repeat_calls"):
         entries.update(carry_over(old, {task.id for task in crew.tasks[: first.index]}).items())
     for task in crew.tasks:
         place = task.place

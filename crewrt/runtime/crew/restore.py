@@ -1,12 +1,16 @@
 """Finding the run's record, or starting it. After this a resumed run is like a new one."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 
+from crewrt.definitions.latest import View
 from crewrt.journal import places
 from crewrt.journal.entries import Entry
 from crewrt.journal.places import Place, digest
-from crewrt.run.opening import open_journal, settle_in, take_up
+from crewrt.run.opening import First, open_journal, settle_in, take_up
 from crewrt.run.questions import record_answers
+from crewrt.run.run import Run
 from crewrt.runtime.crew.arguments import Arguments, Given, check_owner, compare, read_given
 from crewrt.runtime.crew.inputs import as_files, revive
 from crewrt.runtime.state import CrewState, TaskState
@@ -23,18 +27,30 @@ async def restore(crew: CrewState, arguments: Arguments) -> None:
         from crewrt.runtime.crew.replay import reuse_earlier_outputs
 
         reused = await reuse_earlier_outputs(crew, arguments, arguments.replay_from)
+    await open_run(run, crew.view, arguments, reused, partial(_child_key, crew, arguments))
+    if run.resumed:
+        by_id = {task.id: task for task in crew.tasks}
+        for task_id, charge in run.journal.tree.charges():
+            if task_id in by_id:
+                by_id[task_id].origin.charges.append(charge)
+
+
+async def open_run(
+    run: Run, view: View, arguments: Arguments, first: First, child_key: Callable[[Given], tuple[str, str]]
+) -> None:
+    """The part that a flow shares. A new run starts with the entries `first`. Inputs left out are the recorded ones."""
     is_named = run.options.get("run_id") is not None
     given = await read_given(arguments.inputs, arguments.input_files, run.options.get("metadata"), named=is_named)
     if run.batch:
         given.start.batch = run.batch
-    given.start.crew = definition.signature
-    key = _child_key(crew, arguments, given) if run.caller else ()
-    await open_journal(run, reused | given.entries, *key)
+    if signature := run.source.signature:
+        given.start.crew = signature
+    await open_journal(run, {**first, **given.entries}, *(child_key(given) if run.caller else ()))
     await take_up(run)
-    crew.view.enter(run.scope)
+    view.enter(run.scope)
     current_scope.set(run.scope)
     if run.resumed:
-        _go_on(crew, arguments, given)
+        _go_on(run, arguments, given)
     else:
         arguments.references = given.inputs.references
     if answers := run.options.get("answers"):
@@ -52,19 +68,14 @@ def _child_key(crew: CrewState, arguments: Arguments, given: Given) -> tuple[str
     return digest(values), digest([as_text(text) for text in texts])
 
 
-def _go_on(crew: CrewState, arguments: Arguments, given: Given) -> None:
-    """Take the recorded inputs, and count what each task has used already."""
-    run, journal = crew.run, crew.run.journal
+def _go_on(run: Run, arguments: Arguments, given: Given) -> None:
+    journal = run.journal
     if not run.is_shared:
         record = journal.writer.record
-        check_owner(record, journal.tree, crew.definition, is_named=run.must_exist)
+        check_owner(record, journal.tree, run.source, is_named=run.must_exist)
         if not arguments.is_paired:
             journal.put_all(compare(journal, given, omissions=run.must_exist))
         run.name = record.crew
     run.batch = run.batch or journal.tree[places.RUN].batch
     if arguments.inputs is None:
         arguments.inputs = revive(journal.tree[places.RUN].inputs, journal.tree)
-    by_id = {task.id: task for task in crew.tasks}
-    for task_id, charge in journal.tree.charges():
-        if task_id in by_id:
-            by_id[task_id].origin.charges.append(charge)

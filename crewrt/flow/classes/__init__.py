@@ -1,0 +1,1 @@
+"""CrewAI's Flow classes. Each call of a method is a step. Start at base.py, then body.py."""
