@@ -16,7 +16,7 @@ def owner_of(site: Site, agents: Sequence[AgentDefinition], tasks: Sequence[Task
     """
     texts = _texts(agents, tasks)
     if site.builds_one:
-        texts = [text for text in texts if text not in site.literals]
+        texts = [text for text in texts if not site.wrote(text)]
     if site.takes_arguments or not site.builds_one:
         texts += _tools(agents, tasks)
     return _digest(site.name, *sorted({agent.role for agent in agents}), *filter(None, texts))

@@ -3,17 +3,16 @@
 import dis
 import os
 import sys
-from collections import Counter
-from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import NamedTuple
 
+from crewrt.definitions.source import Template, current_call, fits
 from crewrt.store.location import is_library, project_root
 
 _FACTORY_DEPTH = 4
 _MOST_CACHED = 2000
-_CHOICES = ("JUMP", "FOR_ITER", "SUBSCR", "SLICE", "_MAP")
+_UNNAMED = ("<locals>", "<listcomp>", "<setcomp>", "<dictcomp>")  # comprehensions are functions only before Python 3.12
 _ANY_ARGUMENTS = 0x04 | 0x08  # a code object's flags for *args and **kwargs
 
 
@@ -24,9 +23,17 @@ class Site(NamedTuple):
     """The module, the function and the variable. It has no line number, and so outlasts edits."""
     literals: frozenset[str] = frozenset()
     """The texts that are written out in that function, other than as one of several alternatives."""
+    templates: tuple[Template, ...] = ()
+    """Its f-strings, likewise."""
     takes_arguments: bool = False
     builds_one: bool = False
     """Whether nothing else has this name, and the code here has no way to choose among its literals."""
+
+    def wrote(self, text: str) -> bool:
+        """Whether `text` is written out here. In a function with arguments, an f-string may make several crews."""
+        if text in self.literals:
+            return True
+        return not self.takes_arguments and any(fits(text, template) for template in self.templates)
 
 
 _sites: dict[tuple[int, int], tuple[CodeType, Site]] = {}
@@ -61,49 +68,30 @@ def _author(frame: FrameType, text: str) -> FrameType | None:
 
 def _read(frame: FrameType, kind: str) -> Site:
     code, module, file = frame.f_code, _module(frame), frame.f_globals.get("__file__") or ""
-    steps, stores, literals = _disassemble(code)
-    before = [step for step in steps if step.offset <= frame.f_lasti]
-    after = steps[len(before) :]
-    # Once Python has specialised a call, it is made from the instruction before.
-    variable = _stored(next(step for step in after if step.opname != "CALL" or before[-1].opname != "PRECALL"))
-    if variable:
-        is_only = stores[variable] == 1
-    else:
-        is_only = sum(step.opname.startswith("LOAD_") and step.argval == kind for step in steps) == 1
-    in_loop = any("JUMP_BACKWARD" in step.opname and step.argval <= frame.f_lasti for step in after)
-    may_choose = _takes_arguments(code) and any(map(_is_choice, before))
+    function = ".".join(part for part in code.co_qualname.split(".") if part not in _UNNAMED) or "<module>"
+    place, takes_arguments = f"{_folder(module, file)}{module}:{function}", _takes_arguments(code)
+    call = current_call(frame)
+    if call is None:  # as in a notebook
+        return Site(module, file, f"{place}:{_variable(frame)}", takes_arguments=takes_arguments)
+    scope = call.scope
+    count = scope.assignments[call.variable] if call.variable else scope.mentions[kind]
     return Site(
         module,
         file,
-        name=f"{_folder(module, file)}{module}:{code.co_qualname}:{variable}",
-        literals=literals,
-        takes_arguments=_takes_arguments(code),
-        builds_one=bool(file) and is_only and not (in_loop or may_choose),  # a notebook's cells have no file
+        name=f"{place}:{call.variable}",
+        literals=scope.literals,
+        templates=scope.templates,
+        takes_arguments=takes_arguments,
+        builds_one=count == 1 and not call.in_loop and not (takes_arguments and call.follows_choice),
     )
 
 
-@lru_cache(maxsize=8)
-def _disassemble(code: CodeType) -> tuple[list[dis.Instruction], Counter[str], frozenset[str]]:
-    """The instructions, how often each variable is assigned, and the literals."""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    stores = Counter(filter(None, map(_stored, steps)))
-    literals: set[str] = set()
-    statement: list[dis.Instruction] = []
-    for step in steps:
-        statement.append(step)
-        if step.opname.startswith(("STORE_", "POP_TOP", "RETURN_")):
-            if stores[_stored(step)] <= 1 and not any(map(_is_choice, statement)):
-                constants = [part.argval for part in statement if part.opname == "LOAD_CONST"]
-                literals.update(value for value in constants if isinstance(value, str))
-            statement = []
-    return steps, stores, frozenset(literals)
-
-
-def _is_choice(step: dis.Instruction) -> bool:
-    return any(word in step.opname for word in _CHOICES)
-
-
-def _stored(step: dis.Instruction) -> str:
+def _variable(frame: FrameType) -> str:
+    """The one that the frame's call is assigned to, for code with no source."""
+    steps = [step for step in dis.get_instructions(frame.f_code) if step.opname != "EXTENDED_ARG"]
+    before = [step for step in steps if step.offset <= frame.f_lasti]
+    # Once Python 3.11 has specialised a call, it is made from the instruction before.
+    step = steps[len(before) + (before[-1].opname == "PRECALL")]
     if not step.opname.startswith(("STORE_FAST", "STORE_NAME", "STORE_GLOBAL", "STORE_DEREF")):
         return ""
     # From Python 3.13, one instruction may store a variable and load the next.

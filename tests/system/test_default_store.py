@@ -95,3 +95,8 @@ def test_kickoffs_work_whenever_gevent_patches(moment):
         print(*[request.get() for request in joinall([spawn(crew.kickoff) for _ in range(8)])])
     """
     assert run_python(code, moment, timeout=20).stdout.split() == ["out-A"] * 8
+
+
+def test_an_unnamed_crew_keeps_its_memories_when_an_f_string_in_its_script_changes():
+    Path("repo/shop/job.py").write_text(JOB.replace('"Find the kestrel."', 'f"Find the kestrel on {sys.argv[1]}."'))
+    assert [job("repo/shop", day) for day in ("Monday", "Tuesday")] == ["ran", "recalled"]
