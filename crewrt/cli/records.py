@@ -13,6 +13,7 @@ from cyclopts import Parameter
 from crewrt.cli.figures import brief, counted
 from crewrt.cli.options import AsJson, StoreAt, find_store
 from crewrt.cli.streams import say, write_json
+from crewrt.cli.visited import find_store_of, find_stores
 from crewrt.errors import InputError
 from crewrt.store import RunRecord, Status, Store
 
@@ -32,17 +33,20 @@ def runs(
 ) -> None:
     if not 0 < limit < _EVERY:
         raise InputError(f"--limit must be 1 or more, not {limit}.")
-    opened = find_store(store)
+    stores = find_stores(store)
 
     async def listed() -> list[dict[str, Any]]:
-        records = await opened.runs(crew=crew, status=status, limit=limit + 1)
-        return [{**record._asdict(), "status": await state_of(opened, record)} for record in records]
+        found = {}  # a project's store also lists those in its subfolders
+        for opened in stores:
+            for record in await opened.runs(crew=crew, status=status, limit=limit + 1):
+                found[record.id, record.created] = {**record._asdict(), "status": await state_of(opened, record)}
+        return sorted(found.values(), key=lambda run: run["created"], reverse=True)
 
     found = asyncio.run(listed())
     if as_json:
         return write_json(found[:limit], sys.stdout)
     if not found:
-        return say(f"There are no {'such ' if crew or status else ''}runs in {opened.location}.")
+        return say(f"There are no {'such ' if crew or status else ''}runs in {stores[0].location}.")
     rows = [(run["id"], run["status"], when(run["created"]), brief(run["crew"], 60)) for run in found[:limit]]
     say(table([("RUN", "STATUS", "STARTED", "CREW"), *rows]), sys.stdout)
     if len(found) > limit:
@@ -65,7 +69,7 @@ def prune(
         raise InputError(
             "Say which runs to delete: give their ids, or else choose by --older-than, --crew, and --status or --all."
         )
-    opened = find_store(store)
+    opened = find_store_of(run[0], store) if run else find_store(store)
     filters: dict[str, Any] = {"crew": crew, "status": None if every else status or "completed"}
     before = None if older_than is None else time.time() - _seconds(older_than)
     asyncio.run(_prune(opened, list(dict.fromkeys(run)), filters, before, dry_run))

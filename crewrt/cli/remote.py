@@ -13,13 +13,14 @@ from crewrt.cli.batch import Work, rows_for, run_batch
 from crewrt.cli.batch_plan import Choices
 from crewrt.cli.exits import Exit, describe, report
 from crewrt.cli.figures import counted
-from crewrt.cli.options import AsJson, Fresh, Inputs, KeepOutputs, Model, Pairs, Quiet, StoreAt, find_store, parse_pairs
+from crewrt.cli.options import AsJson, Fresh, Inputs, KeepOutputs, Model, Pairs, Quiet, StoreAt, parse_pairs
 from crewrt.cli.progress import Progress
 from crewrt.cli.rows import Row, as_sent
 from crewrt.cli.run import RunId
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import reserved_stdout, say, write_json, write_text
 from crewrt.cli.target import anchored, gather_inputs, inside_project, seen_from
+from crewrt.cli.visited import find_store_of
 from crewrt.concurrency import run_sync
 from crewrt.errors import InputError, RunPaused
 from crewrt.events import CrewKickoffCompletedEvent, CrewKickoffFailedEvent, CrewKickoffStartedEvent, TaskCompletedEvent
@@ -149,7 +150,7 @@ def answer(
 def _find(run_id: str, setting: str | None) -> tuple["RemoteRun", Store]:
     from crewrt.temporal import RemoteRun
 
-    store = find_store(setting)
+    store = find_store_of(run_id, setting)
     return RemoteRun(run_id, store), store
 
 

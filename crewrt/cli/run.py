@@ -3,7 +3,8 @@
 import asyncio
 import math
 import os
-import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,7 +27,6 @@ from crewrt.cli.options import (
     Quiet,
     RepeatCalls,
     StoreAt,
-    find_store,
     parse_pairs,
 )
 from crewrt.cli.shell import Shell
@@ -35,20 +35,23 @@ from crewrt.cli.target import (
     LAUNCH,
     adapt,
     anchored,
+    file_of,
     gather_inputs,
     inside_project,
     load_target,
     merge_inputs,
     seen_from,
 )
+from crewrt.cli.visited import find_store_of
 from crewrt.crew import Crew
 from crewrt.definitions.options import Budget
-from crewrt.errors import InputError
+from crewrt.errors import InputError, RunNotFoundError
 from crewrt.journal import places
 from crewrt.journal.reader import read
 from crewrt.project import Loaded
 from crewrt.run.options import SharedOptions
 from crewrt.store import Store
+from crewrt.store.location import launched
 
 RunId = Annotated[str, Parameter(help="The run's id.")]
 Target = Annotated[str | None, Parameter(help="The crew, if it has moved, or if `crewrt run` did not start this run.")]
@@ -122,8 +125,7 @@ def resume(
 ) -> Exit:
     budget = _budget(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
     shell, replies = Shell(store), parse_pairs(answers, "--answer")
-    with reserved_stdout() as stdout:
-        loaded, _ = _load_again(run, target, model, store)
+    with reserved_stdout() as stdout, _load_again(run, target, model, store) as (loaded, _):
         options = _options(loaded.crew, budget, keep_outputs)
         start = partial(loaded.crew.kickoff, from_checkpoint=run, answers=replies, **options)
         resumer = resumer_for(shell, loaded, model, moved=bool(target))
@@ -148,8 +150,7 @@ def replay(
 ) -> Exit:
     budget = _budget(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
     shell, typed = Shell(store), parse_pairs(inputs)
-    with reserved_stdout() as stdout:
-        loaded, recorded = _load_again(run, target, model, store)
+    with reserved_stdout() as stdout, _load_again(run, target, model, store) as (loaded, recorded):
         given = merge_inputs(loaded.crew, {**loaded.inputs, **recorded}, typed, whole=False)
         changed = {name: value for name, value in given.items() if name not in recorded or value != recorded[name]}
         options = _options(loaded.crew, budget, keep_outputs)
@@ -172,10 +173,13 @@ def _options(crew: Crew, budget: Budget | None, keep_outputs: bool) -> SharedOpt
     return {"budget": budget, "keep_outputs": keep_outputs}
 
 
-def _load_again(run_id: str, target: str | None, model: str | None, setting: str | None) -> tuple[Loaded, Any]:
+@contextmanager
+def _load_again(
+    run_id: str, target: str | None, model: str | None, setting: str | None
+) -> Iterator[tuple[Loaded, Any]]:
     """The crew of a recorded run, in the run's own working folder and with its model, and the run's inputs."""
     named = load_target(target, model, setting) if target else None
-    store: Store = named.crew.run_store if named else find_store(setting)
+    store = _store_of(run_id, named, setting)
     recorded = read(asyncio.run(store.read(run_id))[1])[places.RUN]
     launch = (recorded.metadata or {}).get(LAUNCH, {})
     if not (named or launch):
@@ -186,7 +190,20 @@ def _load_again(run_id: str, target: str | None, model: str | None, setting: str
         os.chdir(folder)
     else:
         say(f"Note: the run's working folder, {folder}, is gone. Relative paths now start from this one.")
-    if not named and not os.path.exists(re.sub(r"(?<=\.py):[\w.]+$", "", launch["target"])):
+    if not named and not os.path.exists(file_of(launch["target"])):
         raise InputError(f"The crew of run {run_id!r} is no longer at {launch['target']}. Name it with --target.")
     model = launch.get("model") if model is None else model
-    return adapt(named or load_target(launch["target"], model), model, store), recorded.inputs or {}
+    loaded = adapt(named or load_target(launch["target"], model), model, store)
+    with launched(file_of(loaded.target), os.getcwd()):
+        yield loaded, recorded.inputs or {}
+
+
+def _store_of(run_id: str, named: Loaded | None, setting: str | None) -> Store:
+    """That of the crew which --target names, if it has the run. Otherwise the one that `crewrt show` would read."""
+    if named and named.crew.store_setting():
+        return named.crew.run_store
+    if named:
+        with launched(file_of(named.target), os.getcwd()), suppress(RunNotFoundError):
+            asyncio.run(named.crew.run_store.read(run_id))
+            return named.crew.run_store
+    return find_store_of(run_id, setting)

@@ -11,10 +11,11 @@ from cyclopts import Parameter
 
 import crewrt.report
 from crewrt.cli.figures import brief, counted, dollars, duration
-from crewrt.cli.options import AsJson, StoreAt, find_store
+from crewrt.cli.options import AsJson, StoreAt
 from crewrt.cli.records import state_of, table, when
 from crewrt.cli.streams import say, write_json
 from crewrt.cli.task_text import by_path, task_text
+from crewrt.cli.visited import find_store_of
 from crewrt.errors import InputError, OutputFileError, RunNotFoundError
 from crewrt.report import ChildRun, Kickoff, RunReport, Setback, Spend, TaskReport
 from crewrt.store import Store
@@ -28,7 +29,7 @@ def show(
     store: StoreAt = None,
     as_json: AsJson = False,
 ) -> None:
-    report, state = asyncio.run(_read(find_store(store), run))
+    report, state = asyncio.run(_read(find_store_of(run, store), run))
     tasks = by_path(report)
     if task is not None and task not in tasks:
         from crewrt.project.mistakes import unknown

@@ -3,13 +3,14 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import chdir, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from crewrt.cli.options import find_store
 from crewrt.cli.streams import say
+from crewrt.cli.visited import note_visit
 from crewrt.crew import Crew
 from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.guardrails import HallucinationGuardrail, LLMGuardrail
@@ -17,6 +18,7 @@ from crewrt.errors import InputError
 from crewrt.project import Loaded, load
 from crewrt.project.finding import find_crew
 from crewrt.store import Store, is_postgres, locate
+from crewrt.store.location import default_store, launched
 from crewrt.validation import nearest
 
 LAUNCH = "cli"
@@ -34,22 +36,25 @@ def load_target(target: str, model: str | None = None, store: str | None = None)
 
 @contextmanager
 def inside_project(target: str, model: str | None, store: str | None) -> Iterator[Loaded]:
-    """`load_target`, working in the folder of a Python project, where its code expects to find its files.
-
-    The run is still recorded where `crewrt runs` would look from here.
-    """
-    folder = Path(target).expanduser().absolute()
-    if not (folder.is_dir() and find_crew(folder)[0].suffix == ".py"):
-        yield load_target(target, model, store)
-        return
-    store, here = store and locate(store), locate()
-    if os.environ.get("CREWRT_STORE") and not is_postgres(here):  # as text, a located URL has no password
-        os.environ["CREWRT_STORE"] = here
-    with chdir(folder):
-        loaded = load_target(str(folder), model, store)
-        if not (loaded.crew.store or os.environ.get("CREWRT_STORE")) and loaded.crew.checkpoint in (None, True):
-            loaded.crew.store = here
+    """`load_target`, working in the folder of a Python project, where its code expects to find its files."""
+    folder, typed_in = Path(target).expanduser().absolute(), os.getcwd()
+    usual = default_store()
+    with ExitStack() as stack:
+        if folder.is_dir() and find_crew(folder)[0].suffix == ".py":
+            target, store, here = str(folder), store and locate(store), locate()
+            if os.environ.get("CREWRT_STORE") and not is_postgres(here):  # as text, a located URL has no password
+                os.environ["CREWRT_STORE"] = here
+            stack.enter_context(chdir(folder))
+        loaded = load_target(target, model, store)
+        stack.enter_context(launched(file_of(loaded.target), typed_in))
+        if loaded.crew.run_store.location == default_store() != usual:
+            note_visit(usual, default_store())
         yield loaded
+
+
+def file_of(target: str) -> str:
+    """The file in a `Loaded.target`."""
+    return re.sub(r"(?<=\.py):[\w.]+$", "", target)
 
 
 def seen_from(target: str, path: Path | None) -> Path | None:

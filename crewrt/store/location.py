@@ -4,8 +4,11 @@ import os
 import stat
 import sys
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 FOLDER = ".crewrt"
 DEFAULT = os.path.join(os.sep, FOLDER, "runs.db")
@@ -15,8 +18,26 @@ _LIBRARIES = frozenset({"site-packages", "dist-packages", "node_modules", "__pyc
 _QUICK_SEARCH = 10_000  # names; a kickoff must not wait for a walk through a folder of data
 
 
+class _Launch(NamedTuple):
+    file: str
+    folder: str
+
+
+_launches: list[_Launch] = []
+
+
+@contextmanager
+def launched(file: str, folder: str) -> Iterator[None]:
+    """Place the store as for a script at `file` that was started in `folder`. For a crew that a command loads."""
+    _launches.append(_Launch(os.path.splitext(file)[0] + ".py", folder))
+    try:
+        yield
+    finally:
+        _launches.pop()
+
+
 def default_store() -> str:
-    return _place(_script(), os.getcwd())[0]
+    return _place(*_launch())[0]
 
 
 def earlier_stores(location: str, *, thorough: bool = False) -> tuple[str, ...]:
@@ -26,8 +47,8 @@ def earlier_stores(location: str, *, thorough: bool = False) -> tuple[str, ...]:
     """
     if not location.endswith(DEFAULT):
         return ()
-    here = os.getcwd()
-    default, is_project = _place(_script(), here)
+    script, here = _launch()
+    default, is_project = _place(script, here)
     if location != default or not is_project:
         return ()
     if thorough:
@@ -38,6 +59,13 @@ def earlier_stores(location: str, *, thorough: bool = False) -> tuple[str, ...]:
 
 def store_in(folder: str | Path) -> str:
     return os.fspath(folder).rstrip(os.sep) + DEFAULT
+
+
+def make_folder(folder: Path) -> None:
+    """A store's folder, private to its owner. If it is crewrt's own, git ignores it."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.name == FOLDER:
+        (folder / ".gitignore").write_text("*\n")
 
 
 @lru_cache(maxsize=256)
@@ -65,8 +93,10 @@ def has_namesake(store: str, file: str) -> bool:
     return os.path.isfile(other) and os.path.realpath(other) != os.path.realpath(file)
 
 
-def _script() -> str:
-    return getattr(sys.modules.get("__main__"), "__file__", None) or ""
+def _launch() -> _Launch:
+    if _launches:
+        return _launches[-1]
+    return _Launch(getattr(sys.modules.get("__main__"), "__file__", None) or "", os.getcwd())
 
 
 @lru_cache(maxsize=256)

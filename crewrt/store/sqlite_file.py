@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from crewrt.errors import StoreError
 from crewrt.store.database import Connection, Database, Operation, Outcome
-from crewrt.store.location import FOLDER
+from crewrt.store.location import make_folder
 from crewrt.store.syncing import Syncer
 
 T = TypeVar("T")
@@ -207,11 +207,8 @@ class SqliteFile(Database):
         )
 
     def _create(self) -> None:
-        folder = self.path.parent
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not self.path.exists():
-            if folder.name == FOLDER:
-                (folder / ".gitignore").write_text("*\n")
+            make_folder(self.path.parent)
             os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
 
     def _version(self, connection: sqlite3.Connection) -> int:
