@@ -8,6 +8,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from crewrt.tools import FileReadTool, ToolError
+
 FORMATS = ["results.jsonl", "results.json", "results.csv", "results.tsv", "results.xlsx"]
 ONE_TASK = 'crew = Crew(name="one", tasks=[task("a", "{topic}")])'
 
@@ -228,3 +230,16 @@ def test_an_edited_guardrail_or_input_file_stops_the_batch(batch, crewrt, projec
         project.write(source.replace("99", "5"))
     assert "The crew has changed" in batch("ab", "results.csv").err
     assert len(project.asked) == 1
+
+
+@pytest.mark.parametrize("out", ["results.jsonl", "results.json", "results.csv", "results.tsv"])
+def test_a_model_cannot_read_the_results_or_a_copy_unless_the_tool_names_them(batch, out):
+    assert batch(["bees"], out).code == 0
+    Path("copy.txt").write_bytes(Path(out).read_bytes())
+    Path("ledger.txt").write_bytes(Path(f".{out}.batch").read_bytes())
+    assert "BEES" in FileReadTool(out).run()
+    Path(out).write_text("Edited: BEES")
+    for name in (out, "copy.txt", "ledger.txt"):
+        with pytest.raises(ToolError, match="a batch's results"):
+            FileReadTool().run(file_path=name)
+    assert "bees" in FileReadTool().run(file_path="rows.csv")

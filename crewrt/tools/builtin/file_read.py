@@ -15,6 +15,11 @@ from crewrt.tools.file_scopes import may_read
 
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 _RUN_LOG = re.compile(r'\{"time":"[^"]+","event":"\w+","run_id":')  # an output_log_file has every scope's outputs
+_BATCH_RESULTS = re.compile(
+    r'(\[\s*)?\{\s*"line": ?(\d+|null),\s*"(batch_id|inputs)":'  # JSON, or JSON Lines
+    r'|\{"batch_id":"[^"]*","crew":'  # their ledger
+    r"|line[,\t].*raw[,\t]total_tokens[,\t]cost[,\t]crew[,\t]run_id\b"
+)
 
 
 class _AnyFile(BaseModel):
@@ -83,6 +88,8 @@ class FileReadTool(BaseTool):
                     raise UnicodeError
                 if not named and _RUN_LOG.match(opening):
                     raise ToolError(f"{asked!r} is a log of other runs, which this tool may not read.")
+                if not named and _holds_batch_results(path, opening):
+                    raise ToolError(f"{asked!r} holds a batch's results, which this tool may not read.")
                 file.seek(0)
                 file.reconfigure(errors="replace")  # a bad byte matters only among the lines that are read
                 if not named and holds_credentials(file):
@@ -145,6 +152,11 @@ def _check(path: Path, folder: Path, asked: str) -> None:
         raise ToolError(f"{asked!r} is a hidden or settings file, which this tool may not read.")
     if is_named_as_credentials(path):
         raise _credentials_error(asked)
+
+
+def _holds_batch_results(path: Path, opening: str) -> bool:
+    """The ledger beside it marks one that was edited. Its opening marks one that was moved or copied."""
+    return os.path.exists(path.with_name(f".{path.name}.batch")) or bool(_BATCH_RESULTS.match(opening.lstrip("\ufeff")))
 
 
 def _credentials_error(asked: str) -> ToolError:
