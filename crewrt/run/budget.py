@@ -14,8 +14,8 @@ from crewrt.llm import BaseLLM
 from crewrt.llm.pricing import price
 from crewrt.messages import UsageMetrics
 
-FIRST_REPLY_TOKENS = 4000
-"""What is reserved for a reply that has no `max_tokens`, until one has shown how long they are."""
+REPLY_TOKENS = 4000
+"""The least that is reserved for a reply with no `max_tokens`. Short replies so far say nothing of the next ones."""
 MARGIN_TOKENS = 250
 """By how much a prompt may seem too long for what is left. Its size is only estimated."""
 
@@ -41,7 +41,7 @@ class Meter:
         self.has_refused = False
         self._reserved: dict[Admission, dict[str, float]] = {}
         self._in_flight: dict[str, float] = dict.fromkeys(_UNITS, 0)
-        self._largest_reply: int | None = None
+        self._largest_reply = REPLY_TOKENS
         self._loop = asyncio.get_running_loop()
         self._queue, self._released = asyncio.Lock(), asyncio.Event()
 
@@ -83,7 +83,7 @@ class Meter:
     def learn(self, forecast: Forecast, charge: Charge) -> None:
         """Whatever a request used beyond its prompt's estimate is expected of the next ones."""
         if forecast.max_tokens != 0:
-            self._largest_reply = max(self._largest_reply or 0, _tokens_of(charge) - forecast.prompt_tokens)
+            self._largest_reply = max(self._largest_reply, _tokens_of(charge) - forecast.prompt_tokens)
 
     def release(self, admission: "Admission") -> None:
         for unit, amount in self._reserved.pop(admission, {}).items():
@@ -94,7 +94,7 @@ class Meter:
     def _most(self, forecast: Forecast) -> dict[str, float]:
         reply = forecast.max_tokens
         if reply is None:
-            reply = FIRST_REPLY_TOKENS if self._largest_reply is None else self._largest_reply
+            reply = self._largest_reply
         return self._amounts(forecast, forecast.prompt_tokens, reply)
 
     def _amounts(self, forecast: Forecast, prompt: int, reply: int) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import asyncio
 
+import anyio
 import pytest
 
 from crewrt import Budget, LLMGuardrail, Reply, Task, UsageMetrics
@@ -160,3 +161,15 @@ def test_a_prompt_that_is_too_long_for_what_is_left_is_not_sent(stage):
     with pytest.raises(BudgetExceededError, match="next prompt has about 10,0"):
         stage.crew(stage.task("A", "word " * 8000), budget=Budget(tokens=2000)).kickoff()
     assert stage.asked == {}
+
+
+async def test_a_short_reply_does_not_let_many_long_ones_start_at_once(stage):
+    async def at_length(_):
+        await anyio.lowlevel.checkpoint()
+        return "word " * 800
+
+    writer = stage.agent(llm=ScriptedLLM(at_length))
+    group = [Task(description=f"Part {n}", agent=writer, async_execution=True, context=[]) for n in range(50)]
+    with pytest.raises(BudgetExceededError):
+        await stage.crew("A", *group, budget=Budget(tokens=2000)).akickoff()
+    assert len(writer.llm.requests) == 2
