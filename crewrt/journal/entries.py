@@ -305,6 +305,8 @@ class TaskStart(Entry, kind="task"):
     """The hashes of the task's own files."""
     filled: dict[str, str] | None = None
     """The templates as another run filled them, for an output that a replay reuses."""
+    original: str | None = None
+    """A digest of the outline as it was, if something has been redacted from it."""
 
 
 class Delegation(Entry, kind="delegation"):
@@ -331,6 +333,8 @@ class ToolRun(Entry, kind="tool"):
     cache_key: str | None = None
     arguments: Any = None
     """Set if a hook changed the model's own."""
+    key: str | None = None
+    """For a call that is unsafe to repeat, a digest of its tool and arguments, which outlasts their redaction."""
     reused: bool = False
     """It was not made, but given the result of an `EarlierCall`."""
     redacted: bool = False
@@ -374,6 +378,8 @@ class Accepted(Value, kind="output"):
     reused: bool = False
     kept_for: str | None = None
     """A digest of the task as it was when the user said to keep this output, in spite of an edit."""
+    kept_guardrails: list[str] | None = None
+    """The fingerprints of the guardrails that it had then."""
 
 
 class EditedResult(Value, kind="result"):

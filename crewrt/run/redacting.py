@@ -9,15 +9,16 @@ from itertools import groupby
 from typing import Any
 
 from crewrt.journal import places
-from crewrt.journal.entries import Entry, ModelReply, ToolRun
-from crewrt.journal.places import Place
+from crewrt.journal.entries import Entry, ModelReply, TaskStart, ToolRun
+from crewrt.journal.places import Place, digest
 from crewrt.journal.writer import Journal
 from crewrt.run.run import Run
 
 MARKER = "[redacted]"
 
 _WORD = re.compile(r"\w+")
-_MOST_FRAGMENTS = 200
+_JOINED_WORDS = re.compile(r"(?<!\w)\w+(?:[@.+-]\w+)+")  # such as an address, or a number in groups
+_MOST_FRAGMENTS = 2000
 _FIELDS = {"text", "reason", "error", "message", "calls", "provider_state", "arguments", "data"}
 _FIELDS |= {"inputs", "texts", "outline", "filled", "notes", "outside"}  # a child's
 """Those of any entry that can hold a user's or a model's words."""
@@ -37,17 +38,26 @@ def removed(before: str, after: str) -> list[str]:
             gone = list(group)
             if "".join(word[0] for word in gone).casefold() not in letters:
                 fragments[before[gone[0].start() : gone[-1].end()]] = None
+    # Each word of an address may well be kept somewhere else.
+    for joined in dict.fromkeys(_JOINED_WORDS.findall(before)):
+        is_candidate = len(fragments) < _MOST_FRAGMENTS and _is_telling(joined)
+        if is_candidate and "".join(_WORD.findall(joined.casefold())) not in letters:
+            fragments[joined] = None
     return list(fragments)
 
 
-def erase_removed(run: Run, place: Place[Entry], before: str, after: str) -> None:
-    """For a reply or result that a hook has edited, and that has been put again: erase the rest of its traces."""
+def erase_removed(run: Run, place: Place[Entry], before: str, after: str) -> list[str]:
+    """For a reply or result that a hook has edited, and that has been put again: erase the rest of its traces.
+
+    A reply's tool calls have yet to be made, and so are spared. Returns the fragments, to erase from those later.
+    """
     if fragments := removed(before, after):
         entry = run.journal.tree[place]
         assert isinstance(entry, ModelReply | ToolRun)
         entry.redacted = True
         run.journal.put(place, entry)
-        erase(run, place, fragments, kept=after)
+        erase(run, place, fragments, kept=after, spared="calls" if isinstance(entry, ModelReply) else "")
+    return fragments
 
 
 def overwrite(run: Run, texts: Iterable[tuple[Place[ModelReply | ToolRun], str]]) -> None:
@@ -58,14 +68,16 @@ def overwrite(run: Run, texts: Iterable[tuple[Place[ModelReply | ToolRun], str]]
     _apply(run, changes)
 
 
-def erase(run: Run, outer: Place[Entry], fragments: Sequence[str], kept: str = "") -> None:
+def erase(run: Run, outer: Place[Entry], fragments: Sequence[str], kept: str = "", spared: str = "") -> None:
     """Erase fragments from every entry at or beneath `outer`, but for short ones, which may be any common word."""
     telling = [fragment for fragment in fragments if _is_telling(fragment) and fragment not in kept]
     telling.sort(key=len, reverse=True)
     changes = []
     for located in _beneath(run.journal, outer) if telling else ():
-        fields = {name: value for name, value in vars(located[2]).items() if name in _FIELDS}
+        fields = {name: value for name, value in vars(located[2]).items() if name in _FIELDS and name != spared}
         if (masked := _mask(fields, telling)) != fields:
+            if isinstance(entry := located[2], TaskStart):  # else the task would look edited on resume
+                masked["original"] = entry.original or digest(entry.outline)
             changes.append((located, masked))
     _apply(run, changes)
 

@@ -48,7 +48,7 @@ class TaskState:
     text = ""
     """The accepted text, as it is recorded."""
     removed: Sequence[str] = ()
-    """What guardrails have taken out of its drafts."""
+    """What guardrails and hooks have taken out of its drafts and its tools' arguments."""
     fingerprints: list[str] | None = None
     """Of its guardrails."""
 
@@ -67,6 +67,9 @@ class TaskState:
     def checks(self) -> int:
         """How many guardrails and approvals an answer must pass."""
         return len(self.guardrails) + self.definition.human_input
+
+    def note_removed(self, fragments: Sequence[str]) -> None:
+        self.removed = [*self.removed, *fragments]
 
 
 class CrewState:

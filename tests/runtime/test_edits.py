@@ -149,3 +149,44 @@ def test_a_run_goes_on_with_its_outputs_when_told_to_and_remembers_that_for_that
     first.description += " In French."
     with pytest.raises(CrewChangedError):
         crew.kickoff(run_id="r")
+
+
+COUNTING = """
+SEEN, COUNTS = [], {"all": 0}
+
+class Check:
+    def __init__(self):
+        self.calls = 0
+
+    def __call__(self, output):
+        self.count()
+        SEEN.append(output.raw)
+        COUNTS["all"] += 1
+        return self.calls > 0 and self.fits(output.raw), output.raw
+
+    def count(self):
+        self.calls += 1
+
+    def fits(self, text):
+        return len(text) < 99
+
+check = Check()
+"""
+
+
+def test_what_a_guardrail_counts_is_no_change_but_an_edit_of_its_other_methods_is(stage):
+    check = guardrail(COUNTING)
+    assert run_with(stage, check) == run_with(stage, check)
+    with pytest.raises(CrewChangedError):
+        run_with(stage, guardrail(COUNTING.replace("99", "5")))
+
+
+def test_outputs_that_were_kept_stay_kept_under_another_version_of_python(stage, monkeypatch):
+    stage.script["B"] = [ModelError("down"), ModelError("down"), "fine"]
+    crew = stage.crew(stage.task("A", guardrail=at_most(99)), "B")
+    for keep_outputs in (False, True):
+        with pytest.raises(ModelError):
+            crew.kickoff(run_id="r", keep_outputs=keep_outputs)
+        crew.tasks[0].expected_output = "Plain text"
+    monkeypatch.setattr(fingerprints, "_PYTHON", "cpython-399")
+    assert crew.kickoff(run_id="r").raw == "fine"

@@ -1,14 +1,17 @@
 """What must not reach a model or stay in the store: secrets, hidden fields, and whatever was redacted."""
 
 import asyncio
+from collections import OrderedDict, deque, namedtuple
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
+import pydantic
 import pytest
 from pydantic import BaseModel, Field
 
 from crewrt import CrewError, LLMGuardrail, Reply, RunPaused
-from crewrt.errors import InputError, ModelError
+from crewrt.errors import CrewChangedError, GuardrailError, InputError, ModelError
 from crewrt.hooks import Hook
 from crewrt.testing import tool_call
 from crewrt.tools import tool
@@ -172,3 +175,115 @@ def test_no_trace_stays_among_many_runs_at_once(stage):
     crew = stage.crew(*(stage.task(name, "#{n}#", guardrail=redact) for name in "AB"))
     crew.kickoff_for_each([{"n": n} for n in range(400)], max_concurrency=40)
     assert not on_disk(CARD[:9]) and not on_disk(CARD[-9:])
+
+
+def charger(charged):
+    return tool("charge")(lambda card: charged.append(card) or "Charged.")
+
+
+def test_a_tool_gets_the_real_arguments_of_a_reply_whose_text_a_hook_redacts(stage):
+    charged, reply = [], tool_call("charge", card=CARD)
+    reply.text = f"I will charge {CARD}."
+    stage.script["A"] = [reply, "done"]
+    hook = Hook("post_model_call", lambda context: mask(context.response))
+    stage.crew(stage.task("A", tools=[charger(charged)]), hooks=[hook]).kickoff()
+    assert charged == [CARD] and not on_disk(CARD)
+
+
+def test_what_a_hook_took_out_of_a_tools_arguments_is_erased(stage):
+    stage.script["A"], charged = [tool_call("charge", card=CARD), "done"], []
+    hook = Hook("pre_tool_call", lambda context: {"card": mask(context.tool_input["card"])})
+    stage.crew(stage.task("A", tools=[charger(charged)]), hooks=[hook]).kickoff()
+    assert charged == ["****"] and not on_disk(CARD)
+
+
+def test_a_replay_does_not_repeat_a_call_whose_arguments_were_redacted(stage):
+    stage.script["A"], charged = [tool_call("charge", card=CARD), f"I charged {CARD}."] * 2, []
+    crew = stage.crew(stage.task("A", tools=[charger(charged)], guardrail=redact))
+    crew.kickoff()
+    crew.replay("A")
+    assert charged == [CARD] and not on_disk(CARD)
+
+
+@pytest.mark.parametrize("human_input", [False, True])
+def test_redacting_words_that_the_description_has_too_is_no_edit_of_the_task(stage, human_input):
+    stage.script.update(A=f"{CARD} is valid.", B=[ModelError("down"), "fine"])
+    task = stage.task("A", f"Check {CARD}.", guardrail=redact, human_input=human_input)
+    crew = stage.crew(task, "B", human_handler=lambda _: next(answers))
+    answers = iter([None, True])
+    for stop in [RunPaused] * human_input + [ModelError]:
+        with pytest.raises(stop):
+            crew.kickoff(run_id="r")
+    assert crew.kickoff(run_id="r").raw == "fine" and stage.count("A") == 1 and not on_disk(CARD)
+    task.description += " Twice."
+    with pytest.raises(CrewChangedError):
+        crew.kickoff(run_id="r")
+
+
+@pytest.mark.parametrize("options", [{"human_input": True}, {"guardrails": [reject("It")], "guardrail_max_retries": 0}])
+def test_it_goes_from_the_tool_results_of_a_task_that_pauses_or_is_rejected(stage, options):
+    stage.script["A"] = [tool_call("look"), f"It is {CARD}"]
+    with pytest.raises((RunPaused, GuardrailError)):
+        stage.crew(stage.task("A", tools=[tool("look")(lambda: CARD)], guardrail=redact, **options)).kickoff()
+    assert not on_disk(CARD)
+
+
+def test_an_address_is_erased_though_each_of_its_words_is_kept(stage):
+    stage.script["A"] = [tool_call("look"), "Ada, of example.com, is at ada@example.com"]
+    look = tool("look")(lambda: "ada@example.com")
+    task = stage.task("A", tools=[look], guardrail=lambda output: (True, output.raw.replace("ada@example.com", "*")))
+    stage.crew(task).kickoff()
+    assert not on_disk("ada@example.com")
+
+
+def test_memory_keeps_an_output_as_the_output_hook_left_it(stage):
+    stage.script["A"] = [f"The card is {CARD}.", "The same."]
+    hook = Hook("output", lambda context: edit_output(context.output))
+    crew = stage.crew(stage.task("A", "Which card?"), hooks=[hook], memory=True)
+    crew.kickoff()
+    crew.kickoff()
+    assert "The card is ****." in stage.prompt("A") and not on_disk(CARD)
+
+
+class Login(BaseModel):
+    user: str = "ada"
+    password: str = Field(KEY, exclude=True)
+
+
+@dataclass(frozen=True)
+class Session:
+    login: Login
+
+
+@pydantic.dataclasses.dataclass
+class Badge:
+    user: str = "ada"
+    password: str = Field(KEY, exclude=True)
+
+
+class Visit(BaseModel):
+    session: Session
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        Session(Login()),
+        Badge(),
+        Visit(session=Session(Login())),
+        namedtuple("Pair", "login")(Login()),
+        OrderedDict(login=Login()),
+        deque([Login()]),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_hidden_field_stays_hidden_whatever_holds_it(stage, value):
+    stage.crew(stage.task("A", "{value}")).kickoff({"value": value}, run_id="r", metadata={"value": value})
+    assert "ada" in stage.prompt("A") and KEY not in stage.prompt("A") and not on_disk(KEY)
+
+
+def test_a_secret_is_taken_out_of_a_status_line_that_a_tool_returns(stage, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", KEY)
+    stage.script["A"] = [tool_call("look"), "done"]
+    stage.crew(stage.task("A", tools=[tool("look")(lambda: f"HTTP 429 for ?key={KEY}")])).kickoff()
+    assert stage.results("A") == ["HTTP 429 for ?key=***"]

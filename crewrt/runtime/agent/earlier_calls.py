@@ -95,5 +95,7 @@ def _calls_in(tree: Tree, task_id: str | None) -> Iterator[EarlierCall]:
 
 def _key_at(tree: Tree, place: ToolPlace) -> str:
     entry = tree[place]
+    if entry.key:
+        return entry.key
     arguments = history.tool_call_at(tree, place).arguments if entry.arguments is None else entry.arguments
     return key_of(entry.tool, arguments)

@@ -136,7 +136,9 @@ async def _pass_hooks(conversation: Conversation, place: TurnPlace, entry: Model
         raise
     before, entry.text, entry.state = entry.text, as_text(text), State.DONE
     run.journal.put(place, entry)
-    erase_removed(run, place, before, entry.text)
+    fragments = erase_removed(run, place, before, entry.text)
+    if entry.calls and conversation.task:
+        conversation.task.note_removed(fragments)
 
 
 def _is_shown(conversation: Conversation) -> bool:

@@ -19,7 +19,7 @@ from crewrt.run import questions
 from crewrt.run.acting import act
 from crewrt.run.hooks import hooked, intercept
 from crewrt.run.listening import emit, emit_failure
-from crewrt.run.redacting import erase_removed
+from crewrt.run.redacting import erase_removed, removed
 from crewrt.run.run import UserCall
 from crewrt.run.step import begin, step
 from crewrt.run.user_code import call_at
@@ -121,6 +121,8 @@ class ToolInvocation:
             keywords = _parse(tool, self.arguments)
             if self.arguments != (self.call.arguments or {}):
                 self.entry.arguments = to_jsonable_python(self.arguments, fallback=str)
+                if conversation.task:
+                    conversation.task.note_removed(removed(str(self.call.arguments), str(self.arguments)))
         caching = conversation.agent.definition.cache
         if caching is None:
             caching = crew.definition.cache
@@ -168,6 +170,8 @@ class ToolInvocation:
         if not again:
             ledger.uses[tool.name, entry.namesake] += 1
         entry.ran, entry.start = True, time.time()
+        if not tool.idempotent:
+            entry.key = earlier_calls.key_of(tool.name, self.arguments)
         if self._is_repeat:
             earlier_calls.note_made(self.conversation, tool.name, self.arguments)
         try:

@@ -14,7 +14,10 @@ from crewrt.text import as_text
 
 MAX_RESULT = 100_000
 _MARKER_ROOM = 60  # so that a cached result, which is cut already, is not cut again
-_TELLS_OF_ERROR = re.compile("error|exception|fail|traceback|unable|could not|cannot|denied|forbidden|unauthori")
+_TELLS_OF_ERROR = re.compile(
+    r"error|exception|fail|traceback|unable|could not|cannot|denied|forbidden|unauthori|invalid|refused|timed? ?out"
+    r"|\b[45]\d\d\b"
+)
 
 
 def as_result(value: Any) -> str:

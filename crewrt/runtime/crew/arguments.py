@@ -99,7 +99,7 @@ def compare(journal: Journal, given: Given, *, omissions: bool) -> dict[Place[En
     def differ(now: Inputs, then: Inputs) -> bool:
         return not (omissions and now is None) and _canonical(now) != _canonical(then)
 
-    other_objects = bool(new.objects and recorded.objects) and new.objects != recorded.objects
+    other_objects = bool(new.objects and recorded.objects) and given.inputs.has_other_objects(recorded.objects or [])
     other_inputs = other_objects or differ(new.inputs, recorded.inputs)
     if other_inputs and recorded.original:
         other_inputs = other_objects or recorded.original != digest(_canonical(new.inputs))

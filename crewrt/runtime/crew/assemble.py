@@ -19,7 +19,7 @@ from crewrt.run.step import note_effect, step
 from crewrt.run.user_code import call_at
 from crewrt.runtime.crew.arguments import erase_from_inputs
 from crewrt.runtime.state import CrewState
-from crewrt.runtime.task.accept import record_edit
+from crewrt.runtime.task.accept import record_edit, remember
 from crewrt.runtime.task.outputs import format_of
 from crewrt.runtime.task.typed_output import Parsed, holding, value_of
 from crewrt.text import is_blank
@@ -55,6 +55,8 @@ async def assemble(crew: CrewState) -> CrewOutput:
         await step(run, places.RESULT, partial(call_back, number, callback), is_current=partial(includes, number))
     if hooked(run, InterceptionPoint.OUTPUT):
         await step(run, places.RESULT, pass_hooks, is_current=lambda edit: edit.tasks == task_count and edit.hooked)
+        for task in crew.tasks:
+            remember(crew, task)
     if crew.redacted_inputs:
         erase_from_inputs(run, crew.redacted_inputs)
     return result

@@ -7,7 +7,7 @@ from crewrt.journal.entries import Accepted, ToolRun
 from crewrt.journal.places import digest
 from crewrt.journal.reader import Tree
 from crewrt.runtime.state import CrewState, TaskState
-from crewrt.runtime.task.briefing import file_hashes, outline
+from crewrt.runtime.task.briefing import file_hashes, has_outline, outline
 from crewrt.runtime.task.fingerprints import has_new
 from crewrt.runtime.task.typed_output import still_fits
 from crewrt.text import as_text
@@ -31,11 +31,11 @@ def check_edits(crew: CrewState) -> None:
         if not (accepted.skipped or still_fits(accepted, tree[task.place.start], task.definition)):
             _refuse(task.id, "has had its output model changed", "Undo the edit, or replay from that task.")
         change = _change(tree, task, accepted)
-        if change and accepted.kept_for != (edited := _digest_of(task)):
+        if change and not _was_kept(task, accepted):
             if not keeps:
                 _refuse(task.id, change)
             if not run.finished:
-                accepted.kept_for = edited
+                accepted.kept_for, accepted.kept_guardrails = _digest_of(task), task.fingerprints
                 run.journal.put(task.place.output, accepted)
     present = {task.place for task in crew.tasks}
     for place in () if keeps else tree.tasks():
@@ -48,9 +48,9 @@ def _change(tree: Tree, task: TaskState, accepted: Accepted) -> str | None:
     """What has happened to a finished task since it was recorded."""
     start, given = tree[task.place.start], tree.get(task.place.inputs)
     recorded = dict(start.outline)
-    for part, value in outline(task).items():
-        if recorded[part] != value:
-            return f"has had its {part} changed"
+    if not has_outline(start, task):
+        part = next(part for part, value in outline(task).items() if recorded[part] != value)
+        return f"has had its {part} changed"
     if accepted.skipped:
         return None
     if task.checks > start.checks:
@@ -62,8 +62,13 @@ def _change(tree: Tree, task: TaskState, accepted: Accepted) -> str | None:
     return None
 
 
+def _was_kept(task: TaskState, accepted: Accepted) -> bool:
+    """Whether the user has already said to keep the output for this very edit."""
+    return accepted.kept_for == _digest_of(task) and not has_new(task.fingerprints, accepted.kept_guardrails)
+
+
 def _digest_of(task: TaskState) -> str:
-    return digest(outline(task), task.checks, task.fingerprints, file_hashes(task.files))
+    return digest(outline(task), task.checks, file_hashes(task.files))
 
 
 def _refuse(task_id: str, change: str, advice: str = _WAYS_ON) -> NoReturn:

@@ -2,14 +2,20 @@
 
 import math
 from base64 import b64decode, b64encode
+from collections import Counter, deque
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import fields, is_dataclass
+from enum import Enum
 from hashlib import sha256
+from operator import is_
+from pathlib import PurePath
 from types import SimpleNamespace
 from typing import Any
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from crewrt.concurrency import in_thread
 from crewrt.documents.files import File
@@ -30,7 +36,7 @@ _ITEM_SIZE = 32  # so that at most two million values pass, however short they a
 class PlainInputs:
     """`data` is the inputs as JSON. Each file in them is a reference, which `read_files` completes."""
 
-    __slots__ = ("_left", "_opaque", "_whole", "data", "files", "given", "hides_fields")
+    __slots__ = ("_left", "_opaque", "_spelt_out", "_whole", "data", "files", "given", "hides_fields")
 
     def __init__(self, inputs: Mapping[str, Any] | None, what: str = "inputs", *, whole: bool = False) -> None:
         """`whole` keeps the fields that pydantic models hide. That is only for comparing, never for recording."""
@@ -39,6 +45,7 @@ class PlainInputs:
         self.given, self._whole, self.hides_fields = inputs, whole, False
         self._left = MAX_SIZE
         self._opaque: list[tuple[str, Any]] = []
+        self._spelt_out: list[str] = []
         self.files: list[tuple[FileReference, File]] = []
         self.data = None if inputs is None else {as_text(k): self._value(v, as_text(k), 0) for k, v in inputs.items()}
 
@@ -64,21 +71,32 @@ class PlainInputs:
             self.hides_fields |= bool(hidden)
             value = {field: item for field, item in value if field not in hidden}
         elif is_dataclass(value) and not isinstance(value, type):
-            self._opaque += [(name, getattr(value, field.name, None)) for field in fields(value) if not field.repr]
-            value = {field.name: getattr(value, field.name) for field in fields(value) if field.repr}
+            hidden = set() if self._whole else _hidden_fields(value)
+            self.hides_fields |= bool(hidden)
+            hidden.update(field.name for field in fields(value) if not field.repr)
+            self._opaque += [(name, getattr(value, field, None)) for field in hidden]
+            value = {field.name: getattr(value, field.name) for field in fields(value) if field.name not in hidden}
         if isinstance(value, Mapping):
             return {as_text(key): self._value(item, name, depth + 1) for key, item in value.items()}
         if isinstance(value, list | tuple | set | frozenset):
             items = [self._value(item, name, depth + 1) for item in value]
             return items if isinstance(value, list | tuple) else sorted(items, key=str)
         self._opaque.append((name, value))
-        text = as_text(value)
+        text = as_text(shown(value, depth))
+        if isinstance(value, PurePath | Enum):
+            self._spelt_out.append(name)
         # An address differs from process to process, and must not make the same inputs look like others.
         return self._value(text.replace(f" at {id(value):#x}", ""), name, depth)
 
     def objects(self) -> list[list[str]]:
         """Fingerprints of the values that `data` has only as text, which may be the same for different ones."""
         return sorted([name, _fingerprint(value)] for name, value in self._opaque)
+
+    def has_other_objects(self, recorded: list[list[str]]) -> bool:
+        """Paths and enums are left to their text, which says it all. Each Python pickles them in its own way."""
+        counts = Counter(name for name, _ in self._opaque)
+        names = set(counts - Counter(self._spelt_out))
+        return [each for each in self.objects() if each[0] in names] != [each for each in recorded if each[0] in names]
 
     def contents(self) -> list[list[str]]:
         """Fingerprints of the files that can be read. This blocks."""
@@ -109,31 +127,60 @@ class PlainInputs:
         return [reference for reference, _ in self.files]
 
 
-def shown(value: Any) -> Any:
-    """An input as a prompt may print it: without the fields that a pydantic model in it excludes."""
-    if type(value) in (list, tuple):
-        return type(value)(map(shown, value))
-    if type(value) is dict:
-        return {key: shown(item) for key, item in value.items()}
-    if not isinstance(value, BaseModel) or type(value).__str__ is not BaseModel.__str__:
+def shown(value: Any, depth: int = 0) -> Any:
+    """An input as a prompt may print it: without the fields that a pydantic model or dataclass in it excludes."""
+    if isinstance(value, str) or depth > MAX_DEPTH:
         return value
-    hidden, clone = _hidden_fields(value), value.model_copy()
-    for name, item in vars(value).items():
-        is_printed = name in hidden and type(value).model_fields[name].repr
-        vars(clone)[name] = HIDDEN if is_printed else shown(item)
+    if isinstance(value, list | tuple | deque | set | frozenset):
+        items = [shown(item, depth + 1) for item in value]
+        if all(map(is_, items, value)):
+            return value
+        return getattr(value, "_make", type(value))(items)  # a named tuple has the former
+    if isinstance(value, Mapping):
+        changed = {key: new for key, item in value.items() if (new := shown(item, depth + 1)) is not item}
+        return {**value, **changed} if changed else value
+    if isinstance(value, BaseModel):
+        if type(value).__str__ is not BaseModel.__str__:
+            return value
+        parts = dict(value)
+    elif is_dataclass(value) and not isinstance(value, type):
+        parts = {field.name: getattr(value, field.name) for field in fields(value) if field.repr}
+    else:
+        return value
+    changed = {name: new for name, item in parts.items() if (new := shown(item, depth + 1)) is not item}
+    changed.update((name, HIDDEN) for name, field in _declared(value).items() if field.exclude and field.repr)
+    if not changed:
+        return value
+    if isinstance(value, BaseModel):
+        return value.model_copy(update=changed)
+    clone = copy(value)
+    for name, item in changed.items():
+        object.__setattr__(clone, name, item)  # it may be frozen
     return clone
 
 
-def _hidden_fields(model: BaseModel) -> set[str]:
-    return {name for name, field in type(model).model_fields.items() if field.exclude or not field.repr}
+def _declared(value: object) -> dict[str, FieldInfo]:
+    """The fields of a pydantic model or a pydantic dataclass."""
+    return getattr(type(value), "__pydantic_fields__", {})
+
+
+def _hidden_fields(value: Any) -> set[str]:
+    return {name for name, field in _declared(value).items() if field.exclude or not field.repr}
 
 
 def _fingerprint(value: Any, depth: int = 0) -> str:
     """A hash of the value's state. The pickle is never kept, and what has none, such as a socket, does not count."""
     import pickle
 
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, part: Any) -> list[str] | None:
+            """A set of texts has another order in each process."""
+            if type(part) in (set, frozenset) and len(part) > 1 and not all(type(item) is int for item in part):
+                return sorted(_fingerprint(item, depth + 1) for item in part) if depth < 3 else []
+            return None
+
     hashed = sha256()
-    pickler = pickle.Pickler(SimpleNamespace(write=hashed.update), 5)
+    pickler = Pickler(SimpleNamespace(write=hashed.update), 5)
     pickler.fast = True  # else equal values pickle differently, by which of their parts are one object
     try:
         pickler.dump(value)

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from crewrt.hooks import InterceptionPoint
 from crewrt.journal.entries import Accepted, Effect
 from crewrt.journal.places import EffectName
 from crewrt.outputs import TaskOutput
 from crewrt.run import chunks
+from crewrt.run.hooks import hooked
 from crewrt.run.run import Run
 from crewrt.run.step import note_effect, step
 from crewrt.run.user_code import call_at
@@ -30,10 +32,17 @@ async def accept(crew: CrewState, task: TaskState, entry: Accepted, output: Task
         return
     for name, effect in _effects(crew, task).items():
         await step(crew.run, task.place.effect(name), partial(_apply, crew, task, entry, output, name, effect))
-    if crew.memory:  # after the callbacks, which may have removed something
+    if crew.memory and not hooked(crew.run, InterceptionPoint.OUTPUT):
+        remember(crew, task)
+
+
+def remember(crew: CrewState, task: TaskState) -> None:
+    """Save a task's output to memory. Call it after the callbacks and hooks that may remove something."""
+    entry = crew.run.journal.tree[task.place.output]
+    if crew.memory and not (entry.skipped or entry.reused):
         # Under a manager, the task's own agent remembers it too.
         agents = [agent for agent in (task.agent.definition, task.definition.agent) if agent]
-        crew.memory.save(task.place.effect("memory"), task.origin, agents, task.description, output.raw)
+        crew.memory.save(task.place.effect("memory"), task.origin, agents, task.description, task.text)
 
 
 async def _stream(crew: CrewState, task: TaskState, entry: Accepted, draft: Draft | None) -> None:

@@ -23,7 +23,7 @@ from crewrt.runtime.task.context import context_of
 from crewrt.runtime.task.fingerprints import has_new
 from crewrt.runtime.task.guardrails import review
 from crewrt.runtime.task.outputs import new_output
-from crewrt.runtime.task.redacting import erase_draft
+from crewrt.runtime.task.redacting import erase_draft, erase_elsewhere
 from crewrt.runtime.task.typed_output import Parsed, holding, output_model, value_of
 
 DEFAULT_RETRIES = 3
@@ -58,7 +58,11 @@ async def _attempt_until_accepted(
         draft = await converse(conversation)
         output, verdict, recorded = await _check(conversation, task, draft)
         if verdict.reason is None:
-            verdict, recorded = await _approval(conversation, task, output) or verdict, False
+            try:
+                verdict, recorded = await _approval(conversation, task, output) or verdict, False
+            except BaseException:  # after a pause, nothing would know what had been removed
+                erase_elsewhere(crew.run, task, output.raw)
+                raise
         if verdict.reason is None:
             return output, draft
         await retract(crew.run, task.origin, attempt, draft.call_ids)
@@ -68,6 +72,7 @@ async def _attempt_until_accepted(
             if retries.runs_out(recorded):
                 break
         conversation.messages.append(prompts.user(prompts.REJECTED.format(verdict.reason)))
+    erase_elsewhere(crew.run, task, output.raw)
     kind = OutputFormatError if verdict.by == "format" else GuardrailError
     listed = "".join(f"\n{number}. {reason}" for number, reason in enumerate(reasons, 1))
     advice = "Resume the run for more, after editing the task if need be."

@@ -33,6 +33,12 @@ def outline(task: TaskState) -> Outline:
     }
 
 
+def has_outline(start: TaskStart, task: TaskState) -> bool:
+    """Whether the task was begun with the text, agent and context that it has now."""
+    now = outline(task)
+    return start.outline == now or (start.original is not None and start.original == places.digest(now))
+
+
 def start_entry(task: TaskState, notes: list[str], first_attempt: int = 0) -> TaskStart:
     start = TaskStart(
         outline=outline(task),
@@ -67,7 +73,7 @@ async def start_task(crew: CrewState, task: TaskState, tools: Sequence[ToolSetti
 
     def is_current(start: TaskStart) -> bool:
         has_same_files = start.files in (None, file_hashes(task.files))
-        return start.outline == outline(task) and has_same_files and not has_new_schema(task.definition, start)
+        return has_outline(start, task) and has_same_files and not has_new_schema(task.definition, start)
 
     start, _ = await step(crew.run, place.start, work, is_current=is_current)
     if (start.checks, start.guardrails) != (task.checks, task.fingerprints):

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Sequence
 from enum import Enum
 from functools import lru_cache, partial
+from itertools import pairwise
 from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 
@@ -21,12 +22,15 @@ from crewrt.secrets import is_secret_name
 _PYTHON = sys.implementation.cache_tag
 _DEPTH = 4
 _LAYOUT = ("NOP", "EXTENDED_ARG")
+_MUTATORS = ("append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "discard", "clear")
 
 
 class _Code(NamedTuple):
     instructions: str
     read: list[str]
-    """The names that it uses, less those that it assigns to, which are state and not settings."""
+    """The names that it uses, less those in `changed`."""
+    changed: frozenset[str]
+    """The names that it assigns to or whose contents it changes, which are state and not settings."""
 
 
 def fingerprint(check: Check) -> str:
@@ -64,11 +68,20 @@ def _describe(function: Any, depth: int) -> Any:
         if name in cells:
             used[name] = _contents(cells[name])
         elif name in getattr(owner, "__dict__", ()):
-            used[name] = vars(owner)[name]
+            if not _is_state(owner, name):
+                used[name] = vars(owner)[name]
+        elif isinstance(helper := vars(type(owner)).get(name), FunctionType):
+            used[name] = partial(MethodType(helper, owner))
         elif _is_constant_or_helper(name, function):
             used[name] = function.__globals__[name]
     defaults = [_setting(function.__defaults__, depth), _settings(function.__kwdefaults__ or {}, depth)]
     return [code.instructions, defaults, _settings(used, depth)]
+
+
+def _is_state(owner: object, name: str) -> bool:
+    """Whether a method changes that attribute once the object has been built."""
+    methods = [item for kind in type(owner).__mro__ for item in vars(kind).values() if isinstance(item, FunctionType)]
+    return any(name in _read(method.__code__).changed for method in methods if "init" not in method.__name__)
 
 
 def _contents(cell: Any) -> Any:
@@ -113,11 +126,10 @@ def _setting(value: Any, depth: int) -> Any:
 @lru_cache(maxsize=1024)
 def _read(code: CodeType) -> _Code:
     instructions: list[Any] = []
-    read, assigned = set[str](), set[str]()
-    for each in dis.get_instructions(code):
+    steps = [step for step in dis.get_instructions(code) if step.opname not in _LAYOUT]
+    read, assigned = set[str](), _mutated(steps)
+    for each in steps:
         argument = each.argval
-        if each.opname in _LAYOUT:
-            continue
         if each.opcode in dis.hasconst:
             argument = code.co_consts[each.arg or 0]
         if isinstance(argument, CodeType):
@@ -131,4 +143,17 @@ def _read(code: CodeType) -> _Code:
         elif each.opcode not in dis.hasconst:
             argument = each.arg
         instructions.append((each.opname, _setting(argument, _DEPTH)))
-    return _Code(digest(instructions), sorted(read - assigned))
+    return _Code(digest(instructions), sorted(read - assigned), frozenset(assigned))
+
+
+def _mutated(steps: Sequence[dis.Instruction]) -> set[str]:
+    """The names in `name.append(...)` and its like, and in `name[key] = ...`."""
+    names = {
+        str(step.argval) for step, then in pairwise(steps) if then.opcode in dis.hasname and then.argval in _MUTATORS
+    }
+    targets = {_start(step) for step in steps if step.opname == "STORE_SUBSCR"}
+    return names | {str(step.argval) for step in steps if step.opcode in dis.hasname and _start(step) in targets}
+
+
+def _start(step: dis.Instruction) -> tuple[int | None, int | None] | None:
+    return step.positions and (step.positions.lineno, step.positions.col_offset)

@@ -11,13 +11,13 @@ from crewrt.runtime.state import TaskState
 def erase_draft(run: Run, task: TaskState, attempt: ConversationPlace, before: str, after: str) -> None:
     """Put `after` in the place of an attempt's answer, if it lacks anything that the answer had."""
     if fragments := removed(before, after):
-        task.removed = [*task.removed, *fragments]
+        task.note_removed(fragments)
         parts = _answer_places(run.journal.tree, attempt)
         overwrite(run, [(place, after if place == parts[-1] else "") for place in parts])
 
 
 def erase_elsewhere(run: Run, task: TaskState, kept: str) -> None:
-    """Once the task has its output, erase what was removed from its tool results, judges and children too."""
+    """Erase what was removed from the task's tool calls, judges and children too. None of them may be unfinished."""
     if task.removed:
         erase(run, task.place, task.removed, kept)
         task.removed = ()
