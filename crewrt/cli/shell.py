@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from crewrt.cli.options import find_store
+from crewrt.cli.visited import visited_from
 from crewrt.errors import DefinitionError
 from crewrt.store import is_postgres, locate
 
@@ -57,8 +58,9 @@ class Shell:
         return self.command(verb, f"--run={run_id}" if run_id.startswith("-") else run_id, *more, *where)
 
     def finds(self, store: str) -> bool:
-        """Whether a command with no --store would use the store at that location."""
-        return store == self._usual_store
+        """Whether a command with no --store would find a run in the store at that location."""
+        usual = self._usual_store
+        return usual is not None and (store == usual or store in visited_from(usual))
 
     def near(self, path: str) -> str:
         """`path` from the shell's folder, if it is inside that."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from crewrt.cli.options import find_store
 from crewrt.errors import RunNotFoundError
 from crewrt.store import Store, open_store
-from crewrt.store.location import make_folder
+from crewrt.store.location import DEFAULT, make_folder
 
 _LIST = "visited"
 
@@ -16,7 +16,7 @@ _LIST = "visited"
 def note_visit(usual: str, other: str) -> None:
     """List the store `other` beside the `usual` one. Where that cannot be done, --store still finds it."""
     with suppress(OSError, UnicodeError):
-        if other not in _listed(usual):
+        if other not in visited_from(usual):
             make_folder(Path(usual).parent)
             with Path(usual).with_name(_LIST).open("a", encoding="utf-8") as file:
                 print(other, file=file)
@@ -27,7 +27,7 @@ def find_stores(setting: str | None) -> list[Store]:
     usual = find_store(setting)
     if setting or os.environ.get("CREWRT_STORE"):
         return [usual]
-    return [usual, *(open_store(other) for other in _listed(usual.location) if os.path.isfile(other))]
+    return [usual, *(open_store(other) for other in visited_from(usual.location) if os.path.isfile(other))]
 
 
 def find_store_of(run_id: str | None, setting: str | None) -> Store:
@@ -47,7 +47,9 @@ def find_store_of(run_id: str | None, setting: str | None) -> Store:
     return max(stores, key=lambda store: asyncio.run(time_in(store)))
 
 
-def _listed(usual: str) -> list[str]:
+def visited_from(usual: str) -> list[str]:
+    if not usual.endswith(DEFAULT):
+        return []
     try:
         return Path(usual).with_name(_LIST).read_text("utf-8").splitlines()
     except (OSError, UnicodeError):

@@ -65,13 +65,13 @@ def test_an_ordinary_prompt_is_built_again_and_not_stored():
 
 
 def test_what_hooks_changed_in_a_prompt_is_stored_once():
-    delegate = tool_call("delegate_work_to_coworker", task="Do <W> with 4111", coworker="Worker A")
+    delegate = tool_call("delegate_work_to_coworker", task="Do <W>", coworker="Worker A")
     stage = Stage(B=[tool_call("look", word="a"), delegate, "done"])
     hooks = [
         Hook(InterceptionPoint.PRE_MODEL_CALL, lambda it: [{"role": "system", "content": "Be lawful."}, *it.messages]),
         Hook(
             InterceptionPoint.PRE_TOOL_CALL,
-            lambda it: {**it.tool_input, "task": "Do <W>"},
+            lambda it: {**it.tool_input, "task": "Do <W> by noon"},
             tools=[delegate.tool_calls[0].name],
         ),
     ]
@@ -80,7 +80,7 @@ def test_what_hooks_changed_in_a_prompt_is_stored_once():
     found = assert_prompts_are_as_sent(stage)
     assert all(call.sent == [{"role": "system", "content": "Be lawful."}] for call in found.calls)
     assert b"".join(data for _, data in stored()).count(b"Be lawful.") == 1
-    assert "4111" not in str(found.tasks[1].attempts[0].calls[1].tools[0].delegation.prompt)
+    assert "by noon" in str(found.tasks[1].attempts[0].calls[1].tools[0].delegation.prompt)
 
 
 def test_the_prompts_of_judges_planners_summaries_children_and_direct_calls_can_be_read():
