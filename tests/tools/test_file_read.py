@@ -151,3 +151,10 @@ def test_keys_and_credentials_are_refused_by_name_or_content(name, text):
 def test_files_that_only_speak_of_keys_are_read(name):
     Path(name).write_text("A key starts with `-----BEGIN PRIVATE KEY-----`.")
     assert read(name).startswith("A key")
+
+
+@pytest.mark.parametrize("name", ["env.production", "shop.env.local"])
+def test_an_env_file_for_one_stage_is_refused(name):
+    Path(name).write_text("TOKEN=abc")
+    with pytest.raises(ToolError, match="credentials"):
+        FileReadTool().run(file_path=name)

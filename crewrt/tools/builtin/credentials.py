@@ -10,6 +10,7 @@ _NAMES = re.compile(
         | .*\.(key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|tfstate|tfvars|kubeconfig)
         | (.*[._-])?(credentials?|secrets?|service[_-]?account([._-].*)?)\.(json|ya?ml|toml|ini|cfg|conf)
         | client_secret.*\.json | token\.json | .*accesskeys\.csv
+        | (.*\.)?env\.(local|dev|development|prod|production|staging|test)
     )(\.(bak|backup|old|orig)|~)?""",
     re.VERBOSE,
 )
