@@ -147,7 +147,7 @@ class Asked(Entry, kind="question"):
 
 
 class Effect(Entry, kind="effect"):
-    """A callback, an output file or a memory save is done."""
+    """A callback, an output file or a memory save."""
 
 
 FileReference = TypedDict("FileReference", {"name": str, "type": NotRequired[str], "$file": NotRequired[str]})

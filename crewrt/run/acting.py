@@ -16,8 +16,11 @@ from crewrt.run.run import Phase, Run, UserCall
 from crewrt.run.user_code import within
 
 T = TypeVar("T")
-ToEntry = Callable[[Any, Exception | None], Entry]
-"""Makes a step's entry from what its code returned, or else raised. It may be called in any thread."""
+ToEntry = Callable[[Any, Exception | None], Entry | None]
+"""Makes a step's entry from what its code returned, or else raised. None leaves the step as interrupted.
+
+It may be called in any thread.
+"""
 
 
 async def act(call: UserCall, work: Callable[[], Awaitable[T]], to_entry: ToEntry, *, safe_to_repeat: bool) -> T:

@@ -8,7 +8,18 @@ from crewrt import events
 from crewrt.definitions.crew import CrewDefinition
 from crewrt.errors import CrewChangedError, ToolError
 from crewrt.journal import places
-from crewrt.journal.entries import Accepted, Charge, Child, Entry, Kickoff, ModelReply, State, TaskStart, ToolRun
+from crewrt.journal.entries import (
+    Accepted,
+    Charge,
+    Child,
+    Effect,
+    Entry,
+    Kickoff,
+    ModelReply,
+    State,
+    TaskStart,
+    ToolRun,
+)
 from crewrt.journal.places import ChildPlace, Place, TaskPlace, ToolPlace
 from crewrt.journal.reader import Tree
 from crewrt.outputs import CrewOutput, TaskOutput
@@ -119,8 +130,8 @@ class _RecordedCrew:
         if not (self.crew and (task := self.tasks.get(place.task.task_id))):
             return True
         if self.crew.task_callback and self.crew.task_callback != task.callback:
-            return place.task.effect("task_callback") in self.tree
-        return not task.callback or place.task.effect("callback") in self.tree
+            return _is_done(self.tree.get(place.task.effect("task_callback")))
+        return not task.callback or _is_done(self.tree.get(place.task.effect("callback")))
 
     def happenings(self, place: Place[Entry], entry: Entry, settled: bool) -> Iterator[Happening]:
         prepared, task = self.tree.get(places.PREPARED), place.task
@@ -189,3 +200,7 @@ class _RecordedCrew:
                 "has it. Use the same version of the crew as the workers."
             )
         return recorded_output(self.tree, place, task, self.charges.get(place.task_id, []))
+
+
+def _is_done(effect: Effect | None) -> bool:
+    return effect is not None and effect.state is State.DONE

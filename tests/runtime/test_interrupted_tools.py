@@ -240,3 +240,35 @@ def test_the_disk_is_waited_for_before_an_unsafe_call_and_after_an_answer(stage,
     crew.human_handler = lambda question: True
     crew.kickoff()
     assert order == ["disk"] * waits + ["ada"]
+
+
+@pytest.mark.parametrize("edits", [False, True])
+async def test_a_sync_callback_that_ends_after_a_cancellation_runs_again_only_to_make_its_edit(stage, edits):
+    card = Card()
+
+    def callback(output):
+        card.tool()
+        if edits:
+            output.raw = "edited"
+
+    crew = stage.crew(stage.task("A", callback=callback))
+    await cancel_during(crew, card)
+    card.release.set()
+    await settled()
+    result = await crew.akickoff(run_id="r")
+    assert (result.raw, card.charges) == (("edited", 2) if edits else ("out-A", 1))
+
+
+def test_a_replay_knows_a_call_whose_defaults_are_spelt_out(stage):
+    sent = []
+
+    def send(to: str, urgent: bool = False, copy: str | None = None):
+        sent.append(urgent)
+
+    calls = [{}, {"urgent": False, "copy": None}, {"urgent": True}]
+    stage.script["A"] = [reply for more in calls for reply in (tool_call("send", to="ada", **more), "done")]
+    crew = stage.crew(stage.task("A", tools=[send]))
+    crew.kickoff()
+    crew.replay("A")
+    crew.replay("A")
+    assert sent == [False, True]

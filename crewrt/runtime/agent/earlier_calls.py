@@ -12,10 +12,21 @@ from crewrt.run.children import Children
 from crewrt.run.run import Run
 from crewrt.runtime.agent import history, prompts
 from crewrt.runtime.agent.conversation import Conversation
+from crewrt.tools import BaseTool
 
 
 def key_of(tool_name: str, arguments: Any) -> str:
     return digest(tool_name, json.dumps(arguments or {}, sort_keys=True, default=str))
+
+
+def call_key(tool: BaseTool, arguments: Any) -> str:
+    """The same whether or not the model spells out an argument's default."""
+    declared = tool.spec.parameters.get("properties", {})
+    given = dict(arguments or {})
+    for name, value in list(given.items()):
+        if isinstance(schema := declared.get(name), dict) and value == schema.get("default"):
+            del given[name]
+    return key_of(tool.name, given)
 
 
 def carry_over(old: Tree, reused_tasks: Collection[str]) -> dict[Place[EarlierCall], EarlierCall]:
@@ -26,11 +37,12 @@ def carry_over(old: Tree, reused_tasks: Collection[str]) -> dict[Place[EarlierCa
     return {places.earlier_call(number): call for number, call in enumerate(calls)}
 
 
-def take_earlier(run: Run, tool_name: str, arguments: Any) -> EarlierCall | None:
+def take_earlier(run: Run, tool: BaseTool, arguments: Any) -> EarlierCall | None:
     """The first such call, not yet taken, that this run or one above it was told of as a replay."""
     for each in run.lineage():
         if places.earlier_call(0) in each.journal.tree:
-            offered = each.state_of(_offered).get(key_of(tool_name, arguments))
+            by_key = each.state_of(_offered)
+            offered = by_key.get(call_key(tool, arguments)) or by_key.get(key_of(tool.name, arguments))  # as in 0.1.0
             if offered:
                 place = offered.pop(0)
                 call = each.journal.tree[place]
@@ -39,18 +51,20 @@ def take_earlier(run: Run, tool_name: str, arguments: Any) -> EarlierCall | None
     return None
 
 
-def may_have_been_made(conversation: Conversation, tool_name: str, arguments: Any) -> bool:
+def may_have_been_made(conversation: Conversation, tool: BaseTool, arguments: Any) -> bool:
     """Whether the latest such call in this task was interrupted, so that nobody knows if it took effect."""
     run = conversation.run
     if not (run.resumed and (interrupted := run.state_of(_interrupted))):
         return False
-    place = interrupted.get((conversation.origin.task_id, key_of(tool_name, arguments)))
+    task = conversation.origin.task_id
+    place = interrupted.get((task, call_key(tool, arguments))) or interrupted.get((task, key_of(tool.name, arguments)))
     return place is not None and _is_unknown(run.journal.tree[place])  # its result may have come late
 
 
-def note_made(conversation: Conversation, tool_name: str, arguments: Any) -> None:
+def note_made(conversation: Conversation, tool: BaseTool, arguments: Any) -> None:
     if conversation.run.resumed:
-        conversation.run.state_of(_interrupted).pop((conversation.origin.task_id, key_of(tool_name, arguments)), None)
+        for key in (call_key(tool, arguments), key_of(tool.name, arguments)):
+            conversation.run.state_of(_interrupted).pop((conversation.origin.task_id, key), None)
 
 
 def _interrupted(run: Run) -> dict[tuple[str | None, str], ToolPlace]:

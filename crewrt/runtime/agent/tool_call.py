@@ -134,11 +134,11 @@ class ToolInvocation:
         self.entry.namesake = ledger.namesake(crew, tool)
         needs_approval = tool.requires_approval
         if not (tool.idempotent or self.entry.ran):
-            if earlier := earlier_calls.take_earlier(self.run, tool.name, self.arguments):
+            if earlier := earlier_calls.take_earlier(self.run, tool, self.arguments):
                 self.entry.reused, self.entry.outcome = True, earlier.outcome
                 self._was_hooked, self._cache_key = earlier.state is State.DONE, None
                 return earlier.text
-            self._is_repeat = earlier_calls.may_have_been_made(conversation, tool.name, self.arguments)
+            self._is_repeat = earlier_calls.may_have_been_made(conversation, tool, self.arguments)
             needs_approval |= self._is_repeat
         self._check_uses(tool, ledger)  # so that nobody is asked in vain
         answer = await self._ask_person() if needs_approval else questions.earlier_refusal(self.run, self.place)
@@ -171,9 +171,9 @@ class ToolInvocation:
             ledger.uses[tool.name, entry.namesake] += 1
         entry.ran, entry.start = True, time.time()
         if not tool.idempotent:
-            entry.key = earlier_calls.key_of(tool.name, self.arguments)
+            entry.key = earlier_calls.call_key(tool, self.arguments)
         if self._is_repeat:
-            earlier_calls.note_made(self.conversation, tool.name, self.arguments)
+            earlier_calls.note_made(self.conversation, tool, self.arguments)
         try:
             await begin(self.run, self.place, entry, safe_to_repeat=tool.idempotent)
         except BaseException:

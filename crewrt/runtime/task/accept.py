@@ -4,15 +4,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from crewrt.concurrency import call
 from crewrt.hooks import InterceptionPoint
 from crewrt.journal.entries import Accepted, Effect
 from crewrt.journal.places import EffectName
 from crewrt.outputs import TaskOutput
 from crewrt.run import chunks
+from crewrt.run.acting import act
 from crewrt.run.hooks import hooked
-from crewrt.run.run import Run
-from crewrt.run.step import note_effect, step
-from crewrt.run.user_code import call_at
+from crewrt.run.run import Run, UserCall
+from crewrt.run.step import begin, note_effect, step
 from crewrt.runtime.agent.turn_loop import Draft
 from crewrt.runtime.state import CrewState, TaskState
 from crewrt.runtime.task.redacting import erase_draft, erase_elsewhere
@@ -74,10 +75,16 @@ def _effects(crew: CrewState, task: TaskState) -> dict[EffectName, Callable[...,
 async def _apply(
     crew: CrewState, task: TaskState, entry: Accepted, output: TaskOutput, name: EffectName, effect: Callable[..., Any]
 ) -> Effect:
-    run, before = crew.run, snapshot(output)
+    run, place, before = crew.run, task.place.effect(name), snapshot(output)
+
+    def ended_late(_: object, error: Exception | None) -> Effect | None:
+        """An edit cannot be recorded once the run has stopped, so a callback that made one must run again."""
+        return Effect() if error is None and snapshot(output) == before else None
+
     if name != "output_file":
         note_effect(run)
-    await call_at(run, task.place.effect(name), task.origin, effect, output)
+    await begin(run, place, Effect(), safe_to_repeat=True)
+    await act(UserCall(run, place, task.origin), partial(call, effect, output), ended_late, safe_to_repeat=True)
     if snapshot(output) != before:  # a callback's edit stands, for later tasks and for a resumed run alike
         record_edit(run, task, holding(entry, output), before[0])
     return Effect()
