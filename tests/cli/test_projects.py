@@ -35,7 +35,7 @@ def test_new_overwrites_nothing(crewrt):
 def test_the_demo_takes_another_model(crewrt, monkeypatch):
     with serve() as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url())
-        assert crewrt("run", DEMO, "--model", "openai/other").code == 0
+        assert crewrt("run", DEMO, "--model", "openai/other", "--store", "memory").code == 0
         requests = server.stats().latest
     assert [(request["model"], "stop" in request) for request in requests] == [("other", False)] * 3
 
@@ -47,7 +47,7 @@ def test_the_tiny_model_writes_whole_sentences_on_the_topic(crewrt, target):
     if not hub.try_to_load_from_cache("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors"):
         pytest.skip("the model is not downloaded: run examples/demo.yaml once")
     crewrt("new", "fresh")
-    result = crewrt("run", target, "--json").json
+    result = crewrt("run", target, "--json", "--store", "memory").json
     assert "bees" in result["raw"].lower()
     assert all(output["raw"].strip().endswith((".", "?")) for output in result["tasks_output"])
 
