@@ -19,7 +19,7 @@ from crewrt.run import questions
 from crewrt.run.acting import act
 from crewrt.run.hooks import hooked, intercept
 from crewrt.run.listening import emit, emit_failure
-from crewrt.run.redacting import erase_removed
+from crewrt.run.redacting import erase_removed, removed
 from crewrt.run.run import UserCall
 from crewrt.run.step import begin, step
 from crewrt.run.user_code import call_at
@@ -121,6 +121,8 @@ class ToolInvocation:
             keywords = _parse(tool, self.arguments)
             if self.arguments != (self.call.arguments or {}):
                 self.entry.arguments = to_jsonable_python(self.arguments, fallback=str)
+                if conversation.task:
+                    conversation.task.note_removed(removed(str(self.call.arguments), str(self.arguments)))
         caching = conversation.agent.definition.cache
         if caching is None:
             caching = crew.definition.cache
@@ -132,11 +134,11 @@ class ToolInvocation:
         self.entry.namesake = ledger.namesake(crew, tool)
         needs_approval = tool.requires_approval
         if not (tool.idempotent or self.entry.ran):
-            if earlier := earlier_calls.take_earlier(self.run, tool.name, self.arguments):
+            if earlier := earlier_calls.take_earlier(self.run, tool, self.arguments):
                 self.entry.reused, self.entry.outcome = True, earlier.outcome
                 self._was_hooked, self._cache_key = earlier.state is State.DONE, None
                 return earlier.text
-            self._is_repeat = earlier_calls.may_have_been_made(conversation, tool.name, self.arguments)
+            self._is_repeat = earlier_calls.may_have_been_made(conversation, tool, self.arguments)
             needs_approval |= self._is_repeat
         self._check_uses(tool, ledger)  # so that nobody is asked in vain
         answer = await self._ask_person() if needs_approval else questions.earlier_refusal(self.run, self.place)
@@ -168,8 +170,10 @@ class ToolInvocation:
         if not again:
             ledger.uses[tool.name, entry.namesake] += 1
         entry.ran, entry.start = True, time.time()
+        if not tool.idempotent:
+            entry.key = earlier_calls.call_key(tool, self.arguments)
         if self._is_repeat:
-            earlier_calls.note_made(self.conversation, tool.name, self.arguments)
+            earlier_calls.note_made(self.conversation, tool, self.arguments)
         try:
             await begin(self.run, self.place, entry, safe_to_repeat=tool.idempotent)
         except BaseException:
