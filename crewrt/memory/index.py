@@ -83,11 +83,14 @@ class Index(ABC):
 
     def _add(self, db: Connection, shelf: Shelf, entry: Entry, replace: bool) -> list[tuple[int, str]]:
         # The update locks the shelf's row, in a database that has several writers.
-        [(number, used)] = db.execute(
+        key = (shelf.kind, *map(_key, shelf.owner), _key(shelf.scope))
+        db.execute(
             "INSERT INTO shelves (kind, crew, name, scope, stamp, used) VALUES (?, ?, ?, ?, ?, 0) "
-            "ON CONFLICT (kind, scope, crew, name) DO UPDATE SET used = shelves.used RETURNING id, used",
-            (shelf.kind, *map(_key, shelf.owner), _key(shelf.scope), os.urandom(8).hex()),
-        ).fetchall()
+            "ON CONFLICT (kind, scope, crew, name) DO UPDATE SET used = shelves.used",
+            (*key, os.urandom(8).hex()),
+        )
+        find = "SELECT id, used FROM shelves WHERE kind = ? AND crew = ? AND name = ? AND scope = ?"
+        [(number, used)] = db.execute(find, key).fetchall()
         refresh = "UPDATE entries SET created = ? WHERE shelf = ? AND id = ?"
         if db.execute(refresh, (entry.created, number, entry.id)).rowcount:
             return []
@@ -204,8 +207,9 @@ class Index(ABC):
             ).fetchall():
                 if len(known := from_json(text)) == len(probe) and math.dist(known, probe) < SAME_MODEL:
                     return int(number)
-            insert = "INSERT INTO spaces (name, probe) VALUES (?, ?) RETURNING id"
-            return int(db.execute(insert, (name, json.dumps(list(probe)))).fetchall()[0][0])
+            row = (name, json.dumps(list(probe)))
+            db.execute("INSERT INTO spaces (name, probe) VALUES (?, ?)", row)
+            return int(db.execute("SELECT min(id) FROM spaces WHERE name = ? AND probe = ?", row).fetchall()[0][0])
 
         return self.database.submit(find)
 

@@ -11,10 +11,7 @@ from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, batch_of, 
 from crewrt.store.database import Connection, Database
 
 _RECORD = "id, crew, scope, status, created, updated"
-_CREATE = (
-    f"INSERT INTO runs ({_RECORD}, owner, fence) VALUES (?, ?, ?, ?, ?, ?, ?, ?) "
-    "ON CONFLICT DO NOTHING RETURNING number"
-)
+CREATE_RUN = f"INSERT INTO runs ({_RECORD}, owner, fence) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 _PUT = (
     "INSERT INTO entries (run, place, data, sequence) VALUES (?, ?, ?, ?) "
     "ON CONFLICT (run, place) DO UPDATE SET data = excluded.data, sequence = excluded.sequence"
@@ -160,13 +157,19 @@ class SqlStore(Store):
         claim.record, claim.entries, claim.fence = run, [], time.time_ns()
         if first is None:
             return False
-        made = connection.execute(_CREATE, (*run, me, claim.fence)).fetchall()
-        if made:
-            claim.number = made[0][0]
-            if me:
-                self.held[run.id] = claim
-            self._put(connection, claim, first)
-        return bool(made)
+        number = self._insert_run(connection, (*run, me, claim.fence))
+        if number is None:
+            return False
+        claim.number = number
+        if me:
+            self.held[run.id] = claim
+        self._put(connection, claim, first)
+        return True
+
+    def _insert_run(self, connection: Connection, row: Sequence[object]) -> int | None:
+        """The new run's number, or None if its id is taken."""
+        made = connection.execute(f"{CREATE_RUN} RETURNING number", row).fetchall()
+        return made[0][0] if made else None
 
     def _claim(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> None:
         if self._create(connection, claim, run, first):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from crewrt.store.base import Claim, Entry, RunRecord
 from crewrt.store.database import Connection
-from crewrt.store.sql import SqlStore
+from crewrt.store.sql import CREATE_RUN, SqlStore
 from crewrt.store.sqlite_file import SqliteFile
 
 APPLICATION_ID = 0x63727731
@@ -43,6 +43,10 @@ class SqliteStore(SqlStore):
         atexit.register(self._leave)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forget)
+
+    def _insert_run(self, connection: Connection, row: Sequence[object]) -> int | None:
+        cursor = connection.execute(CREATE_RUN, row)  # SQLite has RETURNING only from 3.35
+        return cursor.lastrowid if cursor.rowcount else None
 
     def owner(self, connection: Connection) -> str:
         if self._lock is None:
