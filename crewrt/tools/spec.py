@@ -11,6 +11,7 @@ from pydantic import BaseModel, PydanticUserError
 from crewrt.errors import DefinitionError
 from crewrt.messages import ToolSpec
 from crewrt.text import as_text
+from crewrt.tools.references import gather_references
 
 _NAME_LIMIT = 64
 # Keywords whose values are schemas. Under any other, "title" is the user's data and must stay.
@@ -45,7 +46,7 @@ def wire_name(name: str) -> str:
 @lru_cache(maxsize=1024)
 def parameters(schema: type[BaseModel]) -> dict[str, Any]:
     """The JSON schema of a tool's arguments, always an object with properties."""
-    lean: dict[str, Any] = _lean(schema.model_json_schema())
+    lean: dict[str, Any] = _lean(gather_references(schema.model_json_schema()))
     # The root is a reference when a model contains itself.
     root: dict[str, Any] = {"type": "object", "properties": {}} | lean | _target(lean, lean)
     # Providers refuse a choice of shapes at the top, so its arguments are offered together. The tool checks them.

@@ -383,7 +383,7 @@ def test_a_choice_of_shapes_is_offered_as_one_set_of_arguments():
     by_place = {"properties": {"kind": {"const": "place"}, "at": {"type": "array", "items": [{"type": "number"}]}}}
     schema = {"oneOf": [by_name, {"$ref": "#/definitions/place"}], "definitions": {"place": by_place}}
     find = as_tool(SimpleNamespace(name="find", description="Find", args_schema=schema, func=lambda **given: given))
-    assert find.spec.parameters.keys() == {"type", "properties", "definitions"}
+    assert find.spec.parameters.keys() == {"type", "properties", "$defs"}
     assert find.spec.parameters["properties"] == {
         "kind": {"anyOf": [{"const": "name"}, {"const": "place"}]},
         "name": {"type": "string"},

@@ -1,5 +1,6 @@
 """One live connection to an MCP server, through the official SDK."""
 
+import json
 import os
 import re
 import tempfile
@@ -12,7 +13,7 @@ import httpx2
 from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import MCPError
+from mcp.shared.exceptions import MCPError, SessionNotFoundError
 
 from crewrt.concurrency import call, in_thread
 from crewrt.concurrency.joining import Owned
@@ -42,11 +43,14 @@ class Connection:
         self._listed: list[types.Tool] | None = None
         self._failure = "it closed the connection"
         self._settled = anyio.Event()
+        self._renewals: list[Connection] = []
         self._task = Owned(self._hold)
 
     async def close(self) -> None:
         """Disconnect, and wait until a child process has gone."""
-        await self._task.stop()
+        async with AsyncExitStack() as stack:
+            for each in (self, *self._renewals):
+                stack.push_async_callback(each._task.stop)
 
     async def tools(self) -> list[BaseTool]:
         """Wait for the server, and give those of its tools that the user chose."""
@@ -126,6 +130,7 @@ class Connection:
         url = urlsplit(server.url)
         self._secrets.update((url.password or "", url.query, url.path))
         settings = {"headers": self._fill(server.headers), "event_hooks": {"response": [note_status]}}
+        settings["auth"] = server.auth
         http = await in_thread(lambda: httpx2.AsyncClient(verify=tls_context(), timeout=None, **settings))  # type: ignore[arg-type]
         address = url._replace(fragment="").geturl()
         if isinstance(server, MCPServerSSE):
@@ -161,11 +166,34 @@ class Connection:
         tail = await in_thread(read, self._log) if self._log and not self._log.closed else ""
         return f". It printed:\n{tail}" if tail else ""
 
+    def _latest(self) -> "Connection":
+        """Earlier sessions stay open until the end, since other calls may still be waiting on them."""
+        return self._renewals[-1] if self._renewals else self
+
+    async def _send(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        """A server that has forgotten the session has not run the call, so it is sent again in a new one."""
+        for _ in range(2):
+            current = self._latest()
+            with anyio.move_on_after(self.server.connect_timeout):
+                await current._settled.wait()
+            if current._listed is None:
+                cause = current._hide(current._failure)
+            else:
+                try:
+                    return await current._client.call_tool(name, arguments)
+                except SessionNotFoundError:
+                    cause = "it does not keep its sessions"
+            if current is self._latest():  # else another call has already connected again
+                self._renewals.append(Connection(self.server))
+        raise ToolError(f"The MCP server cannot be reached: {cause}. The call did not run.")
+
     async def _call(self, name: str, arguments: dict[str, Any]) -> Any:
         unknown = "The call may or may not have taken effect."
         try:
             with anyio.fail_after(self.server.timeout):
-                result = await self._client.call_tool(name, arguments)
+                result = await self._send(name, arguments)
+        except ToolError:
+            raise
         except TimeoutError:
             raise ToolError(f"The MCP server did not answer in {self.server.timeout:g} s. {unknown}") from None
         except Exception as error:
@@ -175,7 +203,25 @@ class Connection:
         text = "\n".join(map(_as_text, result.content))
         if result.is_error:
             raise ToolError(self._hide(text) or "The tool failed, and gave no reason.")
-        return text if text or result.structured_content is None else result.structured_content
+        data = result.structured_content
+        if data is None or not text:
+            return text if data is None else data
+        return text if _is_told(data, text) else f"{text}\n{json.dumps(data, ensure_ascii=False)}"
+
+
+def _is_told(data: Any, text: str) -> bool:
+    """Whether `text` has every value in `data`, in whatever layout. It may be no more than a summary."""
+    words = set(re.findall(r"\w+", text.lower()))
+    pending = [data]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+        elif value is not None:
+            forms = (str(value), json.dumps(value, ensure_ascii=False), json.dumps(value))
+            if not any(words.issuperset(re.findall(r"\w+", form.lower())) for form in forms):
+                return False
+    return True
 
 
 def _as_text(block: Any) -> str:

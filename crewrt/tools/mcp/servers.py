@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path, PurePath
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, field_validator
@@ -108,6 +108,14 @@ class MCPServerHTTP(MCPServer):
         exclude=True,
         description="HTTP headers for each request, with each ${NAME} read from the environment.",
     )
+    auth: Any = Field(
+        default=None, exclude=True, description="An `httpx2.Auth`, such as one of the MCP SDK's OAuth providers."
+    )
+
+    def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
+        memo = {} if memo is None else memo
+        memo[id(self.auth)] = self.auth  # copies share its tokens
+        return super().__deepcopy__(memo)
 
     @field_validator("url")
     @classmethod
