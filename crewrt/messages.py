@@ -12,13 +12,19 @@ the keys that their provider accepts.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import not_
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
 
 Message = dict[str, Any]
-FinishReason = Literal["stop", "tool_calls", "length", "refusal"]
+FinishReason = Literal["stop", "tool_calls", "length", "refusal", "pause"]
+
+
+def _rare_count(description: str) -> Any:
+    """A count that most runs do not have, and that dumps leave out while it is 0."""
+    return Field(default=0, description=description, exclude_if=not_)
 
 
 class UsageMetrics(BaseModel):
@@ -33,6 +39,11 @@ class UsageMetrics(BaseModel):
     reasoning_tokens: int = Field(default=0, description="Completion tokens that were reasoning.")
     cache_creation_tokens: int = Field(default=0, description="Prompt tokens that were written to a provider's cache.")
     successful_requests: int = Field(default=0, description="How many requests got a reply.")
+    hour_cache_creation_tokens: int = _rare_count("Of the tokens written to a cache, those kept for an hour.")
+    web_searches: int = _rare_count("Searches that providers ran themselves.")
+    priority_requests: int = _rare_count("Requests served in a provider's faster and dearer tier.")
+    ultrafast_requests: int = _rare_count("Requests served in OpenAI's tier of that name.")
+    flex_requests: int = _rare_count("Requests served in a provider's slower and cheaper tier.")
 
     @classmethod
     def total(cls, parts: Iterable["UsageMetrics | dict[str, int]"], requests: int | None = None) -> "UsageMetrics":

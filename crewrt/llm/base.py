@@ -24,6 +24,7 @@ from crewrt.llm.limits import Gate
 from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
 from crewrt.llm.request import Delay, Request, guess_tokens
+from crewrt.llm.signin import KeyFunction
 from crewrt.llm.turn import take_turn
 from crewrt.messages import Delta, Message, Reply, UsageMetrics
 from crewrt.text import as_text
@@ -67,8 +68,8 @@ class BaseLLM(Definition):
     model: str = Field(min_length=1, description='The model\'s name, as "provider/name".')
     provider: str | None = Field(default=None, description="Who serves the model, if its name does not say.")
     base_url: str | None = Field(default=None, exclude=True, description="An address in place of the provider's own.")
-    api_key: Annotated[str | None, BeforeValidator(_reveal)] = Field(
-        default=None, exclude=True, description="The key, in place of the provider's environment variable."
+    api_key: Annotated[str | KeyFunction | None, BeforeValidator(_reveal)] = Field(
+        default=None, exclude=True, description="The key, or a function that gives one for each request."
     )
     temperature: float | None = Field(default=None, description="How freely to sample. None is the provider's default.")
     max_tokens: PositiveInt | None = Field(
@@ -318,7 +319,7 @@ class BaseLLM(Definition):
 
 
 ModelSetting = str | BaseLLM | dict[str, Any] | ChatModel
-"""A name such as "openai/gpt-4o", a model, a dict of `LLM` arguments, or a LangChain chat model."""
+"""A name such as "openai/gpt-6-sol", a model, a dict of `LLM` arguments, or a LangChain chat model."""
 
 
 class _Relay:

@@ -34,7 +34,7 @@ _CALLERS_FAULT = r"invalid_|authentication|permission|not_found"
 
 
 class Resend(ModelError):
-    """The provider rejected an option that crewrt chose to send. The next request leaves it out."""
+    """The provider rejected a part of the request that can be left out or changed, as the next one will be."""
 
 
 class StaleState(ModelError):
@@ -88,6 +88,8 @@ def _message(report: Any) -> str:
     said = next(filter(None, (_message(report.get(key)) for key in ("message", "error", "detail"))), "")
     # A router's own message says little: the cause is in what its upstream said.
     upstream = report["metadata"].get("raw") if isinstance(report.get("metadata"), dict) else None
+    if said and isinstance(field := report.get("param"), str) and field not in said:
+        said = f"{said} (parameter: {field})"
     return f"{said} ({upstream})" if upstream else said
 
 

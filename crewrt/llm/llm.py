@@ -5,19 +5,22 @@ from __future__ import annotations
 import re
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, Field, PositiveFloat
+from pydantic_core import from_json
 
 from crewrt.errors import DefinitionError, ModelError, RefusalError
+from crewrt.llm import sampling
 from crewrt.llm.base import CREDENTIAL, BaseLLM
+from crewrt.llm.clouds import is_claude
 from crewrt.llm.failures import Resend, StaleState
 from crewrt.llm.history import own_state
 from crewrt.llm.http import encode, post
 from crewrt.llm.providers import OPENAI_MODEL, PROVIDERS, Api, Route, find_route, split_name
 from crewrt.llm.request import Request
 from crewrt.messages import Reply
-from crewrt.validation import nearest
+from crewrt.validation import Listed, nearest
 
 if TYPE_CHECKING:
     from httpx import AsyncClient as HttpClient
@@ -26,6 +29,7 @@ else:
 
 # Real parameters that look like slips for fields.
 _LOOKALIKES = {"top_k", "top_a", "min_p", "models", "speed", "min_tokens", "reasoning_format"}
+_AWS_KEYS = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token", "aws_profile_name")
 _IMAGES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 _SEES = r"vision|vl\b|llava|omni|ocr|\dv\b"
 # Versions, not whole families, since each family's later models see. Fireworks writes 2.5 as 2p5.
@@ -48,15 +52,20 @@ _NOTHING: frozenset[str] = frozenset()
 
 
 class LLM(BaseLLM):
-    """A model named "provider/name", such as "openai/gpt-4.1-mini", "ollama/qwen3" or "local/<hub id>".
+    """A model named "provider/name", such as "openai/gpt-6-luna", "ollama/qwen3" or "local/<hub id>".
 
     Keys and addresses that are not given are read from the environment at each request. Arguments that
-    are not fields go to the provider as they are: `LLM("anthropic/claude-opus-4-5", top_k=5)`.
+    are not fields go to the provider as they are: `LLM("anthropic/claude-sonnet-5-5", service_tier="auto")`.
     """
 
     api: Api | None = Field(default=None, description="The wire format, where it is not the provider's usual one.")
     api_version: str | None = Field(
         default=None, description="Azure's API version, which is read from AZURE_API_VERSION if not set."
+    )
+    project: str | None = Field(default=None, description="The Google Cloud project, for Vertex AI.")
+    location: str | None = Field(default=None, description="The region, for Bedrock and Vertex AI.")
+    credentials: object = Field(
+        default=None, exclude=True, description="What to sign in to Azure, Bedrock or Vertex AI with, if not a key."
     )
     timeout: PositiveFloat | None = Field(default=None, description="Seconds for one whole reply; 600 if not set.")
     top_p: float | None = Field(
@@ -75,6 +84,9 @@ class LLM(BaseLLM):
         default_factory=dict, exclude=True, description="More HTTP headers for each request."
     )
     params: dict[str, Any] = Field(default_factory=dict, description="More fields for the request's body.")
+    additional_drop_params: Annotated[list[str], Listed] = Field(
+        default_factory=list, description="Settings and fields to leave out of each request."
+    )
     client: HttpClient | None = Field(
         default=None, exclude=True, description="An `httpx.AsyncClient` of your own, to use in place of the shared one."
     )
@@ -82,13 +94,23 @@ class LLM(BaseLLM):
     _spellings: ClassVar[dict[str, str]] = {
         **BaseLLM._spellings,
         "additional_params": "params",
+        "aws_region_name": "location",
+        "azure_ad_token_provider": "api_key",
+        "azure_endpoint": "base_url",
+        "credential": "credentials",
         "custom_llm_provider": "provider",
         "default_headers": "headers",
         "endpoint": "base_url",
         "extra_body": "params",
         "extra_headers": "headers",
         "http_client": "client",
+        "num_predict": "max_tokens",
+        "region": "location",
+        "region_name": "location",
         "request_timeout": "timeout",
+        "vertex_credentials": "credentials",
+        "vertex_location": "location",
+        "vertex_project": "project",
     }
     _unsupported: ClassVar[dict[str, str]] = {
         "callbacks": "Listen for LLMCallCompletedEvent.",
@@ -98,8 +120,7 @@ class LLM(BaseLLM):
         "default_query": "Put the query in base_url.",
         "builtin_tools": 'Pass them in the provider\'s own form, such as tools=[{"type": "web_search"}].',
         "organization": 'Pass headers={"OpenAI-Organization": ...}.',
-        "project": 'For OpenAI, pass headers={"OpenAI-Project": ...}. Vertex AI takes an API key, and no project.',
-        "use_vertexai": 'Name the model "vertex_ai/...", and give it an API key.',
+        "use_vertexai": 'Name the model "vertex_ai/...".',
     }
     _ignored: ClassVar[frozenset[str]] = frozenset(
         {
@@ -108,7 +129,6 @@ class LLM(BaseLLM):
             "verbose",
             "is_litellm",
             "drop_params",
-            "additional_drop_params",
             "context_window_size",
             "prefer_upload",
         }
@@ -120,6 +140,11 @@ class LLM(BaseLLM):
 
     @classmethod
     def _known(cls, given: dict[str, Any]) -> dict[str, Any]:
+        given = dict(given)
+        if aws := {name: value for name in _AWS_KEYS if (value := given.pop(name, None))}:
+            given["credentials"] = aws
+        if token := given.pop("azure_ad_token", None):
+            given["api_key"] = lambda: token  # what a function gives goes to Azure as a bearer token
         known = super()._known(given)
         if strays := known.pop("", None):
             known["params"] = {**strays, **(known.get("params") or {})}
@@ -137,7 +162,8 @@ class LLM(BaseLLM):
 
     def __deepcopy__(self, memo: dict[int, Any] | None = None) -> Self:
         memo = {} if memo is None else memo
-        memo[id(self.client)] = self.client  # connections cannot be copied
+        for shared in (self.client, self.api_key, self.credentials):  # connections and locks cannot be copied
+            memo[id(shared)] = shared
         return super().__deepcopy__(memo)
 
     async def generate(self, request: Request) -> Reply:
@@ -154,18 +180,30 @@ class LLM(BaseLLM):
         route = self._route(self.api)
         subject = (route.base.netloc, route.owner, schema.__qualname__ if schema else "")
         rejected = _rejected.get(subject, _NOTHING)
-        may_switch = route.api == "chat" and not (self.api or self.stop)
+        if route.api == "ollama" and "ollama" in rejected:
+            route = self._route("chat")
+        may_switch = route.api == "chat" and not self.api
         if may_switch and "chat" in rejected:
             route, may_switch = self._route("responses"), False
         codec = _codec(route.api)
         path, body, options = codec.encode(self, route, request, None if "schema" in rejected else schema, rejected)
+        # Whether a model takes a setting can depend on whether it is reasoning.
+        mode = (*subject[:2], f"reasoning {self.reasoning_effort} {self.params.get('thinking')}")
+        refused = _rejected.get(mode, _NOTHING)
+        stopper = self._fit(body, route, refused, request)
         body = encode(body)  # so that only the bytes stay in memory while the reply is awaited
+        endpoint = await route.signed(path, self.timeout)
         try:
             reader = codec.Reader(route.owner, request.max_tokens or self.max_tokens)
-            reply = await post(route.endpoint(path), body, reader, self.timeout, self.client, request.on_delta)
+            reply = await post(endpoint, body, reader, self.timeout, self.client, stopper or request.on_delta)
         except RefusalError as error:
             reply = Reply(str(error), finish_reason="refusal")
         except ModelError as error:
+            if route.api == "ollama":
+                await codec.recover(self, route, request, from_json(body), error)
+                if not self.api and "ollama" not in rejected and codec.is_not_served(error):
+                    _rejected[subject] = _rejected.get(subject, rejected) | {"ollama"}
+                    raise Resend(str(error)) from None
             if type(error) is not ModelError or error.retryable or error.status not in (200, 400, 404, 422):
                 raise
             said = str(error).removeprefix(route.endpoint(path).name).lower()
@@ -175,9 +213,27 @@ class LLM(BaseLLM):
             if blamed := {name for name in options if re.search(_OPTIONS[name], said)}:
                 _rejected[subject] = _rejected.get(subject, rejected) | blamed
                 raise Resend(str(error)) from None
+            if setting := sampling.blame(said, from_json(body), refused, route.api == "chat"):
+                _rejected[mode] = _rejected.get(mode, refused) | {setting}
+                sampling.report(route.model, setting)
+                raise Resend(str(error)) from None
             raise
+        if stopper:
+            await stopper.finish(reply)
         reply.provider, reply.model = route.provider, route.model
         return reply
+
+    def _fit(
+        self, body: dict[str, Any], route: Route, refused: frozenset[str], request: Request
+    ) -> sampling.Stopper | None:
+        """Take out of `body` what is not to be sent. If that is `stop`, give what applies it here instead."""
+        if refused:
+            sampling.adapt(body, refused)
+        if self.additional_drop_params:
+            sampling.leave_out(body, self.additional_drop_params)
+        if self.stop and (route.api == "responses" or "stop" in refused) and "stop" not in self.additional_drop_params:
+            return sampling.Stopper(self.stop, request.on_delta)
+        return None
 
     def accepts(self, media_type: str) -> bool:
         """Whether this model reads a kind of file, going by `media_types` or else by its name.
@@ -190,7 +246,7 @@ class LLM(BaseLLM):
         provider, model = split_name(self.model, self.provider)
         if provider == "local" or (re.search(_TEXT_ONLY, model.lower()) and not re.search(_SEES, model.lower())):
             return False
-        row = PROVIDERS.get(provider)
+        row = PROVIDERS.get("anthropic" if provider in ("bedrock", "vertex_ai") and is_claude(model) else provider)
         if media_type == "application/pdf":
             # Other people's models behind OpenAI's name are on servers that take no files.
             return bool(row and row.pdfs and (provider != "openai" or re.match(OPENAI_MODEL, model)))
@@ -205,6 +261,9 @@ class LLM(BaseLLM):
             api=api,
             api_version=self.api_version,
             headers=tuple(self.headers.items()),
+            project=self.project,
+            location=self.location,
+            credentials=self.credentials,
         )
 
     def _schema(self, request: Request) -> type[BaseModel] | None:
@@ -221,8 +280,8 @@ class LLM(BaseLLM):
             )
         if split_name(self.model, self.provider)[0] == "local":
             _check_local_extra()
-        elif self._route(self.api).api == "responses" and self.stop:
-            raise DefinitionError('The Responses API has no stop sequences. Leave out stop or api="responses".')
+        else:
+            self._route(self.api)
 
     def _identity(self) -> tuple[str, str]:
         provider, model = split_name(self.model, self.provider)

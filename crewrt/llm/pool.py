@@ -6,6 +6,7 @@ Importing this module is slow and reads certificates, so `http` does it in a thr
 import asyncio
 import atexit
 import os
+import socket
 import ssl
 from collections.abc import AsyncGenerator
 from contextlib import suppress
@@ -22,7 +23,26 @@ from crewrt.errors import DefinitionError
 # httpx-aiohttp leaves some of aiohttp's errors as they are, such as those for a reply that is not HTTP.
 NETWORK_ERRORS = (httpx.RequestError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
-_LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=30)
+_IDLE_SECONDS = 30
+_PROBE_SECONDS = 60
+
+
+def _probed_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A long reply is minutes of silence, after which routers forget a connection that is not probed."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):  # the second is macOS's name for the first
+        with suppress(AttributeError, OSError):
+            made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _PROBE_SECONDS)
+    return made
+
+
+class _Transport(AiohttpTransport):
+    """AiohttpTransport accepts `socket_options`, but does not apply them."""
+
+    def get_client(self) -> aiohttp.ClientSession:
+        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, socket_factory=_probed_socket)
+        return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
 
 
 @cache
@@ -51,7 +71,7 @@ def _transport(url: httpx.URL) -> AiohttpTransport:
         )
     secure = url.scheme == "https" or proxy.lower().startswith("https")
     verify = secure and _tls(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
-    return AiohttpTransport(verify=verify, limits=_LIMITS, proxy=httpx.Proxy(proxy) if proxy else None)
+    return _Transport(verify=verify, proxy=httpx.Proxy(proxy) if proxy else None)
 
 
 class Pool:

@@ -38,10 +38,22 @@ def price(provider: str, model: str, usage: UsageMetrics, at: float | None = Non
     # The list has entries with no prices, for free models and for ones whose price it lacks.
     if not any(vars(listed.get_prices(when)).values()) and not model.endswith(":free"):
         return None
-    counts = Usage(
-        input_tokens=max(usage.prompt_tokens, usage.cached_prompt_tokens + usage.cache_creation_tokens),
-        cache_read_tokens=usage.cached_prompt_tokens,
-        cache_write_tokens=usage.cache_creation_tokens,
-        output_tokens=usage.completion_tokens,
-    )
-    return float(listed.calc_price(counts, seller, genai_request_timestamp=when).total_price)
+    counts = {
+        "input_tokens": max(usage.prompt_tokens, usage.cached_prompt_tokens + usage.cache_creation_tokens),
+        "cache_read_tokens": usage.cached_prompt_tokens,
+        "cache_write_tokens": usage.cache_creation_tokens,
+        "output_tokens": usage.completion_tokens,
+    }
+    if usage.hour_cache_creation_tokens:
+        counts["cache_write_1h_tokens"] = min(usage.hour_cache_creation_tokens, usage.cache_creation_tokens)
+    if usage.web_searches:
+        counts["web_searches"] = usage.web_searches
+    tier = None
+    if usage.priority_requests:
+        tier = {"service_tier": "priority", "speed": "fast"}  # OpenAI's word for it, and Anthropic's
+    elif usage.ultrafast_requests:
+        tier = {"service_tier": "ultrafast"}
+    elif usage.flex_requests:
+        tier = {"service_tier": "flex"}
+    cost = listed.calc_price(Usage(**counts), seller, genai_request_timestamp=when, price_context=tier)
+    return float(cost.total_price)

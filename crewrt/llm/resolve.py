@@ -23,7 +23,7 @@ _CLASSES = {
 }
 _ATTRIBUTES = {
     "model": "deployment_name model_name model model_id",
-    "api_key": "api_key {0}_api_key",
+    "api_key": "azure_ad_token_provider api_key {0}_api_key",
     "base_url": "azure_endpoint base_url api_base {0}_api_base {0}_api_url endpoint",
     "api_version": "openai_api_version api_version",
     "temperature": "temperature",
@@ -89,7 +89,8 @@ def _by_shape(value: Any) -> dict[str, Any]:
         for name in names.format(prefix).split():
             found = getattr(value, name, None)
             found = found.get_secret_value() if hasattr(found, "get_secret_value") else found  # type: ignore[union-attr]
-            if isinstance(found, str | int | float) and found != "":
+            is_function = argument == "api_key" and callable(found)
+            if is_function or (isinstance(found, str | int | float) and found != ""):
                 arguments[argument] = found
                 break
     if "model" not in arguments:

@@ -7,6 +7,7 @@ from crewrt.messages import Message, Reply
 
 MAX_EMPTY = 2
 MAX_CONTINUATIONS = 3
+MAX_PAUSES = 10
 
 CONTINUE = "Your reply was cut off. Go on from the exact point where it stopped, and repeat nothing."
 
@@ -33,6 +34,8 @@ class Allowance:
 
 def follow_up(reply: Reply) -> list[Message] | None:
     """What to append before asking again, or None if `reply` ends the model's turn."""
+    if reply.finish_reason == "pause":  # the provider's own tools are at work, and go on from this very reply
+        return [reply.message()]
     if reply.finish_reason == "refusal" or not (reply.tool_calls or reply.text.strip()):
         return []
     if reply.finish_reason == "length" and not reply.tool_calls and not reply.capped:
@@ -45,7 +48,7 @@ async def take_turn(ask: Callable[[], Awaitable[tuple[Reply, bool]]], messages: 
 
     `ask` sends `messages`, to which the exchange is appended, and says whether its reply was recorded earlier.
     """
-    empty, cut = Allowance(MAX_EMPTY), Allowance(MAX_CONTINUATIONS)
+    empty, cut, paused = Allowance(MAX_EMPTY), Allowance(MAX_CONTINUATIONS), Allowance(MAX_PAUSES)
     text = ""
     while True:
         reply, recorded = await ask()
@@ -56,6 +59,14 @@ async def take_turn(ask: Callable[[], Awaitable[tuple[Reply, bool]]], messages: 
         if reply.finish_reason == "refusal":
             if not recorded:
                 raise RefusalError(f"{reply.model} declined to answer: {reply.text or 'it gave no reason.'}")
+        elif reply.finish_reason == "pause":
+            text += reply.text
+            messages += more
+            if paused.runs_out(recorded):
+                raise IncompleteReplyError(
+                    f"{reply.model} was still using its own tools after {MAX_PAUSES} pauses. "
+                    "Ask for less, or give those tools a max_uses."
+                )
         elif more:
             text += reply.text
             messages += more

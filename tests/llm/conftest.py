@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from crewrt.llm import base, failures, llm
+from crewrt.llm import base, failures, llm, sampling
+from crewrt.llm.codecs import ollama
 from crewrt.llm.providers import PROVIDERS
 from tests.llm.provider import Provider
 
@@ -14,6 +15,8 @@ def fresh(monkeypatch):
         for name in f"{row.keys} {row.urls} AZURE_API_VERSION".split():
             monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(llm, "_rejected", {})
+    monkeypatch.setattr(sampling, "_said", set())
+    monkeypatch.setattr(ollama, "_windows", {})
     monkeypatch.setattr(failures, "FIRST_WAIT", 0.001)
     monkeypatch.setattr(base, "FIRST_WAIT", 0.001)
 

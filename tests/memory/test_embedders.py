@@ -23,6 +23,8 @@ class Handler(BaseHTTPRequestHandler):
         if "requests" in body:
             texts = [request["content"]["parts"][0]["text"] for request in body["requests"]]
             reply = {"embeddings": [{"values": vector(text)} for text in texts]}
+        elif "instances" in body:
+            reply = {"predictions": [{"embeddings": {"values": vector(it["content"])}} for it in body["instances"]]}
         else:  # out of order, which the index field allows
             reply = {"data": [{"index": n, "embedding": vector(text)} for n, text in enumerate(body["input"])][::-1]}
             reply["usage"] = {"prompt_tokens": 1000, "total_tokens": 1000}
@@ -37,7 +39,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def server():
+def server(monkeypatch):
+    monkeypatch.setattr("crewrt.memory.remote._batch_sizes", {})  # a port may be one that an earlier server had
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.script, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
@@ -69,6 +72,7 @@ async def finds_by_meaning(embedder):
             "/v1beta/models/m:batchEmbedContents",
             "x-goog-api-key",
         ),
+        ("google-vertex", {"base_url": "", "model": "m"}, "/v1/publishers/google/models/m:predict", "x-goog-api-key"),
     ],
 )
 async def test_crewai_embedder_settings_reach_their_endpoints(server, on_disk, provider, config, path, header):
@@ -102,6 +106,15 @@ async def test_a_bad_reply_is_a_model_error(server, reply, says):
     server.script.append(reply)
     with pytest.raises(ModelError, match=says):
         await finds_by_meaning({"provider": "openai", "config": {"base_url": server.url, "api_key": KEY}})
+
+
+@pytest.mark.parametrize("status", [400, 413, 422])
+async def test_a_batch_that_is_refused_is_split_and_later_ones_are_smaller(server, status):
+    server.script.append((status, {"error": "batch size is invalid"}))
+    assert await finds_by_meaning({"provider": "openai", "config": {"base_url": server.url, "api_key": lambda: KEY}})
+    refused, *rest = [len(body["input"]) for _, _, body in server.requests]
+    assert max(rest) < refused
+    assert KEY in server.requests[-1][1]["authorization"]
 
 
 async def test_a_plain_function_is_an_embedder():

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from pydantic import BaseModel
 
 from crewrt.errors import ModelError
 from crewrt.llm.codecs import schemas
-from crewrt.llm.codecs.base import Encoded, add_turn, given, merge
+from crewrt.llm.codecs.base import Encoded, add_turn, count_tier, given, merge
 from crewrt.llm.codecs.decoding import OpenCall, ReplyReader, count_usage
 from crewrt.llm.failures import failure
 from crewrt.llm.history import arguments_of, attachment, parts_of, replay, system_prompt, text_of, with_valid_ids
 from crewrt.llm.providers import Route
 from crewrt.llm.request import Request
-from crewrt.messages import FinishReason, Message, ToolCall
+from crewrt.messages import FinishReason, Message, Reply, ToolCall
 
 if TYPE_CHECKING:
     from crewrt.llm.llm import LLM
@@ -25,7 +26,7 @@ _WITHOUT_SCHEMAS = r"claude-(3|(sonnet|opus)-4-(0|2025))"
 _FINISHES: dict[str, FinishReason] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
-    "pause_turn": "length",
+    "pause_turn": "pause",
     "refusal": "refusal",
 }
 
@@ -73,6 +74,10 @@ def encode(llm: LLM, route: Route, request: Request, schema: type[BaseModel] | N
         body.pop("tool_choice", None)
     elif request.tools_off:  # a conversation that used tools must go on declaring them
         body["tool_choice"] = {"type": "none"}
+    if route.provider == "vertex_ai":
+        model = quote(body.pop("model"), safe="@")
+        body.setdefault("anthropic_version", "vertex-2023-10-16")
+        return Encoded(f"models/{model}:{'streamRawPredict' if request.on_delta else 'rawPredict'}", body, options)
     return Encoded("messages", body, options)
 
 
@@ -171,6 +176,17 @@ class Reader(ReplyReader):
             thinking = counts.get("output_tokens_details", {}).get("thinking_tokens")
             prompt = counts.get("input_tokens", 0) + read + written
             self.usage = count_usage(prompt, counts.get("output_tokens"), read, written, thinking)
+            if kept := counts.get("cache_creation", {}).get("ephemeral_1h_input_tokens"):
+                self.usage.hour_cache_creation_tokens = int(kept)
+            if searches := counts.get("server_tool_use", {}).get("web_search_requests"):
+                self.usage.web_searches = int(searches)
+            count_tier(self.usage, counts.get("speed"))
+
+    def result(self) -> Reply:
+        reply = super().result()
+        if self.finish_reason == "pause" and not reply.tool_calls:
+            reply.finish_reason = "pause"
+        return reply
 
     def _state(self) -> dict[str, Any] | None:
         for block, fields in self._kept.values():

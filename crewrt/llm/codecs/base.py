@@ -5,6 +5,8 @@ A codec is a module with `encode(llm, route, request, schema, rejected) -> Encod
 
 from typing import Any, NamedTuple
 
+from crewrt.messages import UsageMetrics
+
 
 class Encoded(NamedTuple):
     """A request. `options` names what crewrt put in unasked, and can leave out if the provider rejects it."""
@@ -30,6 +32,16 @@ def merge(body: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
         else:
             body[name] = [*present, *value] if name == "tools" and present else value
     return body
+
+
+def count_tier(usage: UsageMetrics, tier: object) -> None:
+    """Note the service tier that a reply names, if it has a price of its own."""
+    if tier in ("priority", "fast"):
+        usage.priority_requests = 1
+    elif tier == "ultrafast":
+        usage.ultrafast_requests = 1
+    elif tier == "flex":
+        usage.flex_requests = 1
 
 
 def add_turn(turns: list[dict[str, Any]], role: str, key: str, parts: list[dict[str, Any]]) -> None:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from crewrt.errors import ModelError
 from crewrt.llm.codecs import schemas
-from crewrt.llm.codecs.base import Encoded, given, merge
+from crewrt.llm.codecs.base import Encoded, count_tier, given, merge
 from crewrt.llm.codecs.decoding import OpenCall, ReplyReader, count_usage
 from crewrt.llm.failures import failure
 from crewrt.llm.history import arguments_text, own_state, parts_of, text_of, with_valid_ids
@@ -179,6 +179,8 @@ class Reader(ReplyReader):
                 self._count(choice.get("usage") or (event.get("x_groq") or {}).get("usage"))
         if usage := event.get("usage"):
             self._count(usage)
+            if self.usage:
+                count_tier(self.usage, event.get("service_tier"))
 
     def _read(self, message: dict[str, Any], whole: bool) -> None:
         content = message.get("content") or []

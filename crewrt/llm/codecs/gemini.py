@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from crewrt.errors import ModelError
 from crewrt.llm.codecs import schemas
-from crewrt.llm.codecs.base import Encoded, add_turn, given, merge
+from crewrt.llm.codecs.base import Encoded, add_turn, count_tier, given, merge
 from crewrt.llm.codecs.decoding import ReplyReader, count_usage
 from crewrt.llm.failures import failure
 from crewrt.llm.history import arguments_of, attachment, parts_of, replay, system_prompt, text_of
@@ -114,6 +114,7 @@ def _model_parts(message: Message, owner: str, older: bool, called: dict[str, di
 
 class Reader(ReplyReader):
     _counts: dict[str, Any] | None = None  # every event has them, and the last one's are right
+    _searches = 0
 
     def document(self, document: Any) -> None:
         for event in document if isinstance(document, list) else [document]:
@@ -128,6 +129,9 @@ class Reader(ReplyReader):
             if not candidate.get("index"):
                 for part in (candidate.get("content") or {}).get("parts") or ():
                     self._read(part)
+                if queries := (candidate.get("groundingMetadata") or {}).get("webSearchQueries"):
+                    # Before Gemini 3, a prompt is charged for once, however many searches it led to.
+                    self._searches = 1 if re.search(r"gemini-[12]", self.owner) else len(set(filter(None, queries)))
                 if reason := candidate.get("finishReason"):
                     self._stop(reason, candidate.get("finishMessage") or "")
         if (usage := event.get("usageMetadata")) and "promptTokenCount" in usage:
@@ -139,6 +143,10 @@ class Reader(ReplyReader):
             prompt = usage["promptTokenCount"] + (usage.get("toolUsePromptTokenCount") or 0)
             completion = (usage.get("candidatesTokenCount") or 0) + thoughts
             self.usage = count_usage(prompt, completion, usage.get("cachedContentTokenCount"), 0, thoughts)
+            tier = usage.get("serviceTier") or usage.get("trafficType") or ""  # Vertex AI's is ON_DEMAND_FLEX
+            count_tier(self.usage, tier.lower().rpartition("_")[2])
+            if self._searches:
+                self.usage.web_searches = self._searches
         return super().result()
 
     def _read(self, part: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from crewrt.llm.codecs import schemas
-from crewrt.llm.codecs.base import Encoded, given, merge
+from crewrt.llm.codecs.base import Encoded, count_tier, given, merge
 from crewrt.llm.codecs.decoding import OpenCall, ReplyReader, count_usage
 from crewrt.llm.failures import failure
 from crewrt.llm.history import arguments_text, attachment, replay, system_prompt, text_of, with_valid_ids
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def encode(llm: LLM, route: Route, request: Request, schema: type[BaseModel] | None, rejected: set[str]) -> Encoded:
     messages = with_valid_ids(request.messages, r".{1,64}")
     body = given(
-        model=route.model,
+        model=route.deployment or route.model,
         instructions=system_prompt(request.messages) or None,
         input=[item for message in messages for item in _items(message, route.owner)],
         store=False,
@@ -83,6 +83,11 @@ def _part(part: dict[str, Any]) -> dict[str, Any]:
     return {"type": "input_file", "filename": part["file"].get("filename") or "file.pdf", "file_data": url}
 
 
+def _is_search(item: dict[str, Any]) -> bool:
+    """Opening a page, or looking within one, is not charged for."""
+    return bool(item["type"] == "web_search_call" and (item.get("action") or {}).get("type", "search") == "search")
+
+
 class Reader(ReplyReader):
     """Deltas are passed on as they come, but the reply is built from the finished items."""
 
@@ -128,6 +133,9 @@ class Reader(ReplyReader):
             self.usage = count_usage(
                 usage.get("input_tokens"), usage.get("output_tokens"), cached, written, outputs.get("reasoning_tokens")
             )
+            count_tier(self.usage, document.get("service_tier"))
+            if searches := sum(map(_is_search, items)):
+                self.usage.web_searches = searches
             if self.finish_reason == "stop" and self.usage.completion_tokens == self.limit:
                 self.finish_reason = "length"  # llama-server calls every response completed
         self.ended = True
