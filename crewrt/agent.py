@@ -21,7 +21,7 @@ _ARGUMENTS = ("messages", "response_format", "input_files", "from_checkpoint")
 class Agent(AgentDefinition):
     """Works tasks with a model and tools.
 
-    writer = Agent(role="Writer", goal="Be clear and brief", llm="openai/gpt-4.1-mini")
+    writer = Agent(role="Writer", goal="Be clear and brief", llm="openai/gpt-6-luna")
     """
 
     async def akickoff(

@@ -1,6 +1,6 @@
 # Three tasks on a model that runs in this process, with no key and no server:
 #   crewrt run examples/demo.yaml
-#   crewrt run examples/demo.yaml --input topic="the Moon" --model openai/gpt-4.1-mini
+#   crewrt run examples/demo.yaml --input topic="the Moon" --model openai/gpt-6-luna
 name: demo
 metadata:
   description: >
