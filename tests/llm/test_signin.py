@@ -16,6 +16,7 @@ from google.auth.credentials import Credentials as GoogleCredentials
 
 from crewrt.errors import DefinitionError, ModelError
 from crewrt.llm import LLM, signin
+from crewrt.llm.signin import default_credentials
 from tests.llm.provider import PLAIN, error, recording
 
 EVERY_REPLY = {**PLAIN["chat"], **PLAIN["anthropic"], **PLAIN["gemini"]}
@@ -188,3 +189,18 @@ async def test_azures_responses_api_is_found_from_a_deployments_address():
     llm, requests = recording("azure/gpt-6-luna", PLAIN["responses"], base_url=address, api_key="k", api="responses")
     await llm.acall("?")
     assert (requests[0].url, json.loads(requests[0].content)["model"]) == (f"{AZURE}/openai/v1/responses", "prod")
+
+
+def test_with_no_key_each_cloud_asks_its_own_library(monkeypatch):
+    monkeypatch.setattr("azure.identity.DefaultAzureCredential", Entra)
+    monkeypatch.setattr("botocore.session.Session.get_credentials", lambda self: AwsCredentials("AKID", "secret"))
+    monkeypatch.setattr("google.auth.default", lambda scopes: (Google(), "p"))
+    monkeypatch.setattr(signin, "default_credentials", default_credentials)
+    for model, options, token in [
+        ("azure/x", {"base_url": AZURE}, "entra-1"),
+        ("bedrock/x", {"location": "us-east-1"}, "bedrock-api-key-"),
+        ("vertex_ai/x", {}, "google-token"),
+    ]:
+        llm, requests = recording(model, EVERY_REPLY, **options)
+        llm.call("?")
+        assert requests[0].headers["authorization"].startswith(f"Bearer {token}")
