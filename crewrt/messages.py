@@ -20,6 +20,9 @@ from pydantic_core import from_json
 Message = dict[str, Any]
 FinishReason = Literal["stop", "tool_calls", "length", "refusal"]
 
+CUT_OFF = "(cut off by the token limit)"
+"""Stands for the arguments of a tool call that was cut off. It is not JSON, so no tool can run with it."""
+
 
 class UsageMetrics(BaseModel):
     """Token counts. Prompt tokens include cache reads and writes; completion tokens include reasoning."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from asyncio import sleep
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import filterfalse
@@ -21,16 +21,15 @@ from crewrt.llm.direct import direct_sender
 from crewrt.llm.failures import FIRST_WAIT, LONGEST_RETRY_AFTER, Resend, StaleState, retry_wait
 from crewrt.llm.history import media_types, since_fresh_start, without_state
 from crewrt.llm.limits import Gate
+from crewrt.llm.mending import mend
 from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
+from crewrt.llm.relay import Relay
 from crewrt.llm.request import Delay, Request, guess_tokens
 from crewrt.llm.turn import take_turn
 from crewrt.messages import Delta, Message, Reply, UsageMetrics
 from crewrt.text import as_text
 from crewrt.validation import Definition, Listed, as_list, converted_by
-
-CUT_OFF = "(cut off by the token limit)"
-"""Stands for the arguments of a tool call that was cut off. It is not JSON, so no tool can run with it."""
 
 CREDENTIAL = r"secret|password|credential|api_?key|access_key|_token$"
 """Matches the name of a parameter whose value must be neither sent in a body by accident nor recorded."""
@@ -140,7 +139,7 @@ class BaseLLM(Definition):
         """Get one reply, within the limits, retrying and falling back as needed."""
         relay = None
         if request.on_delta:
-            relay = _Relay(request.on_delta)
+            relay = Relay(request.on_delta)
             request = replace(request, on_delta=relay)
         failures: list[ModelError] = []
         for llm in self._chain():
@@ -150,8 +149,8 @@ class BaseLLM(Definition):
                 continue
             outcome = await llm._persist(request, relay)
             if isinstance(outcome, Reply):
-                if relay and outcome.text and not relay.streamed and outcome.finish_reason != "refusal":
-                    await relay([outcome.text])
+                if relay:
+                    await relay.finish(outcome)
                 return outcome
             failures.append(outcome)
             if isinstance(outcome, ContextOverflowError | RefusalError):
@@ -250,7 +249,7 @@ class BaseLLM(Definition):
             gate = vars(self)["_limits"] = Gate(*settings)
         return gate
 
-    async def _persist(self, request: Request, relay: _Relay | None) -> Reply | ModelError:
+    async def _persist(self, request: Request, relay: Relay | None) -> Reply | ModelError:
         """Try this one model until it answers or its retries are used up."""
         gate = self._gate()
         max_tokens = request.max_tokens or self.max_tokens
@@ -259,8 +258,8 @@ class BaseLLM(Definition):
         request = since_fresh_start(request)
         retries, afresh = 0, False
         while True:
-            if relay and relay.streamed:
-                await relay([None])
+            if relay:
+                await relay.reset()
             queued = time.time()
             estimate = await gate.enter(request.limits, tokens)
             sent, used = time.time(), None
@@ -269,7 +268,7 @@ class BaseLLM(Definition):
                     await request.on_delay(Delay(self.model, queued, sent))
                 if request.check:
                     request.check()
-                outcome: Reply | Exception = self._tidy(await self.generate(request), bool(max_tokens))
+                outcome: Reply | Exception = self._tidy(await self.generate(request), request, max_tokens)
                 used = outcome.usage.total_tokens if isinstance(outcome, Reply) and outcome.usage else None
             except Exception as error:
                 outcome = error
@@ -299,50 +298,23 @@ class BaseLLM(Definition):
                 return outcome
             await sleep(wait)
 
-    def _tidy(self, reply: Reply, capped: bool) -> Reply:
+    def _tidy(self, reply: Reply, request: Request, max_tokens: int | None) -> Reply:
         """Make `reply` keep the promises that the runtime relies on, whoever wrote `generate`."""
         if not isinstance(reply, Reply):
             raise DefinitionError(f"{type(self).__name__}.generate must return a Reply, not {type(reply).__name__}.")
         reply.text = as_text(reply.text or "")
+        mend(reply, request, max_tokens)
         taken: set[str] = set()
         for call in reply.tool_calls:
             call.id, call.raw = unique_id(call.id, taken), as_text(call.raw)
-        if reply.finish_reason == "length" and reply.tool_calls:
-            last = reply.tool_calls[-1]
-            if not (last.raw.strip() and isinstance(last.arguments, dict)):
-                last.raw = CUT_OFF
         if not reply.model:
             reply.provider, reply.model = self._identity()
-        reply.capped = capped
+        reply.capped = bool(max_tokens)
         return reply
 
 
 ModelSetting = str | BaseLLM | dict[str, Any] | ChatModel
 """A name such as "openai/gpt-4o", a model, a dict of `LLM` arguments, or a LangChain chat model."""
-
-
-class _Relay:
-    """Passes deltas on. It knows whether any stand, and keeps the reader's error apart from the model's."""
-
-    __slots__ = ("failure", "on_delta", "streamed")
-
-    def __init__(self, on_delta: Callable[[list[Delta]], Awaitable[None]]) -> None:
-        self.on_delta = on_delta
-        self.streamed = False
-        self.failure: Exception | None = None
-
-    async def __call__(self, deltas: list[Delta]) -> None:
-        if deltas:
-            self.streamed = deltas[-1] is not None
-            try:
-                await self.on_delta(deltas)
-            except Exception as error:
-                self.failure = error
-                raise _ReaderFailed from None
-
-
-class _ReaderFailed(Exception):
-    """Unwinds `generate` in place of the reader's own error, which nothing on the way may catch or edit."""
 
 
 async def _discard(deltas: list[Delta]) -> None:

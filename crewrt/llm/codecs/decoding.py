@@ -74,15 +74,11 @@ class ReplyReader(Reader):
         self.calls: list[OpenCall] = []
         self.layout: list[dict[str, Any]] = []
         self._ids: set[str] = set()
-        self._phase: str | None = "opening"
-        self._undecided = ""
-        self._blank: list[str] = []
 
     def add_text(self, text: str) -> None:
-        if self._phase and not (text := self._without_thinking(text)):
-            return
-        self.texts.append(text)
-        self.deltas.append(text)
+        if text:
+            self.texts.append(text)
+            self.deltas.append(text)
 
     def open_text(self, fields: dict[str, Any]) -> None:
         self.layout.append({"text": len(self.texts), "with": fields})
@@ -109,15 +105,7 @@ class ReplyReader(Reader):
             if not (self.texts or self.calls or self._start.startswith((b"d", b"e", b":"))):
                 raise ValueError
             raise ModelError("its reply ended before it was finished.", status=200, retryable=True)
-        if self._phase == "opening" and (held := "".join(self._blank) + self._undecided):
-            self._phase = None
-            self.add_text(held)
         text = "".join(self.texts)
-        # Some chat templates write the opening tag into the prompt, so that only the closing one is seen.
-        thought, closed, answer = text.partition("\n</think>\n")
-        if closed and "<think>" not in thought:
-            text = answer.lstrip()
-            self.deltas += [None, text] if text else [None]
         if self.refusal or self.finish_reason == "refusal":
             return Reply(_mend("".join(self.refusal) or text), [], self.usage, "refusal")
         calls = [self._close(call) for call in self.calls]
@@ -152,27 +140,3 @@ class ReplyReader(Reader):
         if "\ud800" <= text[-1:] <= "\udbff":
             text, self._half = text[:-1], text[-1]
         return _mend(text) if isinstance(delta, str) else delta._replace(arguments=_mend(text))
-
-    def _without_thinking(self, text: str) -> str:
-        """Drop a <think> block that opens the reply, holding back only what may yet turn out to be a tag."""
-        text, self._undecided = self._undecided + text, ""
-        if self._phase == "opening":
-            start = text.lstrip()
-            self._blank.append(text[: len(text) - len(start)])
-            if start.startswith("<think>"):
-                self._phase = "thinking"
-            elif "<think>".startswith(start):
-                self._undecided = start
-                return ""
-            else:
-                self._phase = None
-                return "".join(self._blank) + start
-        if self._phase == "thinking":
-            _, closed, answer = text.partition("</think>")
-            if not closed:
-                self._undecided = text[-len("</think") :]
-                return ""
-            self._phase, text = "closed", answer
-        if text := text.lstrip():
-            self._phase = None
-        return text

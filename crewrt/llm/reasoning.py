@@ -1,0 +1,120 @@
+"""Taking out of a reply the reasoning and the chat template's tokens that a server left in."""
+
+import re
+
+_BLOCKS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "<seed:think>": "</seed:think>",
+    "<mm:think>": "</mm:think>",
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+    "<|channel>thought": "<channel|>",
+    "<|START_THINKING|>": "<|END_THINKING|>",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+}
+_CHANNELS = ("<|channel|>", "<|start|>assistant")
+_FINAL = "<|channel|>final<|message|>"
+OPENINGS = _BLOCKS | dict.fromkeys(_CHANNELS, _FINAL)
+"""What may open a reply's reasoning, and what the answer then comes after."""
+
+_OPENERS = tuple(_BLOCKS)
+_LONE_CLOSERS = ("</think>", "</seed:think>", "</mm:think>", "[/THINK]", "◁/think▷", "<channel|>")
+_STARTS = ("<|START_RESPONSE|>", "<|begin_of_solution|>", "<|im_start|>assistant\n")
+_ENDS = (
+    *("<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|eot|>", "<|end|>", "<|return|>", "<|endoftext|>", "<end_of_turn>"),
+    *("<turn|>", "<｜end▁of▁sentence｜>", "<|END_RESPONSE|>", "<|end_of_solution|>"),
+)
+_MESSAGE_END = r"<\|(?:end|return|call)\|>|(?=<\|start\|>|<\|channel\|>)|\Z"
+
+
+def without_reasoning(text: str) -> str:
+    """The answer in `text`. A tag that the answer only mentions is left where it is."""
+    start = text.lstrip()
+    if start.startswith("analysis") and "assistantfinal" in start:  # gpt-oss, with its special tokens dropped
+        return start.partition("assistantfinal")[2].lstrip()
+    if "<" not in text and "THINK]" not in text and "◁" not in text:
+        return text
+    if start.startswith(_OPENERS):
+        text = _after_blocks(start)
+    elif start.startswith(_CHANNELS):
+        text = _without_analysis(start)
+    elif (final := _unquoted(text, f"<|end|><|start|>assistant{_FINAL}")) is not None:
+        text = text[final:]
+    else:
+        text = _after_lone_closer(text)
+    return _without_tokens(text)
+
+
+def _after_blocks(text: str) -> str:
+    position = 0
+    while opener := next((tag for tag in _OPENERS if text.startswith(tag, position)), None):
+        closed = re.compile(re.escape(_BLOCKS[opener]) + r"\s*").search(text, position)
+        if closed is None:
+            return ""
+        position = closed.end()
+    answer = text[position:]
+    if answer.startswith("<answer>") and answer.rstrip().endswith("</answer>"):  # Hunyuan and GLM's vision models
+        return answer.rstrip().removeprefix("<answer>").removesuffix("</answer>").strip()
+    return answer
+
+
+def _without_analysis(text: str) -> str:
+    """gpt-oss writes messages, each on a channel. One that is addressed to a tool is kept as it is, to be read."""
+    said, position = [], 0
+    while (body := text.find("<|message|>", position)) >= 0:
+        header = text[position:body]
+        if "to=" in header:
+            return "\n".join([*said, text[position:]])
+        body += len("<|message|>")
+        end = re.compile(_MESSAGE_END).search(text, body)
+        assert end is not None
+        if "final" in header:
+            return text[body : end.start()]
+        if "analysis" not in header:
+            said.append(text[body : end.start()])
+        position = end.end()
+    return "\n".join(said)
+
+
+def _after_lone_closer(text: str) -> str:
+    """Some chat templates write the opening tag into the prompt, so that only the closing one is seen."""
+    for closer in _LONE_CLOSERS:
+        end = _unquoted(text, closer)
+        if end is None:
+            continue
+        thought, answer = text[: end - len(closer)], text[end:]
+        if any(opener in thought for opener in _OPENERS):
+            continue
+        starts_line = thought.endswith("\n") or not thought.strip()
+        ends_sentence = thought.rstrip(" ").endswith((".", "!", "?", "。"))
+        in_sentence = thought.endswith(" ") or answer.startswith((" ", ".", ",", '"', "'", ")"))
+        if ends_sentence or not in_sentence or (starts_line and not answer.startswith(" ")):
+            return answer.lstrip()
+    return text
+
+
+def _unquoted(text: str, tag: str) -> int | None:
+    """Where the first `tag` ends, unless it is in code, in quotes or in a JSON answer."""
+    start = text.find(tag)
+    if start < 0:
+        return None
+    before = text[:start]
+    line = before.rpartition("\n")[2]
+    if before.count("```") % 2 or line.count("`") % 2 or line.count('"') % 2:
+        return None
+    if line and before.lstrip().startswith(("{", "<tool_call>", "<function")):
+        return None
+    return start + len(tag)
+
+
+def _without_tokens(text: str) -> str:
+    for token in _STARTS:
+        text = text.removeprefix(token)
+    ending = text.rstrip()
+    for token in _ENDS if ending.endswith(_ENDS) else ():
+        # After a space, it is a word of the answer's last sentence.
+        if ending.endswith(token) and not ending.endswith(f" {token}") and ending != token:
+            return ending.removesuffix(token).rstrip()
+    return text
