@@ -23,6 +23,9 @@ FinishReason = Literal["stop", "tool_calls", "length", "refusal"]
 CUT_OFF = "(cut off by the token limit)"
 """Stands for the arguments of a tool call that was cut off. It is not JSON, so no tool can run with it."""
 
+PROMPTED = "prompted"
+"""A key in the `state` of a reply whose calls were made with the tools described in the prompt."""
+
 
 class UsageMetrics(BaseModel):
     """Token counts. Prompt tokens include cache reads and writes; completion tokens include reasoning."""

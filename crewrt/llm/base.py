@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import filterfalse
-from typing import Annotated, Any, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveInt
 from pydantic_core import to_jsonable_python
@@ -26,6 +26,7 @@ from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
 from crewrt.llm.relay import Relay
 from crewrt.llm.request import Delay, Request, guess_tokens
+from crewrt.llm.tool_support import ToolsDropped, ToolSupport, reads_tools, refuses_tools
 from crewrt.llm.turn import take_turn
 from crewrt.messages import Delta, Message, Reply, UsageMetrics
 from crewrt.text import as_text
@@ -83,6 +84,10 @@ class BaseLLM(Definition):
     ] = Field(default_factory=list, description="Models to try in turn when this one fails.")
     media_types: Annotated[list[str], Listed] | None = Field(
         default=None, description='The kinds of file that the model reads, such as "image/*", if the guess is wrong.'
+    )
+    tool_calling: Literal["auto", "native", "prompt"] = Field(
+        default="auto",
+        description='Whether tools are sent as such, or described in the prompt. "auto" does that only if it must.',
     )
 
     _spellings: ClassVar[dict[str, str]] = {
@@ -257,6 +262,7 @@ class BaseLLM(Definition):
         tokens = guess_tokens(request) + (max_tokens or _GUESSED_REPLY_TOKENS) if self.max_tpm else 0
         request = since_fresh_start(request)
         retries, afresh = 0, False
+        wasted: UsageMetrics | None = None
         while True:
             if relay:
                 await relay.reset()
@@ -268,7 +274,7 @@ class BaseLLM(Definition):
                     await request.on_delay(Delay(self.model, queued, sent))
                 if request.check:
                     request.check()
-                outcome: Reply | Exception = self._tidy(await self.generate(request), request, max_tokens)
+                outcome: Reply | Exception = await self._attempt(request, max_tokens)
                 used = outcome.usage.total_tokens if isinstance(outcome, Reply) and outcome.usage else None
             except Exception as error:
                 outcome = error
@@ -279,10 +285,14 @@ class BaseLLM(Definition):
             if isinstance(outcome, Reply):
                 if afresh:  # recorded with the reply, so that later turns leave out what this one did
                     outcome.state = {**(outcome.state or {}), "afresh": True}
+                if wasted:
+                    outcome.usage = UsageMetrics.total([wasted, outcome.usage or {}])
                 outcome.settings = self._settings(request)
                 return outcome
             if not isinstance(outcome, ModelError):
                 raise outcome
+            if isinstance(outcome, ToolsDropped):
+                wasted = outcome.usage
             if isinstance(outcome, StaleState):
                 request, afresh = without_state(request), True
             wait: float | None = 0.0
@@ -298,12 +308,71 @@ class BaseLLM(Definition):
                 return outcome
             await sleep(wait)
 
+    async def _attempt(self, request: Request, max_tokens: int | None) -> Reply:
+        """Ask once, with the tools in whichever form this model takes them."""
+        if not request.tools or self.tool_calling == "native":
+            return self._tidy(await self.generate(request), request, max_tokens)
+        if self.tool_calling == "prompt":
+            return await self._attempt_prompted(request, max_tokens)
+        support = self._tool_support()
+        if not support.asked:
+            shown = await self._shows_tools()
+            support.asked = True
+            if support.native is None:
+                support.native = shown
+        if support.native is False:
+            return await self._attempt_prompted(request, max_tokens)
+        try:
+            reply = self._tidy(await self.generate(request), request, max_tokens)
+        except ModelError as error:
+            if not refuses_tools(error):
+                raise
+            support.native = False
+            raise Resend(str(error)) from None
+        if reply.tool_calls:
+            support.native = True
+        elif not (support.native or request.tools_off) and await self._dropped_tools(request, reply):
+            support.native = False
+            raise ToolsDropped(f"{self.model} was not shown its tools, so its answer was a guess.", reply.usage)
+        return reply
+
+    async def _attempt_prompted(self, request: Request, max_tokens: int | None) -> Reply:
+        from crewrt.llm import prompted_tools
+
+        reply = self._checked(await self.generate(prompted_tools.with_tools_in_prompt(request)))
+        if reply.tool_calls and not self._overrides("generate"):
+            self._tool_support().native = True  # its `call` has tools of its own after all
+        prompted_tools.read_reply(reply, request, max_tokens)
+        return self._completed(reply, max_tokens)
+
+    def _tool_support(self) -> ToolSupport:
+        known: dict[str, ToolSupport] = vars(self).setdefault("_tools_known", {})
+        return known.setdefault(self.model, ToolSupport())
+
+    async def _shows_tools(self) -> bool | None:
+        """Whether the model will be shown `tools`, if that can be told without sending any."""
+        if declared := getattr(self, "supports_function_calling", None):  # CrewAI's way of saying so
+            return bool(declared())
+        if self._overrides("generate"):
+            return None
+        return reads_tools(self.acall if self._overrides("acall") else self.call)
+
+    async def _dropped_tools(self, request: Request, reply: Reply) -> bool:
+        """Whether a reply without calls shows that the tools never reached the model."""
+        return False
+
     def _tidy(self, reply: Reply, request: Request, max_tokens: int | None) -> Reply:
         """Make `reply` keep the promises that the runtime relies on, whoever wrote `generate`."""
+        mend(self._checked(reply), request, max_tokens)
+        return self._completed(reply, max_tokens)
+
+    def _checked(self, reply: Reply) -> Reply:
         if not isinstance(reply, Reply):
             raise DefinitionError(f"{type(self).__name__}.generate must return a Reply, not {type(reply).__name__}.")
         reply.text = as_text(reply.text or "")
-        mend(reply, request, max_tokens)
+        return reply
+
+    def _completed(self, reply: Reply, max_tokens: int | None) -> Reply:
         taken: set[str] = set()
         for call in reply.tool_calls:
             call.id, call.raw = unique_id(call.id, taken), as_text(call.raw)

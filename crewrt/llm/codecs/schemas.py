@@ -79,7 +79,7 @@ def _close_and_require(node: Schema) -> None:
 def for_openai(model: type[BaseModel]) -> Schema | None:
     """The name, schema and strictness of OpenAI's `json_schema` format, whose root must be an object."""
     schema, strict = plain(model), True
-    if schema.get("type") != "object" or "properties" not in schema:
+    if schema.get("type") != "object" or not schema.keys() & {"properties", "anyOf"}:
         return None
     try:
         schema = _rewrite(schema, _SHAPE | _NOTES | _BOUNDS, _close_and_require)
@@ -109,10 +109,14 @@ def for_gemini(model: type[BaseModel]) -> Schema:
 
 @lru_cache(maxsize=256)
 def for_local(model: type[BaseModel]) -> Schema:
-    """The engine refuses keywords that it lacks. Extra keys are forbidden: small models never stop adding them."""
+    return for_grammar(plain(model))
+
+
+def for_grammar(schema: Schema) -> Schema:
+    """An engine refuses keywords that it lacks. Extra keys are forbidden: small models never stop adding them."""
 
     def close(node: Schema) -> None:
         if "properties" in node:
             node.setdefault("additionalProperties", False)
 
-    return _rewrite(plain(model), _SHAPE | _NOTES | _BOUNDS | {"prefixItems", "minLength", "maxLength"}, close)
+    return _rewrite(schema, _SHAPE | _NOTES | _BOUNDS | {"prefixItems", "minLength", "maxLength"}, close)

@@ -25,6 +25,7 @@ from crewrt.run.step import begin, step
 from crewrt.run.user_code import call_at
 from crewrt.runtime.agent import earlier_calls, prompts
 from crewrt.runtime.agent.conversation import Conversation
+from crewrt.runtime.agent.echoed_calls import echo_of
 from crewrt.runtime.agent.tool_ledger import ToolLedger
 from crewrt.runtime.agent.tool_results import as_failure, as_result, cut
 from crewrt.text import as_text
@@ -116,6 +117,11 @@ class ToolInvocation:
     async def _result(self, tool: BaseTool) -> str:
         conversation, crew, ledger = self.conversation, self.conversation.crew, self.run.state_of(ToolLedger)
         keywords = _parse(tool, self.arguments)
+        # A coworker that is asked twice would use its own tools twice.
+        if not tool.idempotent or isinstance(tool, RuntimeTool):
+            if echo := echo_of(conversation.messages, tool, self.call, self.place):
+                self.entry.reused = self._was_hooked = True
+                return echo
         if hooked(self.run, InterceptionPoint.PRE_TOOL_CALL):
             self.arguments = await self._intercept(InterceptionPoint.PRE_TOOL_CALL, self.arguments or {})
             keywords = _parse(tool, self.arguments)

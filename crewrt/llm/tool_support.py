@@ -1,0 +1,102 @@
+"""Finding out that a model is not shown the tools that it is sent."""
+
+import dis
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+from crewrt.errors import ModelError
+from crewrt.llm.failures import Resend
+from crewrt.llm.history import text_of
+from crewrt.llm.plain import tool_dicts
+from crewrt.llm.request import Request
+from crewrt.messages import Reply, UsageMetrics
+
+_TOOLS = r"[`'\"]?\b(?:tools|tool[ _-]?(?:use|calls?|calling|choice)|function[ _-]?call(?:s|ing)?|functions)\b[`'\"]?"
+_REFUSALS = (
+    rf"(?:not|n't) (?:currently |yet )?support (?:native |the |parameters?:? \[?)*{_TOOLS}(?! (?:in|with|when)\b)",
+    rf"{_TOOLS}(?: param\w*| field| feature)? (?:is |are )?(?:currently )?"
+    r"(?:not (?:currently |yet )?(?:supported|enabled|available|allowed)|unsupported)"
+    r"(?! (?:in|with|when|for) (?!(?:this|the|that|your) (?:\w+ )?model|models?\b|\S+$))",
+    rf"(?:unsupported|unknown|unrecognized|unexpected) (?:\w+ ){{0,2}}(?:param|field|argument|propert)[\w ]*:? {_TOOLS}"
+    r"(?![\[.]\w)",
+    r"no endpoints found that support tool use",  # OpenRouter
+    r"--enable-auto-tool-choice|--tool-call-parser|only named tools are supported",  # vLLM
+    r"extra_forbidden.{0,30}body\W+tools['\"][)\]]",  # an older vLLM, and other servers built on pydantic
+    r"tools param requires --jinja",  # llama.cpp
+)
+_WORD = r"[^\W\d_]+"
+_CHARS_PER_TOOL_TOKEN = 6  # JSON takes a token for about 3 characters, so this allows for a terse template
+
+
+@dataclass(slots=True)
+class ToolSupport:
+    """What is known of one model."""
+
+    native: bool | None = None
+    """Whether it is shown `tools`. None until there is evidence."""
+    asked: bool = False
+    """Whether its server, template or class has been consulted."""
+
+
+class ToolsDropped(Resend):
+    """The server answered without showing the model its tools. `usage` is what that reply cost."""
+
+    def __init__(self, message: str, usage: UsageMetrics | None = None) -> None:
+        super().__init__(message)
+        self.usage = usage
+
+
+def refuses_tools(error: ModelError) -> bool:
+    """Whether `error` says that the model takes no tools at all, as opposed to finding fault with one of them."""
+    if type(error) is not ModelError or error.status in (401, 403, 429):
+        return False
+    return any(re.search(pattern, str(error), re.IGNORECASE) for pattern in _REFUSALS)
+
+
+def too_few_tokens(request: Request, reply: Reply) -> bool:
+    """Whether the server counted enough tokens for the messages, but too few for them and the tools.
+
+    A word takes at least one token. A count below even that is not of the whole prompt, and shows nothing.
+    """
+    if reply.usage is None:
+        return False
+    words = sum(len(re.findall(_WORD, text_of(message))) for message in request.messages)
+    tools = len(str(tool_dicts(request.tools))) // _CHARS_PER_TOOL_TOKEN
+    return words <= reply.usage.prompt_tokens < words + tools
+
+
+def template_has_tools(props: Any) -> bool | None:
+    """What llama.cpp's /props says, or None if this is not that."""
+    match props:
+        case {"chat_template_caps": {"supports_tools": bool(supported)}}:
+            return supported
+        case {"chat_template": str(template)} if template:
+            return "tools" in template or "chat_template_tool_use" in props
+    return None
+
+
+def reads_tools(method: Callable[..., Any]) -> bool:
+    """Whether a CrewAI-style `call` ever looks at its tools. Most take the argument only because CrewAI passes it."""
+    parameters = inspect.signature(method).parameters
+    names = [name for name, it in parameters.items() if name == "tools" or it.kind is it.VAR_KEYWORD]
+    if not names:
+        return False
+    code = getattr(method, "__code__", None)
+    if code is None or hasattr(method, "__wrapped__"):
+        return True  # a decorator may read them
+    return not _names_read(code).isdisjoint([names[0], "locals"])
+
+
+@lru_cache(maxsize=256)
+def _names_read(code: CodeType) -> frozenset[str]:
+    names = set(code.co_cellvars)
+    for instruction in dis.get_instructions(code):
+        if "LOAD_FAST" in instruction.opname or instruction.opname == "LOAD_GLOBAL":
+            read = instruction.argval
+            names.update(read if isinstance(read, tuple) else [read])
+    return frozenset(names)
