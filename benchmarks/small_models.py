@@ -46,6 +46,19 @@ class Meter(ThreadingHTTPServer):
         self.deadline = time.monotonic() + seconds
         self.stopped = ""
 
+    def count(self, reply: dict[str, Any]) -> None:
+        """Of chat completions, or of Ollama's own API."""
+        if "choices" in reply:
+            message, tokens = reply["choices"][0]["message"], reply["usage"]["total_tokens"]
+        elif "message" in reply:
+            message, tokens = reply["message"], reply["prompt_eval_count"] + reply["eval_count"]
+        else:
+            return
+        self.replies += 1
+        self.tokens += tokens
+        if self.verbose:
+            print(f"    {message['content']!r}", file=sys.stderr)
+
 
 class Forward(BaseHTTPRequestHandler):
     server: Meter
@@ -74,11 +87,8 @@ class Forward(BaseHTTPRequestHandler):
         response = connection.getresponse()
         reply = response.read()
         connection.close()
-        if response.status == 200 and "usage" in (parsed := json.loads(reply)):
-            meter.replies += 1
-            meter.tokens += parsed["usage"]["total_tokens"]
-            if meter.verbose:
-                print(f"    {parsed['choices'][0]['message']['content']!r}", file=sys.stderr)
+        if response.status == 200:
+            meter.count(json.loads(reply))
         return response.status, reply
 
 

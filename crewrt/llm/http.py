@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 TIMEOUT = 600.0
 
 _MAX_ERROR_BYTES = 2**16
+_MAX_PEEK_BYTES = 2**20
+_PEEK_TIMEOUT = 3.0
 _LINGER = 1.0  # how long to wait for a finished stream to close, so that its connection can be used again
 _EXTENSIONS = {"timeout": {"connect": 30.0}}
 _HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "crewrt"}
@@ -104,6 +106,24 @@ async def post_json(
                 raise
         retries += 1
         await asyncio.sleep(wait)
+
+
+async def peek(url: str, headers: dict[str, str], client: httpx.AsyncClient | None) -> Any:
+    """The JSON at an address that a server may or may not have, or None if it does not promptly give any."""
+    if _pool is None:
+        await _load()
+    import httpx
+
+    request = httpx.Request("GET", url, headers={**(client.headers if client else {}), **_HEADERS, **headers})
+    with suppress(ValueError, *_pool.NETWORK_ERRORS), anyio.move_on_after(_PEEK_TIMEOUT):
+        if client is None:
+            response = await (await _pool.current()).handle_async_request(request)
+        else:
+            response = await client.send(request, stream=True, follow_redirects=False)
+        async with aclosing(response):
+            if response.status_code == 200 and int(response.headers.get("content-length", "")) <= _MAX_PEEK_BYTES:
+                return json.loads(await response.aread())
+    return None
 
 
 async def post(

@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from pydantic import BaseModel, Field, PositiveFloat
 
+from crewrt.concurrency import in_thread
 from crewrt.errors import DefinitionError, ModelError, RefusalError
+from crewrt.llm import tool_support
 from crewrt.llm.base import CREDENTIAL, BaseLLM
 from crewrt.llm.failures import Resend, StaleState
 from crewrt.llm.history import own_state
 from crewrt.llm.http import encode, post
 from crewrt.llm.providers import OPENAI_MODEL, PROVIDERS, Api, Route, find_route, split_name
 from crewrt.llm.request import Request
+from crewrt.llm.tool_support import ToolSupport
 from crewrt.messages import Reply
 from crewrt.validation import nearest
 
@@ -212,6 +215,19 @@ class LLM(BaseLLM):
         if request.tools and not request.tools_off:
             return None
         return request.schema or (self.response_format if isinstance(self.response_format, type) else None)
+
+    def _tool_support(self) -> ToolSupport:
+        provider, model = split_name(self.model, self.provider)
+        return tool_support.at(model if provider == "local" else self._route(self.api))
+
+    async def _shows_tools(self) -> bool | None:
+        provider, model = split_name(self.model, self.provider)
+        if provider == "local":
+            return bool(await in_thread(_codec("local").shows_tools, model))
+        return await tool_support.ask_server(self._route(self.api), self.client)
+
+    async def _dropped_tools(self, request: Request, reply: Reply) -> bool:
+        return await tool_support.were_dropped(self._route(self.api), self.client, request, reply)
 
     def _check(self) -> None:
         if (self._overrides("call") or self._overrides("acall")) and not self._overrides("generate", LLM):

@@ -1,5 +1,7 @@
 """Finding out that a model is not shown the tools that it is sent."""
 
+from __future__ import annotations
+
 import dis
 import inspect
 import re
@@ -7,14 +9,20 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from crewrt.errors import ModelError
 from crewrt.llm.failures import Resend
 from crewrt.llm.history import text_of
+from crewrt.llm.http import peek
 from crewrt.llm.plain import tool_dicts
+from crewrt.llm.providers import OPENAI_MODEL, Route
 from crewrt.llm.request import Request
 from crewrt.messages import Reply, UsageMetrics
+
+if TYPE_CHECKING:
+    import httpx
 
 _TOOLS = r"[`'\"]?\b(?:tools|tool[ _-]?(?:use|calls?|calling|choice)|function[ _-]?call(?:s|ing)?|functions)\b[`'\"]?"
 _REFUSALS = (
@@ -29,6 +37,8 @@ _REFUSALS = (
     r"extra_forbidden.{0,30}body\W+tools['\"][)\]]",  # an older vLLM, and other servers built on pydantic
     r"tools param requires --jinja",  # llama.cpp
 )
+_HAS_TOOLS = rf"(?:.*[/.])?(?:{OPENAI_MODEL}|claude|gemini)"
+_SELF_HOSTED = ("openai", "hosted_vllm", "lm_studio", "anthropic")
 _WORD = r"[^\W\d_]+"
 _CHARS_PER_TOOL_TOKEN = 6  # JSON takes a token for about 3 characters, so this allows for a terse template
 
@@ -51,6 +61,51 @@ class ToolsDropped(Resend):
         self.usage = usage
 
 
+_known: dict[str, ToolSupport] = {}
+
+
+def at(place: Route | str) -> ToolSupport:
+    """What this process knows of the model at the end of a route, or of a local one."""
+    key = place if isinstance(place, str) else f"{place.base.netloc}{place.base.path} {place.model}"
+    return _known.setdefault(key, ToolSupport())
+
+
+async def ask_server(route: Route, client: httpx.AsyncClient | None) -> bool | None:
+    """Whether the model is shown tools, if its server may be llama.cpp and says so."""
+    if not _may_drop(route) or re.match(_HAS_TOOLS, route.model):
+        return None
+    return await _ask_llama_cpp(route, client)
+
+
+async def were_dropped(route: Route, client: httpx.AsyncClient | None, request: Request, reply: Reply) -> bool:
+    """Whether the count of a reply's prompt tokens shows that the model never saw the tools."""
+    if not (_may_drop(route) and _too_few_tokens(request, reply)):
+        return False
+    if re.match(_HAS_TOOLS, route.model):
+        # Either a gateway counts badly, or this is llama.cpp, which answers to any name.
+        is_shown = at(route).native = await _ask_llama_cpp(route, client) is not False
+        return not is_shown
+    return True
+
+
+def _may_drop(route: Route) -> bool:
+    """Hosted services and Ollama refuse instead."""
+    return not route.official and route.provider in _SELF_HOSTED
+
+
+async def _ask_llama_cpp(route: Route, client: httpx.AsyncClient | None) -> bool | None:
+    base = route.base
+    url = f"{base.scheme}://{base.netloc}{base.path.removesuffix('/v1')}/props?model={quote(route.model, safe='')}"
+    match await peek(url, route.headers, client):
+        case {"chat_template_tool_use": str()}:
+            return True
+        case {"chat_template_caps": {"supports_tools": bool(supported)}}:
+            return supported
+        case {"chat_template": str(template)} if template:
+            return "tools" in template
+    return None
+
+
 def refuses_tools(error: ModelError) -> bool:
     """Whether `error` says that the model takes no tools at all, as opposed to finding fault with one of them."""
     if type(error) is not ModelError or error.status in (401, 403, 429):
@@ -58,7 +113,7 @@ def refuses_tools(error: ModelError) -> bool:
     return any(re.search(pattern, str(error), re.IGNORECASE) for pattern in _REFUSALS)
 
 
-def too_few_tokens(request: Request, reply: Reply) -> bool:
+def _too_few_tokens(request: Request, reply: Reply) -> bool:
     """Whether the server counted enough tokens for the messages, but too few for them and the tools.
 
     A word takes at least one token. A count below even that is not of the whole prompt, and shows nothing.
@@ -68,16 +123,6 @@ def too_few_tokens(request: Request, reply: Reply) -> bool:
     words = sum(len(re.findall(_WORD, text_of(message))) for message in request.messages)
     tools = len(str(tool_dicts(request.tools))) // _CHARS_PER_TOOL_TOKEN
     return words <= reply.usage.prompt_tokens < words + tools
-
-
-def template_has_tools(props: Any) -> bool | None:
-    """What llama.cpp's /props says, or None if this is not that."""
-    match props:
-        case {"chat_template_caps": {"supports_tools": bool(supported)}}:
-            return supported
-        case {"chat_template": str(template)} if template:
-            return "tools" in template or "chat_template_tool_use" in props
-    return None
 
 
 def reads_tools(method: Callable[..., Any]) -> bool:

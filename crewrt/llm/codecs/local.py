@@ -186,6 +186,17 @@ def _load(model: str) -> None:
                 del os.environ["RUST_LOG"]
 
 
+def shows_tools(model: str) -> bool:
+    """Whether the model's chat template has a place for tools. The engine drops them without a word if not."""
+    folder = _find(model)
+    for name in ("chat_template.jinja", "chat_template.json", "tokenizer_config.json"):
+        if (folder / name).is_file():
+            text = (folder / name).read_text(encoding="utf-8")
+            template = str(json.loads(text).get("chat_template", "")) if name.endswith(".json") else text
+            return "tools" in template
+    return False
+
+
 def _find(model: str) -> Path:
     """The folder that `model` is, or to which it is downloaded."""
     folder = Path(model).expanduser()
