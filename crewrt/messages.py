@@ -4,15 +4,15 @@ Messages are dicts in the chat-completions shape:
 
     {"role": "system" | "user", "content": text or a list of text, image_url and file parts}
     {"role": "assistant", "content": text, "tool_calls": [...], "state": ...}
-    {"role": "tool", "content": text, "tool_call_id": ..., "name": ..., "is_error": ...}
+    {"role": "tool", "content": text, "tool_call_id": ..., "name": ..., "is_error": ..., "files": [...]}
 
-`tool_calls`, `state` and `is_error` are present only when they say something. Codecs send only
-the keys that their provider accepts.
+`tool_calls`, `state`, `is_error` and `files` are present only when they say something. Codecs send only
+the keys that their provider accepts. Before `generate`, a tool's `files` are moved to a user's message.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
@@ -104,6 +104,15 @@ class Reply:
         if self.state:
             message["state"] = self.state
         return message
+
+
+class ReturnedFile(TypedDict):
+    """An image or a PDF that a tool returned. `text` stands in for it with a model that cannot read it."""
+
+    name: str
+    type: str
+    base64: str
+    text: NotRequired[str]
 
 
 class ToolSpec(NamedTuple):

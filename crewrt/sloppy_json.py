@@ -46,23 +46,23 @@ def end_of(text: str, start: int) -> int:
     return len(text)
 
 
-def loads(text: str) -> Any:
+def loads(text: str, *, is_whole: bool = False) -> Any:
     """The value of JSON, or of a sloppy object or array. Raises ValueError if there is no one such value.
 
-    Missing brackets at the end are supplied, so never pass text that a token limit cut off.
+    Missing brackets at its end are supplied only if it `is_whole`: the model ended it, and no token limit did.
     """
     with suppress(ValueError):
         return from_json(text)
     text = text.strip()
     if not text.startswith(("{", "[")):
         raise ValueError("It is no JSON object or array.")
-    respelt = _respell(text)
+    respelt = _respell(text, is_whole)
     with suppress(ValueError):
         return from_json(respelt)
     return _repair(respelt)
 
 
-def _respell(text: str) -> str:
+def _respell(text: str, is_whole: bool) -> str:
     """With JSON's own quotes and words, no comments or trailing commas, and every bracket closed."""
     pieces: list[str] = []
     unclosed: list[str] = []
@@ -96,7 +96,7 @@ def _respell(text: str) -> str:
                 pieces[last] = ""
         last = len(pieces)
         pieces.append(piece)
-    if unclosed and pieces[last].endswith((",", ":", "{", "[")):
+    if unclosed and (not is_whole or pieces[last].endswith((",", ":", "{", "["))):
         raise ValueError("It stops short.")
     return "".join([*pieces, *reversed(unclosed)])
 

@@ -70,6 +70,7 @@ class CrewDefinition(Runnable):
     )
 
     kind: ClassVar[str] = "crew"
+    _is_alone: bool = False
     _origin: tuple[str, bool] = PrivateAttr(("", False))
     _site: Site = PrivateAttr(Site())
     _ignored: ClassVar[frozenset[str]] = frozenset({"tracing", "share_crew", "chat_llm"})
@@ -130,6 +131,7 @@ class CrewDefinition(Runnable):
         if agent.tracker.owner is None:
             agent.tracker.owner = owner_of(agent._site, [agent], [])
         self._site, self.tracker.owner = agent._site, agent.tracker.owner
+        self._is_alone = True
 
     def identify(self, project: str) -> None:
         """Name the project class or file that built this crew."""

@@ -7,7 +7,7 @@ import time
 from enum import StrEnum
 from typing import Any, ClassVar, Literal, NotRequired, TypedDict, dataclass_transform
 
-from crewrt.messages import FinishReason, Message, Reply, ToolCall
+from crewrt.messages import FinishReason, Message, Reply, ReturnedFile, ToolCall
 from crewrt.outputs import Question
 
 Json = dict[str, Any]
@@ -327,6 +327,7 @@ class ToolRun(Entry, kind="tool"):
     text: str = ""
     end: float | None = None
     outcome: Literal["ok", "failed", "unknown"] = "ok"
+    files: list[ReturnedFile] | None = None
     is_answer: bool = False
     cache_key: str | None = None
     arguments: Any = None
@@ -343,6 +344,7 @@ class EarlierCall(Entry, kind="earlier call"):
     task: str
     text: str
     outcome: Literal["ok", "unknown"] = "ok"
+    files: list[ReturnedFile] | None = None
     is_offered: bool = True
     """Its task is worked again, and no call has taken its result yet."""
 

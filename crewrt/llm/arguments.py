@@ -44,7 +44,7 @@ def read_arguments(raw: str, tool: ToolSpec) -> dict[str, Any] | None:
     for _ in range(_DEEPEST):
         if isinstance(value, str):
             try:
-                value = sloppy_json.loads(_without_markup(value) or "{}")
+                value = sloppy_json.loads(_without_markup(value) or "{}", is_whole=True)
             except ValueError:
                 return None
         elif isinstance(value, list) and len(value) == 1:

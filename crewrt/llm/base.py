@@ -26,6 +26,7 @@ from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
 from crewrt.llm.relay import Relay
 from crewrt.llm.request import Delay, Request, guess_tokens
+from crewrt.llm.shortfalls import Shortfalls
 from crewrt.llm.turn import take_turn
 from crewrt.messages import Delta, Message, Reply, UsageMetrics
 from crewrt.text import as_text
@@ -101,6 +102,7 @@ class BaseLLM(Definition):
         super().__init__(**{name: early.pop(name) for name in early.keys() & self.__pydantic_fields__} | given)
         vars(self).update(early)
         self._gate()
+        self._shortfalls()  # made now, so that copies share it
 
     def __setattr__(self, name: str, value: Any) -> None:
         declared = name in self.__pydantic_fields__ or name in self.__private_attributes__
@@ -249,6 +251,12 @@ class BaseLLM(Definition):
             gate = vars(self)["_limits"] = Gate(*settings)
         return gate
 
+    def _shortfalls(self) -> Shortfalls:
+        known: Shortfalls | None = vars(self).get("_lacks")
+        if known is None or known.model != self.model:
+            known = vars(self)["_lacks"] = Shortfalls(self.model)
+        return known
+
     async def _persist(self, request: Request, relay: Relay | None) -> Reply | ModelError:
         """Try this one model until it answers or its retries are used up."""
         gate = self._gate()
@@ -256,8 +264,9 @@ class BaseLLM(Definition):
         max_retries = self.max_retries if request.max_retries is None else request.max_retries
         tokens = guess_tokens(request) + (max_tokens or _GUESSED_REPLY_TOKENS) if self.max_tpm else 0
         request = since_fresh_start(request)
-        retries, afresh = 0, False
+        retries, afresh, shortfalls = 0, False, self._shortfalls()
         while True:
+            fitted = shortfalls.fit(request, self.accepts)
             if relay:
                 await relay.reset()
             queued = time.time()
@@ -268,7 +277,7 @@ class BaseLLM(Definition):
                     await request.on_delay(Delay(self.model, queued, sent))
                 if request.check:
                     request.check()
-                outcome: Reply | Exception = self._tidy(await self.generate(request), request, max_tokens)
+                outcome: Reply | Exception = self._tidy(await self.generate(fitted), request, max_tokens)
                 used = outcome.usage.total_tokens if isinstance(outcome, Reply) and outcome.usage else None
             except Exception as error:
                 outcome = error
@@ -279,6 +288,7 @@ class BaseLLM(Definition):
             if isinstance(outcome, Reply):
                 if afresh:  # recorded with the reply, so that later turns leave out what this one did
                     outcome.state = {**(outcome.state or {}), "afresh": True}
+                shortfalls.check_read(fitted, outcome)
                 outcome.settings = self._settings(request)
                 return outcome
             if not isinstance(outcome, ModelError):
@@ -286,7 +296,7 @@ class BaseLLM(Definition):
             if isinstance(outcome, StaleState):
                 request, afresh = without_state(request), True
             wait: float | None = 0.0
-            if not isinstance(outcome, Resend | StaleState):
+            if not (isinstance(outcome, Resend | StaleState) or shortfalls.learn(outcome, request, fitted)):
                 asked = FIRST_WAIT if outcome.retry_after is None and outcome.status == 429 else outcome.retry_after
                 if outcome.retryable and asked and asked <= LONGEST_RETRY_AFTER:
                     gate.pause(asked)

@@ -27,13 +27,13 @@ ACTION = r"\**Action\**:\**[ \t]*+([^\n]{1,100}+)\s++\**Action Input\**:\**\s*+(
 
 _CLOSERS = (
     r"</(?:\w+:|[|｜]DSML[|｜])?(?:tool_calls?|function_calls?|TOOLCALL|tool_use|tools|function|invoke|s)>"
-    r"|<[|｜][\w▁]+[|｜]>|<tool_call\|>|<end_function_call>|<end_of_turn>|\[END_TOOL_REQUEST\]|```(?:json|xml)?"
+    r"|<[|｜][\w▁]+[|｜]>|<tool_call\|>|<end_function_call>|<end_of_turn>|\[END_TOOL_REQUEST\]|```(?!tool_)(?:json|xml)?"
 )
-_BETWEEN = rf"(?:[\s,;]++|(?=\S)(?:{OPENERS})(?<=\S)|<\|channel\|>commentary |{_CLOSERS})*+"
+_BETWEEN = rf"(?:[\s,;]++|<\|start\|>assistant|<\|channel\|>(?:commentary|analysis)|{_CLOSERS}|{OPENERS})*+"
 # A name, and then whatever the family puts before the JSON of the arguments.
 _NAMED = (
     r"(?:function<[|｜]tool[▁_]sep[|｜]>|call:|to=)?([\w.:-]++)"
-    r"(?:\s++|\[CALL_ID\]\w++|\[ARGS\]|<[|｜][\w▁]++[|｜]>|commentary|json|code|```)*+(?=\{)"
+    r"(?:\s++|\[CALL_ID\]\w++|\[ARGS\]|<[|｜][\w▁]++[|｜]>|commentary|analysis|json|code|```)*+(?=\{)"
 )
 _PARAMETER = r"""\s*+<(?:[|｜]DSML[|｜])?parameter(?:=| name=)["']?([^\s"'<>]++)["']?[^<>]*+>"""
 _PARAMETER_END = r"</(?:[|｜]DSML[|｜])?parameter>|(?=\n<parameter=|\n</function>)"
@@ -145,7 +145,7 @@ def _json(text: str, position: int) -> Read | None:
         return None
     end = sloppy_json.end_of(text, position)
     try:
-        value = sloppy_json.loads(text[position:end])
+        value = sloppy_json.loads(text[position:end], is_whole=True)
     except ValueError:
         head = _match(r"""[\[{\s]++["']name["']\s*+:\s*+["']([\w.-]++)["'],\s*+["'](?:argum|param)""", text, position)
         return ([Written(head[1], UNREADABLE)], end) if head else None
@@ -203,7 +203,7 @@ def _from_node(node: ast.expr, tools: Sequence[ToolSpec]) -> Written:
         else:
             arguments = dict(zip(names[: len(given)], given, strict=True))
         named = {keyword.arg: _literal(keyword.value) for keyword in node.keywords}
-        return Written(name, json.dumps(dict(**arguments, **named), ensure_ascii=False))  # type: ignore[arg-type]
+        return Written(name, json.dumps(dict(**arguments, **named), ensure_ascii=False))
     except (ValueError, TypeError):
         return Written(name, UNREADABLE)
 

@@ -64,6 +64,15 @@ def attachment(part: dict[str, Any]) -> tuple[str, str]:
     return header[len("data:") :].partition(";")[0], data
 
 
+def file_part(name: str, media_type: str, data: str) -> dict[str, Any]:
+    """An image or a PDF, given in base64, as a part of a message."""
+    url = f"data:{media_type};base64,{data}"
+    if media_type.startswith("image/"):
+        return {"type": "image_url", "image_url": {"url": url}}
+    filename = name if name.lower().endswith(".pdf") else f"{name}.pdf"
+    return {"type": "file", "file": {"filename": filename, "file_data": url}}
+
+
 def arguments_of(call: dict[str, Any]) -> dict[str, Any] | None:
     """A past call's arguments, or None if they were no JSON object, which providers refuse to be shown again."""
     raw = call["function"].get("arguments")

@@ -7,6 +7,7 @@ from crewrt.llm.arguments import find_tool, read_arguments
 from crewrt.llm.history import text_of
 from crewrt.llm.reasoning import without_reasoning
 from crewrt.llm.request import Request
+from crewrt.llm.text_calls import find_calls
 from crewrt.llm.turn import CONTINUE
 from crewrt.messages import CUT_OFF, Reply, ToolCall
 
@@ -33,8 +34,6 @@ def mend(reply: Reply, request: Request, limit: int | None) -> None:
 
 
 def _read_text(reply: Reply, request: Request, cut_off: bool) -> None:
-    from crewrt.llm.text_calls import find_calls
-
     if request.messages[-1].get("content") == CONTINUE:
         return  # it may start in the middle of an example
     found = find_calls(reply.text, request.tools, cut_off=cut_off, schema=request.schema)

@@ -32,8 +32,9 @@ _MESSAGE_END = r"<\|(?:end|return|call)\|>|(?=<\|start\|>|<\|channel\|>)|\Z"
 def without_reasoning(text: str) -> str:
     """The answer in `text`. A tag that the answer only mentions is left where it is."""
     start = text.lstrip()
-    if start.startswith("analysis") and "assistantfinal" in start:  # gpt-oss, with its special tokens dropped
-        return start.partition("assistantfinal")[2].lstrip()
+    # gpt-oss, with its special tokens dropped
+    if start.startswith("analysis") and (last := re.search(r"assistant(?:final|commentary (?=to=))", start)):
+        return start[last.end() :].lstrip()
     if "<" not in text and "THINK]" not in text and "◁" not in text:
         return text
     if start.startswith(_OPENERS):
@@ -62,7 +63,8 @@ def _after_blocks(text: str) -> str:
 
 def _without_analysis(text: str) -> str:
     """gpt-oss writes messages, each on a channel. One that is addressed to a tool is kept as it is, to be read."""
-    said, position = [], 0
+    said: list[str] = []
+    position = 0
     while (body := text.find("<|message|>", position)) >= 0:
         header = text[position:body]
         if "to=" in header:

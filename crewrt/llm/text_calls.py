@@ -14,10 +14,16 @@ from crewrt.messages import CUT_OFF, ToolCall, ToolSpec
 _HINTS = ("<", "[TOOL_", "```tool_", "Action Input", "functools[", "to=functions.")
 _BARE = r"\s*+(?:```(?:json|xml)\s*+(?=[\[{<])|(?:```\s*+)?(?=[\[{])|(?=[\w.]++\())"
 _MARK_OR_CODE = rf"(?=[<\[`~ftA*])(?:(?P<mark>{OPENERS}|{TAGGED}|(?P<action>{ACTION}))|(?P<code>`++|~~~++))"
+# The sentence before a call may say that it is only shown. Some words say so only if it announces no act.
 _SHOWING = (
-    r"(?i)\b(?:examples?|e\.g|for instance|such as|like (?:this|so)|looks? like|syntax|format|template|would|could"
-    r"|you (?:can|may|should|write)|says?|said|reads|contain(?:s|ed)|quot\w+|never|not|don't)\b"
+    r"(?i)\b(?:examples?\b(?!\.\w)|e\.g\b|for instance|like (?:this|so)\b|show you|demonstrat|illustrat"
+    r"|(?:not|never|\w+n't) (?:\w+ )?(?:call|run|send|make|execute|use)\b)"
 )
+_DESCRIBING = (
+    r"(?i)\b(?:looks? like|such as|syntax|format|template|would|you (?:can|could|may|should|write)"
+    r"|says?|said|reads|contain(?:s|ed)|quot\w+|here(?: is|'s) (?:how|what))\b"
+)
+_ACTING = r"(?i)\b(?:let me|let's|I(?:'ll| will| need to| should| would like|(?:'m| am) going to))\b"
 # A model that is not stopped after its call goes on to make up the result, or to say that it is waiting for one.
 _RUNS_ON = r"\**Observation|<tool_(?:response|result)|<\|tool_response|<start_function_response|\[TOOL_RESULTS\]"
 _WAITS = r"(?:I'll|I will|Let me|Let's|Please) wait|Waiting"
@@ -100,7 +106,7 @@ def _after_marker(text: str, tools: Sequence[ToolSpec]) -> TextCalls | None:
 
 def _first_marker(text: str) -> re.Match[str] | None:
     """The first marker that is outside code, and at the start of a line or after a whole sentence."""
-    fence = ""
+    fence, is_data = "", text.lstrip().startswith(("{", '["', "[{"))
     for found in re.finditer(_MARK_OR_CODE, text):
         line = text[max(found.start() - _LOOKED_BACK, 0) : found.start()].rpartition("\n")[2]
         if code := found["code"]:
@@ -108,16 +114,22 @@ def _first_marker(text: str) -> re.Match[str] | None:
                 fence = ""
             elif not fence and len(code) >= 3:
                 fence = code
-        elif not fence and not line.startswith((">", "    ", "\t")) and line.count("`") % 2 == 0:
+        elif not (fence or _is_quoting(line)):
             after_sentence = line.rstrip().endswith((".", "!", "?", ":", "。", "！", "：", "|>"))
-            if not line.strip() or (after_sentence and not found["action"]):
+            if not line.strip() or (after_sentence and not (found["action"] or is_data)):
                 return found
     return None
 
 
+def _is_quoting(line: str) -> bool:
+    return line.startswith((">", "    ", "\t")) or line.count("`") % 2 == 1 or line.count('"') % 2 == 1
+
+
 def _introduces_example(before: str) -> bool:
     last_sentence = re.split(r"(?<!e\.g)[.!?]\s|\n", before[-_LOOKED_BACK:])[-1]
-    return re.search(_SHOWING, last_sentence) is not None
+    if re.search(_SHOWING, last_sentence):
+        return True
+    return bool(re.search(_DESCRIBING, last_sentence)) and not re.search(_ACTING, last_sentence)
 
 
 def _as_calls(written: list[Written], tools: Sequence[ToolSpec]) -> list[ToolCall]:

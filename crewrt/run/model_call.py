@@ -109,7 +109,7 @@ def record_tools(run: Run, specs: Sequence[ToolSpec]) -> str | None:
 
 def _storable(message: Message) -> Message:
     """Without the provider's own state, and with only the kind of each attached file."""
-    kept = {key: value for key, value in message.items() if key != "state"}
+    kept = {key: value for key, value in message.items() if key not in ("state", "files")}
     if isinstance(kept.get("content"), list):
         kept["content"] = [_storable_part(part) for part in kept["content"]]
     stored: Message = from_json(encode(kept))

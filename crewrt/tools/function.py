@@ -45,8 +45,6 @@ class FunctionTool(BaseTool):
         source = function if hasattr(function, "__name__") else inner
         name = options.pop("name", None) or getattr(source, "__name__", type(inner).__name__)
         description = options.pop("description", None) or inspect.cleandoc(source.__doc__ or name)
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-            raise DefinitionError(f"Tool {name!r} yields, so calling it would run nothing. Return a list or text.")
         return cls(name=name, description=description, func=function, **options)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

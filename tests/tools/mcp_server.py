@@ -8,7 +8,7 @@ import sys
 import anyio
 from mcp.server.mcpserver import Context, Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import BlobResourceContents, CallToolResult, EmbeddedResource, TextContent, ToolAnnotations
 
 server = MCPServer("test", log_level="CRITICAL")
 
@@ -32,6 +32,17 @@ def fail() -> str:
 @server.tool()
 def picture() -> list:
     return ["A dot.", Image(data=b"png", format="png")]
+
+
+@server.tool()
+def export(content: str) -> CallToolResult:
+    blob = BlobResourceContents(uri="file:///out/export", blob=content)
+    return CallToolResult(content=[EmbeddedResource(resource=blob)])
+
+
+@server.tool()
+def summary() -> CallToolResult:
+    return CallToolResult(content=[TextContent(text="One row.")], structured_content={"rows": ["kettle"]})
 
 
 @server.tool()

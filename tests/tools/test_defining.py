@@ -356,11 +356,6 @@ def test_options_reach_the_tool():
 
 
 def test_what_is_no_tool_is_refused():
-    def lines():
-        yield "one"
-
-    with pytest.raises(DefinitionError, match="yields"):
-        as_tool(lines)
     for obj, said in [("add", "this is a str"), (Echo, r"Write Echo\(\)"), ([add], "this is a list")]:
         with pytest.raises(DefinitionError, match=said):
             as_tool(obj)

@@ -57,7 +57,8 @@ async def test_a_servers_tools_are_listed_and_called(transport, url):
         assert await asyncio.gather(*(tools["add_up"].arun(a=n, b=None) for n in range(20))) == [
             str(n + 1) for n in range(20)
         ]
-        assert await tools["picture"].arun() == "A dot.\n[not shown: image/png]"
+        caption, picture = await tools["picture"].arun()
+        assert (caption, picture.name, picture.source) == ("A dot.", "image.png", b"png")
         with pytest.raises(ToolError, match="Out of stock"):
             await tools["fail"].arun()
         with pytest.raises(ToolError, match="valid integer"):

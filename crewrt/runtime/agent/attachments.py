@@ -10,6 +10,7 @@ from crewrt.journal import places
 from crewrt.journal.entries import FileReference, Json
 from crewrt.journal.reader import Tree
 from crewrt.llm import BaseLLM
+from crewrt.llm.history import file_part
 from crewrt.runtime.agent import prompts
 
 MAX_INLINE = 200_000
@@ -60,11 +61,7 @@ def text_of(tree: Tree, file: FileReference) -> str:
 def _part(tree: Tree, file: FileReference, name: str) -> Json:
     if file["type"] == TEXT:
         return {"type": "text", "text": f"\n\nFile {name}:\n{text_of(tree, file)}"}
-    url = f"data:{file['type']};base64,{_encoded(tree, file)}"
-    if file["type"] != PDF:
-        return {"type": "image_url", "image_url": {"url": url}}
-    filename = name if name.lower().endswith(".pdf") else f"{name}.pdf"
-    return {"type": "file", "file": {"filename": filename, "file_data": url}}
+    return file_part(name, file["type"], _encoded(tree, file))
 
 
 def _encoded(tree: Tree, file: FileReference) -> str:

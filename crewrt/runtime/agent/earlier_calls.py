@@ -85,6 +85,8 @@ def _calls_in(tree: Tree, task_id: str | None) -> Iterator[EarlierCall]:
         if entry.ran and entry.outcome != "failed" and entry.state is not State.WAITING and place.task:
             call = EarlierCall(key=_key_at(tree, place), task=task_id or place.task.task_id, text=entry.text)
             call.state = entry.state
+            if entry.files:
+                call.files = entry.files
             if _is_unknown(entry):
                 call.state, call.outcome, call.text = State.DONE, "unknown", prompts.UNKNOWN_OUTCOME
             yield call

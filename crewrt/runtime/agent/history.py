@@ -74,6 +74,8 @@ def tool_message(call: ToolCall, entry: ToolRun | None) -> Message:
         text = prompts.UNKNOWN_OUTCOME if entry and entry.ran else prompts.NOT_RUN
         return {**message, "content": text, "is_error": True}
     message["content"] = entry.text
+    if entry.files:
+        message["files"] = entry.files
     if entry.outcome != "ok":
         message["is_error"] = True
     return message
@@ -116,7 +118,10 @@ def task_conversation(tree: Tree, task: TaskPlace) -> list[Message]:
     """The task's whole conversation, less attached files and any summarising."""
     start = tree[task.start]
     opening = prompts.opening(task_brief(tree, start), context_of(tree, task, start))
-    return [*opening, *_before_attempt(tree, task, start, tree.attempts(task))]
+    messages = [*opening, *_before_attempt(tree, task, start, tree.attempts(task))]
+    for message in messages:
+        message.pop("files", None)
+    return messages
 
 
 def sent_prompt(tree: Tree, place: TurnPlace) -> list[Message]:

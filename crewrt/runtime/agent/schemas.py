@@ -1,13 +1,16 @@
 """Asking a model for JSON of a pydantic model's shape, and reading that out of its answer."""
 
+import re
 from functools import lru_cache
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, RootModel, ValidationError
 from pydantic_core import from_json, to_json
 
+from crewrt import sloppy_json
 from crewrt.runtime.agent import prompts
 from crewrt.runtime.agent.json_text import candidates
+from crewrt.runtime.agent.wrappers import field_names, missed_fields, unwrapped
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -32,25 +35,55 @@ def _untitled(schema: Any) -> Any:
 
 def readings(text: str, model: type[M], *, every: bool = False) -> list[M]:
     """The valid instances of `model` in `text`: `every` one, or the last JSON that has most of its fields."""
-    root, stripped = issubclass(model, RootModel), text.strip()
-    best = [stripped]
-    if not is_json(stripped):
-        names = {name for key, field in model.model_fields.items() for name in (key, field.alias)}
-        scored = [(_score(found, names, root), found) for found in candidates(text, arrays=root)]
-        top = max((score for score, _ in scored), default=0)
-        best = [found for score, found in scored if score > 0 and (every or score == top)] or best
+    best = [text.strip()]
+    if not is_json(best[0]):
+        best = _likeliest(text, model, every) or best
     valid = []
     for found in best if every else best[-1:]:  # an example that comes first must not stand in for a bad answer
         try:
-            valid.append(model.model_validate_json(found, by_name=True))
+            valid.append(_read(found, model))
         except ValidationError as error:
             errors = error.errors(include_url=False, include_input=False)[:_SHOWN_PROBLEMS]
             problem = "; ".join(f"{'.'.join(map(str, each['loc'])) or 'the answer'}: {each['msg']}" for each in errors)
+        except SchemaMismatch as mismatch:
+            problem = str(mismatch)
         except Exception as error:  # a validator of the user's met a value that it did not expect
             problem = f"{type(error).__name__}: {error}"
     if not valid:
         raise SchemaMismatch(f"It is not valid JSON for {model.__name__} ({problem}).")
     return valid
+
+
+def _likeliest(text: str, model: type[BaseModel], every: bool) -> list[str]:
+    root, names = issubclass(model, RootModel), field_names(model)
+    scored = [(_score(found, names, root), found) for found in candidates(text, arrays=root)]
+    scored = [(score, found) for score, found in scored if score > 0]
+    # Prose describes a shape as {name: text}, so that is an answer only where there is no other.
+    scored = [(score, found) for score, found in scored if not re.match(r"\{\s*\w", found)] or scored
+    top = max((score for score, _ in scored), default=0)
+    return [found for score, found in scored if every or score == top]
+
+
+def _read(text: str, model: type[M]) -> M:
+    try:
+        data = from_json(text)
+    except ValueError:
+        try:
+            data = sloppy_json.loads(text)
+        except ValueError:
+            return model.model_validate_json(text)  # which says where the JSON is broken
+        text = to_json(data).decode()
+    try:
+        value = model.model_validate_json(text, by_name=True)
+    except ValidationError:
+        if (inner := unwrapped(data, model)) is None:
+            raise
+    else:
+        if (inner := unwrapped(data, model, value)) is None:
+            if missed := missed_fields(data, value):
+                raise SchemaMismatch(missed)
+            return value
+    return _read(to_json(inner).decode(), model)
 
 
 def is_json(text: str) -> bool:
@@ -61,12 +94,12 @@ def is_json(text: str) -> bool:
     return True
 
 
-def _score(found: str, names: set[str | None], root: bool) -> int:
+def _score(found: str, names: frozenset[str], root: bool) -> int:
     if root:
         return len(found)
     try:
         value = from_json(found)
     except ValueError:
         # A broken answer must not lose to an example beside it.
-        return sum(f'"{name}"' in found for name in names)
+        return len(names.intersection(re.findall(r"""[{,\n][ \t]*+["'“]?([^\n"'”:,{]++)["'”]?\s*+:""", found)))
     return len(names & value.keys()) if isinstance(value, dict) else 0

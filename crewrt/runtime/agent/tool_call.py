@@ -6,8 +6,10 @@ from copy import copy
 from functools import partial
 from typing import Any
 
+import anyio
 from pydantic_core import to_jsonable_python
 
+from crewrt.concurrency import in_thread
 from crewrt.errors import Halt, ToolError, UnknownToolError, describe
 from crewrt.events import ToolUsageErrorEvent, ToolUsageFinishedEvent, ToolUsageStartedEvent
 from crewrt.hooks import InterceptionPoint
@@ -26,7 +28,7 @@ from crewrt.run.user_code import call_at
 from crewrt.runtime.agent import earlier_calls, prompts
 from crewrt.runtime.agent.conversation import Conversation
 from crewrt.runtime.agent.tool_ledger import ToolLedger
-from crewrt.runtime.agent.tool_results import as_failure, as_result, cut
+from crewrt.runtime.agent.tool_results import Result, as_failure, collect, cut, is_lazy, still_mentioned
 from crewrt.text import as_text
 from crewrt.tools import BaseTool
 from crewrt.tools.context import current_key
@@ -62,7 +64,7 @@ class ToolInvocation:
         try:
             self.entry, recorded = await step(run, self.place, self._make, if_interrupted=if_interrupted)
             is_news = not recorded or self.entry.state is State.UNHOOKED
-            if self._cache_key and self.tool and not self._failure:
+            if self._cache_key and self.tool and not (self._failure or self.entry.files):
                 await self._cache(self.tool, self._cache_key)
             if self.entry.state is State.UNHOOKED:
                 await self._pass_hooks()
@@ -111,7 +113,14 @@ class ToolInvocation:
         return entry
 
     def _ended_late(self, value: Any, error: Exception | None) -> ToolRun:
-        return self._ended(copy(self.entry), as_result(value), None if error is None else as_failure(error))
+        entry = copy(self.entry)
+        if is_lazy(value):
+            return entry  # the generator was not read to its end, so the call has only started
+        result = Result(value)
+        result.read_files()
+        if result.files:
+            entry.files = result.files
+        return self._ended(entry, result.text, None if error is None else as_failure(error))
 
     async def _result(self, tool: BaseTool) -> str:
         conversation, crew, ledger = self.conversation, self.conversation.crew, self.run.state_of(ToolLedger)
@@ -135,6 +144,8 @@ class ToolInvocation:
             if earlier := earlier_calls.take_earlier(self.run, tool.name, self.arguments):
                 self.entry.reused, self.entry.outcome = True, earlier.outcome
                 self._was_hooked, self._cache_key = earlier.state is State.DONE, None
+                if earlier.files:
+                    self.entry.files = earlier.files
                 return earlier.text
             self._is_repeat = earlier_calls.may_have_been_made(conversation, tool.name, self.arguments)
             needs_approval |= self._is_repeat
@@ -146,7 +157,13 @@ class ToolInvocation:
         if isinstance(tool, RuntimeTool):
             return await tool.serve(conversation, self.place, keywords)
         self.value = await self._invoke(tool, keywords)
-        return as_result(self.value)
+        result = Result(self.value)
+        if result.unread:
+            with anyio.CancelScope(shield=True):  # the call has happened, so its result must be recorded
+                await in_thread(result.read_files)
+        if result.files:
+            self.entry.files = result.files
+        return result.text
 
     async def _ask_person(self) -> questions.Answer:
         """An approval is for these very arguments."""
@@ -185,7 +202,7 @@ class ToolInvocation:
         key = current_key.set(digest(run.own_id, crew.started, self.place, size=16))
         try:
             return await act(
-                user_call, partial(tool.invoke, keywords), self._ended_late, safe_to_repeat=tool.idempotent
+                user_call, partial(_run_to_end, tool, keywords), self._ended_late, safe_to_repeat=tool.idempotent
             )
         except Exception as error:
             if user_call.stops:
@@ -212,6 +229,8 @@ class ToolInvocation:
         before = entry.text
         if text != before:
             self.value = None
+            if entry.files:
+                entry.files = still_mentioned(entry.files, text)
         entry.state, entry.text = State.DONE, cut(text, entry)
         self.run.journal.put(self.place, entry)
         erase_removed(self.run, self.place, before, text)
@@ -230,6 +249,11 @@ class ToolInvocation:
     async def _intercept(self, point: InterceptionPoint, payload: Any, **fields: Any) -> Any:
         fields.update(tool=self.tool, tool_name=self.call.name)
         return await intercept(self.run, point, payload, self.conversation.origin, **fields)
+
+
+async def _run_to_end(tool: BaseTool, keywords: dict[str, Any]) -> Any:
+    value = await tool.invoke(keywords)
+    return await collect(value) if is_lazy(value) else value
 
 
 def _outcome_unknown(entry: ToolRun) -> ToolRun:

@@ -21,6 +21,7 @@ from crewrt.runtime.agent import prompts
 from crewrt.runtime.agent.conversation import Conversation
 from crewrt.runtime.agent.history import tool_message
 from crewrt.runtime.agent.model_call import ask
+from crewrt.runtime.agent.repeats import Repeats
 from crewrt.runtime.agent.tool_call import ToolInvocation
 from crewrt.runtime.state import AgentState, TaskState
 
@@ -86,8 +87,9 @@ async def converse(conversation: Conversation) -> Draft:
 
 
 async def _take_turns(conversation: Conversation) -> Draft:
+    repeats = Repeats(conversation.agent.definition.max_iter)
     while True:
-        if conversation.rounds >= conversation.agent.definition.max_iter and not conversation.tools_off:
+        if not conversation.tools_off and _must_answer(conversation, repeats):
             conversation.tools_off = conversation.last_call = True
             conversation.messages.append(prompts.user(prompts.LAST_CALL))
         conversation.streamed = []
@@ -106,10 +108,21 @@ async def _take_turns(conversation: Conversation) -> Draft:
             await _report_calls(conversation, calls, text)  # to a resumed run, those that finished are no news
             raise
         conversation.messages += [tool_message(call.call, call.entry) for call in calls]
+        repeats.note(calls)
         await _report_calls(conversation, calls, text)
         for call in calls:
             if call.entry.is_answer:
                 return Draft(call.entry.text, conversation.attempt, value=call.value)
+
+
+def _must_answer(conversation: Conversation, repeats: Repeats) -> bool:
+    if conversation.rounds >= conversation.agent.definition.max_iter:
+        return True
+    if not repeats.is_stuck:
+        return False
+    # A recorded turn was asked for as it was, whatever limit held then.
+    recorded = conversation.run.journal.tree.get(conversation.place.turn(conversation.turn))
+    return recorded is None or recorded.last_call
 
 
 async def _report_calls(conversation: Conversation, calls: Sequence[ToolInvocation], text: str) -> None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 
 from crewrt.concurrency import in_thread
-from crewrt.definitions.placeholders import fill_all
+from crewrt.definitions.placeholders import PLACEHOLDER, fill_all
 from crewrt.definitions.task import Task, Unset
 from crewrt.documents.files import File
 from crewrt.errors import DefinitionError
@@ -13,6 +13,7 @@ from crewrt.hooks import InterceptionPoint
 from crewrt.journal import places
 from crewrt.journal.entries import Prepared, TaskList
 from crewrt.llm import BaseLLM, resolve_llm
+from crewrt.log import logger
 from crewrt.run.budget import check_prices
 from crewrt.run.hooks import hooked, intercept
 from crewrt.run.listening import emit
@@ -41,6 +42,8 @@ async def prepare(crew: CrewState, arguments: Arguments) -> None:
         check_edits(crew)
     if arguments.check_only:
         return
+    if crew.texts is None and not (resumed or definition._is_alone):  # a lone agent takes no inputs
+        _warn_of_placeholders(crew)
     agents, ids = crew.agents, [task.id for task in crew.tasks]
     if not run.finished:
         await _check_resources(crew, arguments, agents)
@@ -120,6 +123,18 @@ async def _fill_tasks(crew: CrewState) -> None:
 
 def _filled(task: Task, texts: Mapping[str, str] | None) -> list[str]:
     return fill_all((task.description, task.expected_output), texts, lambda: f"Task {task.label}")
+
+
+def _warn_of_placeholders(crew: CrewState) -> None:
+    """Without inputs, braces may be plain text, so this is no error."""
+    texts = [text for agent in crew.agents for text in (agent.role, agent.goal, agent.backstory)]
+    for task in crew.tasks:
+        texts += [task.description, task.expected_output, str(task.definition.output_file)]
+    if names := list(dict.fromkeys(PLACEHOLDER.findall("\n".join(texts)))):
+        listed = ", ".join(f"{{{name}}}" for name in names)
+        logger().warning(
+            f'No inputs were given, so {listed} stays as it is written. Pass inputs={{"{names[0]}": ...}}.'
+        )
 
 
 async def _check_resources(crew: CrewState, arguments: Arguments, agents: list[AgentState]) -> None:

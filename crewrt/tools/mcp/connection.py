@@ -21,6 +21,7 @@ from crewrt.text import printable
 from crewrt.tools.arguments import model_from_json_schema
 from crewrt.tools.base import BaseTool
 from crewrt.tools.function import FunctionTool
+from crewrt.tools.mcp.results import value_of
 from crewrt.tools.mcp.servers import MCPServerHTTP, MCPServerSSE, MCPServerStdio
 from crewrt.tools.web import tls_context
 
@@ -172,16 +173,8 @@ class Connection:
             refused = isinstance(error, MCPError) and error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
             cause = self._hide(str(error) or type(error).__name__).rstrip(".")
             raise ToolError(f"The MCP server failed: {cause}.{'' if refused else f' {unknown}'}") from None
-        text = "\n".join(map(_as_text, result.content))
+        value = value_of(result)
         if result.is_error:
+            text = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
             raise ToolError(self._hide(text) or "The tool failed, and gave no reason.")
-        return text if text or result.structured_content is None else result.structured_content
-
-
-def _as_text(block: Any) -> str:
-    """One part of a result. Binary data would be thousands of tokens of noise, so it is only named."""
-    block = getattr(block, "resource", block)
-    if hasattr(block, "text"):
-        return str(block.text)
-    about = " ".join(str(value) for key in ("name", "uri", "mime_type") if (value := getattr(block, key, None)))
-    return f"[not shown: {about}]"
+        return value
