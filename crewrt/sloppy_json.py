@@ -24,7 +24,10 @@ _STRING = r"""
 """
 _COMMENT = r"(?<![^\s,{\[\"\d])(?://[^\n]*+|\#\ [^\n]*+|/\*.*?(?:\*/|\Z))"
 _FLAGS = re.DOTALL | re.VERBOSE
-_BRACKETS = rf"{_STRING} | {_COMMENT} | (?P<opens>[\[{{(]) | (?P<closes>[\]}})]) | (?P<markup>```|<[/|｜]|<\w+\|>)"
+_PLAIN = r"""(?:[^"'“\[\]{}()<`/\#]++ | "(?!"")(?:[^"\\]++|\\.)*+")*+"""  # passed over within one match, for speed
+_BRACKETS = rf"""{_PLAIN} (?:
+    {_STRING} | {_COMMENT} | (?P<opens>[\[{{(]) | (?P<closes>[\]}})]) | (?P<markup>```|<[/|｜]|<\w+\|>) | . | \Z
+)"""
 _TOKENS = rf"(?P<string>{_STRING}) | (?P<comment>{_COMMENT}) | (?P<word>[\w$.+-]++)(?P<key>\s*+:(?!/))? | \s++ | ."
 _WORDS = {"True": "true", "False": "false", "None": "null", "undefined": "null"}
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
@@ -35,11 +38,12 @@ def end_of(text: str, start: int) -> int:
     """Where the bracket at `start` closes. If it never does, where a fence or a tag begins, or the text ends."""
     depth = 0
     for token in re.compile(_BRACKETS, _FLAGS).finditer(text, start):
-        if token["markup"]:
-            return token.start()
-        if token["opens"]:
+        kind = token.lastgroup
+        if kind == "markup":
+            return token.start("markup")
+        if kind == "opens":
             depth += 1
-        elif token["closes"]:
+        elif kind == "closes":
             depth -= 1
             if depth == 0:
                 return token.end()

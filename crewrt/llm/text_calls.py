@@ -11,7 +11,8 @@ from crewrt.llm.arguments import ARGUMENT_KEYS, find_tool
 from crewrt.llm.call_formats import ACTION, OPENERS, TAGGED, Written, read_calls
 from crewrt.messages import CUT_OFF, ToolCall, ToolSpec
 
-_HINTS = ("<", "[TOOL_", "```tool_", "Action Input", "functools[", "to=functions.")
+# Every marker has one of these, which are much faster to look for.
+_HINTS = ("tool_", "tools>", "tools[", "TOOL", "function", "invoke name", "<|", "｜", "Action Input")
 _BARE = r"\s*+(?:```(?:json|xml)\s*+(?=[\[{<])|(?:```\s*+)?(?=[\[{])|(?=[\w.]++\())"
 _MARK_OR_CODE = rf"(?=[<\[`~ftA*])(?:(?P<mark>{OPENERS}|{TAGGED}|(?P<action>{ACTION}))|(?P<code>`++|~~~++))"
 # The sentence before a call may say that it is only shown. Some words say so only if it announces no act.

@@ -40,7 +40,8 @@ FORMS = {
     "deepseek 3.1": f"<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>reserve<｜tool▁sep｜>{ARGS}<｜tool▁call▁end｜>",
     "dsml": '<｜DSML｜function_calls>\n<｜DSML｜invoke name="reserve">\n'
     '<｜DSML｜parameter name="item" string="true">kettle</｜DSML｜parameter>\n'
-    '<｜DSML｜parameter name="count" string="false">2</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜function_calls>',
+    '<｜DSML｜parameter name="count" string="false">2</｜DSML｜parameter>\n</｜DSML｜invoke>\n'
+    "</｜DSML｜function_calls>",
     "kimi": "<|tool_calls_section_begin|><|tool_call_begin|>functions.reserve:0<|tool_call_argument_begin|>"
     f"{ARGS}<|tool_call_end|><|tool_calls_section_end|>",
     "glm": "<tool_call>reserve\n<arg_key>item</arg_key>\n<arg_value>kettle</arg_value>\n"

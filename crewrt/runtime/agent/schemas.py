@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 from crewrt import sloppy_json
 from crewrt.runtime.agent import prompts
 from crewrt.runtime.agent.json_text import candidates
-from crewrt.runtime.agent.wrappers import field_names, missed_fields, unwrapped
+from crewrt.runtime.agent.wrappers import field_names, may_have_missed, missed_fields, unwrapped
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -66,24 +66,30 @@ def _likeliest(text: str, model: type[BaseModel], every: bool) -> list[str]:
 
 def _read(text: str, model: type[M]) -> M:
     try:
-        data = from_json(text)
-    except ValueError:
-        try:
-            data = sloppy_json.loads(text)
-        except ValueError:
-            return model.model_validate_json(text)  # which says where the JSON is broken
-        text = to_json(data).decode()
-    try:
         value = model.model_validate_json(text, by_name=True)
     except ValidationError:
-        if (inner := unwrapped(data, model)) is None:
+        mended = _mended(text, model)
+        if mended is None:
             raise
     else:
-        if (inner := unwrapped(data, model, value)) is None:
+        if not may_have_missed(value):
+            return value
+        data = from_json(text)
+        mended = unwrapped(data, model, value)
+        if mended is None:
             if missed := missed_fields(data, value):
                 raise SchemaMismatch(missed)
             return value
-    return _read(to_json(inner).decode(), model)
+    return _read(to_json(mended).decode(), model)
+
+
+def _mended(text: str, model: type[BaseModel]) -> Any:
+    """What a text that `model` refused was meant to be, or None."""
+    try:
+        data = sloppy_json.loads(text)
+    except ValueError:
+        return None
+    return unwrapped(data, model) if is_json(text) else data
 
 
 def is_json(text: str) -> bool:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from pydantic import BaseModel, RootModel
+from pydantic import BaseModel, PydanticUserError, RootModel
 from pydantic_core import from_json
 
 _ENVELOPES = ("properties", "arguments", "parameters")  # of a schema and of a call, whose other keys may be fields'
@@ -14,6 +14,20 @@ _ENVELOPES = ("properties", "arguments", "parameters")  # of a schema and of a c
 def field_names(model: type[BaseModel]) -> frozenset[str]:
     names = [name for key, field in model.model_fields.items() for name in (key, field.alias, field.validation_alias)]
     return frozenset(name for name in names if isinstance(name, str))
+
+
+def may_have_missed(read: BaseModel) -> bool:
+    """Whether it is worth comparing `read` with its JSON."""
+    return len(read.model_fields_set) < len(vars(read)) or _holds_optional_model(type(read))
+
+
+@lru_cache(maxsize=256)
+def _holds_optional_model(model: type[BaseModel]) -> bool:
+    try:
+        shapes = model.model_json_schema().get("$defs", {}).values()
+    except PydanticUserError:
+        return True
+    return any("properties" in shape and not shape.get("required") for shape in shapes)
 
 
 def unwrapped(data: Any, model: type[BaseModel], read: BaseModel | None = None) -> Any:
