@@ -24,7 +24,10 @@ _STRING = r"""
 """
 _COMMENT = r"(?<![^\s,{\[\"\d])(?://[^\n]*+|\#\ [^\n]*+|/\*.*?(?:\*/|\Z))"
 _FLAGS = re.DOTALL | re.VERBOSE
-_BRACKETS = rf"{_STRING} | {_COMMENT} | (?P<opens>[\[{{(]) | (?P<closes>[\]}})]) | (?P<markup>```|<[/|｜]|<\w+\|>)"
+_PLAIN = r"""(?:[^"'“\[\]{}()<`/\#]++ | "(?!"")(?:[^"\\]++|\\.)*+")*+"""  # passed over within one match, for speed
+_BRACKETS = rf"""{_PLAIN} (?:
+    {_STRING} | {_COMMENT} | (?P<opens>[\[{{(]) | (?P<closes>[\]}})]) | (?P<markup>```|<[/|｜]|<\w+\|>) | . | \Z
+)"""
 _TOKENS = rf"(?P<string>{_STRING}) | (?P<comment>{_COMMENT}) | (?P<word>[\w$.+-]++)(?P<key>\s*+:(?!/))? | \s++ | ."
 _WORDS = {"True": "true", "False": "false", "None": "null", "undefined": "null"}
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
@@ -35,34 +38,35 @@ def end_of(text: str, start: int) -> int:
     """Where the bracket at `start` closes. If it never does, where a fence or a tag begins, or the text ends."""
     depth = 0
     for token in re.compile(_BRACKETS, _FLAGS).finditer(text, start):
-        if token["markup"]:
-            return token.start()
-        if token["opens"]:
+        kind = token.lastgroup
+        if kind == "markup":
+            return token.start("markup")
+        if kind == "opens":
             depth += 1
-        elif token["closes"]:
+        elif kind == "closes":
             depth -= 1
             if depth == 0:
                 return token.end()
     return len(text)
 
 
-def loads(text: str) -> Any:
+def loads(text: str, *, is_whole: bool = False) -> Any:
     """The value of JSON, or of a sloppy object or array. Raises ValueError if there is no one such value.
 
-    Missing brackets at the end are supplied, so never pass text that a token limit cut off.
+    Missing brackets at its end are supplied only if it `is_whole`: the model ended it, and no token limit did.
     """
     with suppress(ValueError):
         return from_json(text)
     text = text.strip()
     if not text.startswith(("{", "[")):
         raise ValueError("It is no JSON object or array.")
-    respelt = _respell(text)
+    respelt = _respell(text, is_whole)
     with suppress(ValueError):
         return from_json(respelt)
     return _repair(respelt)
 
 
-def _respell(text: str) -> str:
+def _respell(text: str, is_whole: bool) -> str:
     """With JSON's own quotes and words, no comments or trailing commas, and every bracket closed."""
     pieces: list[str] = []
     unclosed: list[str] = []
@@ -96,7 +100,7 @@ def _respell(text: str) -> str:
                 pieces[last] = ""
         last = len(pieces)
         pieces.append(piece)
-    if unclosed and pieces[last].endswith((",", ":", "{", "[")):
+    if unclosed and (not is_whole or pieces[last].endswith((",", ":", "{", "["))):
         raise ValueError("It stops short.")
     return "".join([*pieces, *reversed(unclosed)])
 

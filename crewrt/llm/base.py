@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 from asyncio import sleep
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import filterfalse
@@ -26,6 +26,7 @@ from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
 from crewrt.llm.relay import Relay
 from crewrt.llm.request import Delay, Request, guess_tokens
+from crewrt.llm.shortfalls import Shortfalls
 from crewrt.llm.tool_support import ToolsDropped, ToolSupport, reads_tools, refuses_tools
 from crewrt.llm.turn import take_turn
 from crewrt.messages import Delta, Message, Reply, UsageMetrics
@@ -38,6 +39,8 @@ CREDENTIAL = r"secret|password|credential|api_?key|access_key|_token$"
 _GUESSED_REPLY_TOKENS = 500
 _NOTICEABLE_WAIT = 0.02  # seconds; a shorter one may be only another thread's turn
 _SETTINGS = ("temperature", "max_tokens", "stop", "top_p", "seed", "reasoning_effort", "api")
+
+_Reading = Callable[[Reply, Request, int | None], None]
 
 
 def _reveal(value: Any) -> Any:
@@ -106,6 +109,7 @@ class BaseLLM(Definition):
         super().__init__(**{name: early.pop(name) for name in early.keys() & self.__pydantic_fields__} | given)
         vars(self).update(early)
         self._gate()
+        self._shortfalls()  # made now, so that copies share it
 
     def __setattr__(self, name: str, value: Any) -> None:
         declared = name in self.__pydantic_fields__ or name in self.__private_attributes__
@@ -254,6 +258,12 @@ class BaseLLM(Definition):
             gate = vars(self)["_limits"] = Gate(*settings)
         return gate
 
+    def _shortfalls(self) -> Shortfalls:
+        known: Shortfalls | None = vars(self).get("_lacks")
+        if known is None or known.model != self.model:
+            known = vars(self)["_lacks"] = Shortfalls(self.model)
+        return known
+
     async def _persist(self, request: Request, relay: Relay | None) -> Reply | ModelError:
         """Try this one model until it answers or its retries are used up."""
         gate = self._gate()
@@ -261,9 +271,10 @@ class BaseLLM(Definition):
         max_retries = self.max_retries if request.max_retries is None else request.max_retries
         tokens = guess_tokens(request) + (max_tokens or _GUESSED_REPLY_TOKENS) if self.max_tpm else 0
         request = since_fresh_start(request)
-        retries, afresh = 0, False
+        retries, afresh, shortfalls = 0, False, self._shortfalls()
         wasted: UsageMetrics | None = None
         while True:
+            fitted = shortfalls.fit(request, self.accepts)
             if relay:
                 await relay.reset()
             queued = time.time()
@@ -274,7 +285,7 @@ class BaseLLM(Definition):
                     await request.on_delay(Delay(self.model, queued, sent))
                 if request.check:
                     request.check()
-                outcome: Reply | Exception = await self._attempt(request, max_tokens)
+                outcome: Reply | Exception = await self._attempt(fitted, max_tokens)
                 used = outcome.usage.total_tokens if isinstance(outcome, Reply) and outcome.usage else None
             except Exception as error:
                 outcome = error
@@ -285,6 +296,7 @@ class BaseLLM(Definition):
             if isinstance(outcome, Reply):
                 if afresh:  # recorded with the reply, so that later turns leave out what this one did
                     outcome.state = {**(outcome.state or {}), "afresh": True}
+                shortfalls.check_read(fitted, outcome)
                 if wasted:
                     outcome.usage = UsageMetrics.total([wasted, outcome.usage or {}])
                 outcome.settings = self._settings(request)
@@ -296,7 +308,7 @@ class BaseLLM(Definition):
             if isinstance(outcome, StaleState):
                 request, afresh = without_state(request), True
             wait: float | None = 0.0
-            if not isinstance(outcome, Resend | StaleState):
+            if not (isinstance(outcome, Resend | StaleState) or shortfalls.learn(outcome, request, fitted)):
                 asked = FIRST_WAIT if outcome.retry_after is None and outcome.status == 429 else outcome.retry_after
                 if outcome.retryable and asked and asked <= LONGEST_RETRY_AFTER:
                     gate.pause(asked)
@@ -337,13 +349,12 @@ class BaseLLM(Definition):
         return reply
 
     async def _attempt_prompted(self, request: Request, max_tokens: int | None) -> Reply:
-        from crewrt.llm import prompted_tools
+        from crewrt.llm.prompted_tools import read_reply, with_tools_in_prompt
 
-        reply = self._checked(await self.generate(prompted_tools.with_tools_in_prompt(request)))
-        if reply.tool_calls and not self._overrides("generate"):
+        reply = await self.generate(with_tools_in_prompt(request))
+        if not self._overrides("generate") and reply.tool_calls:
             self._tool_support().native = True  # its `call` has tools of its own after all
-        prompted_tools.read_reply(reply, request, max_tokens)
-        return self._completed(reply, max_tokens)
+        return self._tidy(reply, request, max_tokens, read_reply)
 
     def _tool_support(self) -> ToolSupport:
         known: dict[str, ToolSupport] = vars(self).setdefault("_tools_known", {})
@@ -361,18 +372,12 @@ class BaseLLM(Definition):
         """Whether a reply without calls shows that the tools never reached the model."""
         return False
 
-    def _tidy(self, reply: Reply, request: Request, max_tokens: int | None) -> Reply:
+    def _tidy(self, reply: Reply, request: Request, max_tokens: int | None, read: _Reading = mend) -> Reply:
         """Make `reply` keep the promises that the runtime relies on, whoever wrote `generate`."""
-        mend(self._checked(reply), request, max_tokens)
-        return self._completed(reply, max_tokens)
-
-    def _checked(self, reply: Reply) -> Reply:
         if not isinstance(reply, Reply):
             raise DefinitionError(f"{type(self).__name__}.generate must return a Reply, not {type(reply).__name__}.")
         reply.text = as_text(reply.text or "")
-        return reply
-
-    def _completed(self, reply: Reply, max_tokens: int | None) -> Reply:
+        read(reply, request, max_tokens)
         taken: set[str] = set()
         for call in reply.tool_calls:
             call.id, call.raw = unique_id(call.id, taken), as_text(call.raw)
