@@ -27,6 +27,7 @@ from crewrt.llm.providers import split_name
 from crewrt.llm.relay import Relay
 from crewrt.llm.request import Delay, Request, guess_tokens
 from crewrt.llm.shortfalls import Shortfalls
+from crewrt.llm.signin import KeyFunction
 from crewrt.llm.tool_support import ToolsDropped, ToolSupport, reads_tools, refuses_tools
 from crewrt.llm.turn import take_turn
 from crewrt.messages import Delta, Message, Reply, UsageMetrics
@@ -70,8 +71,8 @@ class BaseLLM(Definition):
     model: str = Field(min_length=1, description='The model\'s name, as "provider/name".')
     provider: str | None = Field(default=None, description="Who serves the model, if its name does not say.")
     base_url: str | None = Field(default=None, exclude=True, description="An address in place of the provider's own.")
-    api_key: Annotated[str | None, BeforeValidator(_reveal)] = Field(
-        default=None, exclude=True, description="The key, in place of the provider's environment variable."
+    api_key: Annotated[str | KeyFunction | None, BeforeValidator(_reveal)] = Field(
+        default=None, exclude=True, description="The key, or a function that gives one for each request."
     )
     temperature: float | None = Field(default=None, description="How freely to sample. None is the provider's default.")
     max_tokens: PositiveInt | None = Field(
@@ -388,7 +389,7 @@ class BaseLLM(Definition):
 
 
 ModelSetting = str | BaseLLM | dict[str, Any] | ChatModel
-"""A name such as "openai/gpt-4o", a model, a dict of `LLM` arguments, or a LangChain chat model."""
+"""A name such as "openai/gpt-6-sol", a model, a dict of `LLM` arguments, or a LangChain chat model."""
 
 
 async def _discard(deltas: list[Delta]) -> None:
