@@ -16,7 +16,7 @@ effects: list[tuple[Any, ...]] = []
 
 @dataclass
 class Job:
-    """It passes if its answer has every word of `says`, the fields `values`, obeys `rule`, and it had just `effects`."""
+    """It passes if it had just these `effects`, and its answer fits `says`, `values` and `rule`."""
 
     name: str
     task: str

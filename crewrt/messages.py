@@ -32,6 +32,8 @@ CUT_OFF = "(cut off by the token limit)"
 
 PROMPTED = "prompted"
 """A key in the `state` of a reply whose calls were made with the tools described in the prompt."""
+REPEATED = "This call was just made, so it was not made again. It gave: "
+"""Starts the result of such a call that only repeated the last one."""
 
 
 class UsageMetrics(BaseModel):

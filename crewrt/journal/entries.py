@@ -333,7 +333,7 @@ class ToolRun(Entry, kind="tool"):
     arguments: Any = None
     """Set if a hook changed the model's own."""
     reused: bool = False
-    """It was not made, but given the result of an `EarlierCall`."""
+    """It was not made, but given the result of an `EarlierCall`, or of the call that it only repeated."""
     redacted: bool = False
 
 

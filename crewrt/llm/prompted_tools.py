@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from crewrt import sloppy_json
@@ -17,15 +18,15 @@ from crewrt.llm.request import Request
 from crewrt.llm.step_schema import step_model
 from crewrt.llm.turn import CONTINUE
 from crewrt.llm.wrapped_answer import AnswerStream, unwrap, wrap
-from crewrt.messages import CUT_OFF, PROMPTED, Message, Reply, ToolCall, ToolSpec
+from crewrt.messages import CUT_OFF, PROMPTED, REPEATED, Message, Reply, ToolCall, ToolSpec
 
 INSTRUCTIONS = (
     'Tools:\n{tools}\n\nTo call a tool, reply {{"tool": "<name>", "arguments": {{...}}}}. '
     "You will then get its result. Never guess what a tool can tell you or do. "
     'When you have the result, or no tool fits, reply {{"answer": {answer}}}.'
 )
-RESULT = "Result of {name}: {text}"
-NEXT = "If the task needs another tool, use it. Otherwise give your final answer."
+RESULT = "Result: {}"
+NEXT = "Continue, or give the answer."
 
 _CALL = r'^[ \t]*+(?:```(?:json)?\s*+)?(?=\{\s*+"tool"\s*+:\s*+"([^"\n]*+)"\s*+,\s*+"arguments")'
 _CUT_CALL = r'\s*+(?:```(?:json)?\s*+)?\{\s*+"tool"\s*+:\s*+"([^"\n]*+)'
@@ -44,7 +45,7 @@ def with_tools_in_prompt(request: Request) -> Request:
         messages[0] = _joined(first, {"content": instructions})
     else:  # the user may have chosen to do without a system message
         messages[0] = _joined({"role": first["role"], "content": instructions}, first)
-    schema = step_model(() if request.tools_off else request.tools, request.schema)
+    schema = step_model(_callable(request), request.schema)
     on_delta = AnswerStream(request.on_delta) if request.on_delta else None
     return replace(request, messages=messages, tools=(), tools_off=False, schema=schema, on_delta=on_delta)
 
@@ -65,6 +66,9 @@ def read_reply(reply: Reply, request: Request, max_tokens: int | None) -> None:
     if cut_off and not reply.tool_calls and (begun := re.match(_CUT_CALL, reply.text)):
         reply.text, reply.tool_calls = "", [ToolCall("", begun[1] or "unnamed", CUT_OFF)]
     if reply.tool_calls:
+        reply.tool_calls = [
+            next(same) for _, same in groupby(reply.tool_calls, lambda call: (call.name, call.arguments))
+        ]
         reply.state = {**(reply.state or {}), PROMPTED: True}
     else:
         reply.text = unwrap(reply.text, request.schema, cut_off)
@@ -79,6 +83,16 @@ def _with_call_marked(text: str) -> str:
     if not before.strip():
         call = call[: sloppy_json.end_of(call, 0)]  # what follows was written without knowing the result
     return f"{before}<tool_call>{call}"
+
+
+def _callable(request: Request) -> Sequence[ToolSpec]:
+    """A tool that was just called in vain is left out for a turn, or a small model would call it for ever."""
+    if request.tools_off:
+        return ()
+    last = request.messages[-1]
+    if last["role"] == "tool" and text_of(last).startswith(REPEATED):
+        return [tool for tool in request.tools if tool.name != last.get("name")]
+    return request.tools
 
 
 def _continues(request: Request) -> bool:
@@ -107,12 +121,10 @@ def _describe_type(schema: Any) -> str:
 def _as_text(request: Request) -> list[Message]:
     """The conversation as the model would have had it in this mode, whichever model took its turns."""
     messages: list[Message] = []
-    names: dict[str, str] = {}
     following = [*request.messages[1:], {}]
     for message, after in zip(request.messages, following, strict=True):
         role = message["role"]
         if calls := message.get("tool_calls"):
-            names.update({call["id"]: call["function"]["name"] for call in calls})
             lines = [text_of(message), *map(_written, calls)]
             message = {"role": role, "content": "\n".join(filter(None, lines))}
         elif role == "assistant":
@@ -120,7 +132,7 @@ def _as_text(request: Request) -> list[Message]:
             is_whole = after.get("content") != CONTINUE and not _continues(request)
             message = {"role": role, "content": wrap(text, bool(request.schema)) if is_whole else text}
         elif role == "tool":
-            message = _result(message, names.get(message.get("tool_call_id", ""), "the tool"), after)
+            message = _result(message, after)
         if messages and message["role"] == messages[-1]["role"] == "user":
             messages[-1] = _joined(messages[-1], message)
         else:
@@ -132,12 +144,11 @@ def _written(call: dict[str, Any]) -> str:
     return json.dumps({"tool": call["function"]["name"], "arguments": arguments_of(call) or {}}, ensure_ascii=False)
 
 
-def _result(message: Message, name: str, after: Message) -> Message:
-    text = RESULT.format(name=name, text=text_of(message))
+def _result(message: Message, after: Message) -> Message:
+    text = RESULT.format(text_of(message))
     if after.get("role") in (None, "assistant"):
         text += f"\n\n{NEXT}"
-    files = [part for part in parts_of(message) if "text" not in part]
-    return {"role": "user", "content": [{"type": "text", "text": text}, *files] if files else text}
+    return {"role": "user", "content": text}
 
 
 def _joined(first: Message, second: Message) -> Message:

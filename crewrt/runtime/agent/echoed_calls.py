@@ -2,43 +2,38 @@
 
 from contextlib import suppress
 
-from crewrt.journal.places import ToolPlace
-from crewrt.llm.history import text_of
 from crewrt.messages import PROMPTED, Message, ToolCall
+from crewrt.runtime.agent import prompts
 from crewrt.tools import BaseTool
 
-REPEATED = "This call was already made, so it was not made again."
 
-
-def echo_of(messages: list[Message], tool: BaseTool, call: ToolCall, place: ToolPlace) -> str | None:
-    """What to tell the model, if `call` only repeats one that came just before it. `messages` ends with its turn."""
-    *earlier, turn = messages
-    if PROMPTED not in (turn.get("state") or ()):
+def echoed_result(messages: list[Message], number: int, tool: BaseTool) -> Message | None:
+    """The earlier result, if that call of the turn that ends `messages` only repeats the call or turn before it."""
+    if PROMPTED not in (messages[-1].get("state") or ()):
         return None
-    if any(_is_same(tool, call, other) for other in _calls(turn)[: place.number]):
-        return REPEATED
-    results: dict[str, str] = {}
-    for message in reversed(earlier):
-        if message["role"] == "tool":
-            results[message["tool_call_id"]] = text_of(message)
-        elif calls := _calls(message):
-            for other in calls:
-                if _is_same(tool, call, other):
-                    return f"{REPEATED}\n{results[other.id].removeprefix(REPEATED).lstrip()}"
-            break
-    return None
+    turns = [index for index, message in enumerate(messages) if message.get("tool_calls")]
+    if len(turns) < 2:
+        return None
+    before, now = _calls(messages[turns[-2]]), _calls(messages[-1])
+    results = messages[turns[-2] + 1 :]
+    if before == now:
+        result = results[number]
+    elif number == 0 and _is_same(tool, before[-1], now[0]):
+        result = results[len(before) - 1]
+    else:
+        return None
+    return None if result["content"] == prompts.NOT_RUN else result
 
 
 def _calls(message: Message) -> list[ToolCall]:
-    calls = message.get("tool_calls") or ()
-    return [ToolCall(it["id"], it["function"]["name"], it["function"]["arguments"]) for it in calls]
+    return [ToolCall("", call["function"]["name"], call["function"]["arguments"]) for call in message["tool_calls"]]
 
 
-def _is_same(tool: BaseTool, call: ToolCall, other: ToolCall) -> bool:
-    if call.name != other.name:
+def _is_same(tool: BaseTool, earlier: ToolCall, call: ToolCall) -> bool:
+    if call.name != earlier.name:
         return False
-    if call.arguments == other.arguments:
+    if call.arguments == earlier.arguments:
         return True
     with suppress(Exception):  # arguments that the tool rejects were never run
-        return tool.parse(call.arguments) == tool.parse(other.arguments)  # "2" and 2, or a default spelt out
+        return tool.parse(call.arguments) == tool.parse(earlier.arguments)  # as when a default is spelt out
     return False

@@ -15,7 +15,7 @@ from crewrt.events import ToolUsageErrorEvent, ToolUsageFinishedEvent, ToolUsage
 from crewrt.hooks import InterceptionPoint
 from crewrt.journal.entries import State, ToolRun
 from crewrt.journal.places import ToolPlace, digest
-from crewrt.messages import ToolCall
+from crewrt.messages import REPEATED, ToolCall
 from crewrt.outputs import Question
 from crewrt.run import questions
 from crewrt.run.acting import act
@@ -27,7 +27,7 @@ from crewrt.run.step import begin, step
 from crewrt.run.user_code import call_at
 from crewrt.runtime.agent import earlier_calls, prompts
 from crewrt.runtime.agent.conversation import Conversation
-from crewrt.runtime.agent.echoed_calls import echo_of
+from crewrt.runtime.agent.echoed_calls import echoed_result
 from crewrt.runtime.agent.tool_ledger import ToolLedger
 from crewrt.runtime.agent.tool_results import Result, as_failure, collect, cut, is_lazy, still_mentioned
 from crewrt.text import as_text
@@ -126,11 +126,8 @@ class ToolInvocation:
     async def _result(self, tool: BaseTool) -> str:
         conversation, crew, ledger = self.conversation, self.conversation.crew, self.run.state_of(ToolLedger)
         keywords = _parse(tool, self.arguments)
-        # A coworker that is asked twice would use its own tools twice.
-        if not tool.idempotent or isinstance(tool, RuntimeTool):
-            if echo := echo_of(conversation.messages, tool, self.call, self.place):
-                self.entry.reused = self._was_hooked = True
-                return echo
+        if (echo := self._as_echo(tool)) is not None:
+            return echo
         if hooked(self.run, InterceptionPoint.PRE_TOOL_CALL):
             self.arguments = await self._intercept(InterceptionPoint.PRE_TOOL_CALL, self.arguments or {})
             keywords = _parse(tool, self.arguments)
@@ -170,6 +167,20 @@ class ToolInvocation:
         if result.files:
             self.entry.files = result.files
         return result.text
+
+    def _as_echo(self, tool: BaseTool) -> str | None:
+        """What to say in place of making an unsafe call that only repeats the last one."""
+        is_safe = tool.idempotent and not isinstance(tool, RuntimeTool)  # a coworker would use its own tools again
+        earlier = None if is_safe else echoed_result(self.conversation.messages, self.place.number, tool)
+        if earlier is None:
+            return None
+        self.entry.reused = self._was_hooked = True
+        text: str = earlier["content"].removeprefix(REPEATED)
+        if earlier.get("is_error"):
+            self.entry.outcome = "failed"
+        elif tool.result_as_answer:
+            return text
+        return REPEATED + text
 
     async def _ask_person(self) -> questions.Answer:
         """An approval is for these very arguments."""
