@@ -73,6 +73,15 @@ async def test_tool_calls_are_read_and_shown_again(model):
     assert shown.usage.prompt_tokens > bare.usage.prompt_tokens + 10
 
 
+async def test_tools_go_in_the_prompt_if_the_template_has_none(folder):
+    parameters = {"type": "object", "properties": {"a": {"enum": [1]}}, "required": ["a"]}
+    call = {"id": "1", "function": {"name": "add", "arguments": '{"a": 1}'}}
+    shown = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "1", "content": "Again."}]
+    llm = LLM(f"local/{MODEL}", temperature=0, max_tokens=40, repetition_penalty=1.0)
+    reply = await llm.acomplete([*STORY, *shown, *shown], tools=[ToolSpec("add", "Add", parameters)])
+    assert [(it.name, it.arguments) for it in reply.tool_calls] == [("add", {"a": 1})]
+
+
 async def test_the_engine_answers_again_after_a_cancellation(model):
     started = asyncio.Event()
 

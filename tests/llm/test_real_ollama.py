@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from crewrt.errors import ContextOverflowError, ModelError
 from crewrt.llm import LLM
-from crewrt.messages import Reply, ToolCall
+from crewrt.messages import Reply, ToolCall, ToolSpec
 from tests.llm.provider import streamed
 
 URL = os.environ.get("CREWRT_TEST_OLLAMA_URL")
@@ -79,3 +79,11 @@ async def test_a_reply_that_fills_the_window_is_given_room():
 async def test_a_prompt_beyond_the_models_own_window_is_an_overflow():
     with pytest.raises(ContextOverflowError, match="too small"):
         await model().acomplete("bee " * 9000)
+
+
+async def test_tools_that_it_refuses_go_in_the_prompt():
+    tools = [ToolSpec("capital", "Look one up", {"type": "object", "properties": {"of": {"enum": ["France"]}}})]
+    with pytest.raises(ModelError, match="does not support tools"):
+        await model(tool_calling="native").acomplete(ASK, tools=tools)
+    reply = await model(max_tokens=60).acomplete(ASK, tools=tools)
+    assert reply.usage.prompt_tokens > (await model().acomplete(ASK)).usage.prompt_tokens + 50

@@ -70,6 +70,21 @@ async def test_a_tool_loop_begun_by_another_model_is_accepted(api, tools_off):
     assert reply.text
 
 
+@pytest.mark.parametrize("name", ["smollm2", "gpt-3.5-turbo"])
+async def test_tools_that_the_template_drops_go_in_the_prompt(name):
+    def arguments(**properties):
+        return {"type": "object", "properties": properties, "required": list(properties)}
+
+    tools = [
+        ToolSpec("capital", "Look up a country's capital", arguments(of={"enum": ["France"]})),
+        ToolSpec("area", "Look up a country's area", arguments(of={"enum": ["France"]})),
+    ]
+    llm = LLM(f"openai/{name}", base_url=f"{URL}/v1", temperature=0, max_tokens=60)
+    bare, offered = await llm.acomplete(ASK), await llm.acomplete(ASK, tools=tools, stream=True)
+    assert offered.usage.prompt_tokens > bare.usage.prompt_tokens + 80
+    assert [call.arguments for call in offered.tool_calls] == [{"of": "France"}] or offered.text[0] != "{"
+
+
 class Size(enum.Enum):
     BIG = "big"
     SMALL = "small"

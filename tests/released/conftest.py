@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from crewrt.runtime.agent import prompts
 from tests.cli.conftest import crewrt  # noqa: F401
 from tests.released import copies
 from tests.store.databases import needed, query, stores_left_idle
@@ -55,6 +56,12 @@ def stored(request, release, isolated, monkeypatch):
         store = request.getfixturevalue("postgres_copy")(request.function, release)
     monkeypatch.setenv("CREWRT_STORE", store)
     return Stored(release, request.param, copies.expected(release, request.param))
+
+
+@pytest.fixture(autouse=True)
+def released_wording(monkeypatch):
+    """This one prompt has been reworded on purpose. Token counts follow its length, so it is put back, not masked."""
+    monkeypatch.setattr(prompts, "REJECTED", "That answer was not accepted: {}\nAnswer again, in full.")
 
 
 @pytest.fixture(autouse=True)
