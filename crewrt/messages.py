@@ -4,16 +4,16 @@ Messages are dicts in the chat-completions shape:
 
     {"role": "system" | "user", "content": text or a list of text, image_url and file parts}
     {"role": "assistant", "content": text, "tool_calls": [...], "state": ...}
-    {"role": "tool", "content": text, "tool_call_id": ..., "name": ..., "is_error": ...}
+    {"role": "tool", "content": text, "tool_call_id": ..., "name": ..., "is_error": ..., "files": [...]}
 
-`tool_calls`, `state` and `is_error` are present only when they say something. Codecs send only
-the keys that their provider accepts.
+`tool_calls`, `state`, `is_error` and `files` are present only when they say something. Codecs send only
+the keys that their provider accepts. Before `generate`, a tool's `files` are moved to a user's message.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import not_
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
@@ -25,6 +25,15 @@ FinishReason = Literal["stop", "tool_calls", "length", "refusal", "pause"]
 def _rare_count(description: str) -> Any:
     """A count that most runs do not have, and that dumps leave out while it is 0."""
     return Field(default=0, description=description, exclude_if=not_)
+
+
+CUT_OFF = "(cut off by the token limit)"
+"""Stands for the arguments of a tool call that was cut off. It is not JSON, so no tool can run with it."""
+
+PROMPTED = "prompted"
+"""A key in the `state` of a reply whose calls were made with the tools described in the prompt."""
+REPEATED = "This call was just made, so it was not made again. It gave: "
+"""Starts the result of such a call that only repeated the last one."""
 
 
 class UsageMetrics(BaseModel):
@@ -112,6 +121,15 @@ class Reply:
         if self.state:
             message["state"] = self.state
         return message
+
+
+class ReturnedFile(TypedDict):
+    """An image or a PDF that a tool returned. `text` stands in for it with a model that cannot read it."""
+
+    name: str
+    type: str
+    base64: str
+    text: NotRequired[str]
 
 
 class ToolSpec(NamedTuple):

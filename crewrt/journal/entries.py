@@ -7,7 +7,7 @@ import time
 from enum import StrEnum
 from typing import Any, ClassVar, Literal, NotRequired, TypedDict, dataclass_transform
 
-from crewrt.messages import FinishReason, Message, Reply, ToolCall
+from crewrt.messages import FinishReason, Message, Reply, ReturnedFile, ToolCall
 from crewrt.outputs import Question, QuestionKind
 
 Json = dict[str, Any]
@@ -332,6 +332,7 @@ class ToolRun(Entry, kind="tool"):
     text: str = ""
     end: float | None = None
     outcome: Literal["ok", "failed", "unknown"] = "ok"
+    files: list[ReturnedFile] | None = None
     is_answer: bool = False
     cache_key: str | None = None
     arguments: Any = None
@@ -339,7 +340,7 @@ class ToolRun(Entry, kind="tool"):
     key: str | None = None
     """For a call that is unsafe to repeat, a digest of its tool and arguments, which outlasts their redaction."""
     reused: bool = False
-    """It was not made, but given the result of an `EarlierCall`."""
+    """It was not made, but given the result of an `EarlierCall`, or of the call that it only repeated."""
     redacted: bool = False
 
 
@@ -350,6 +351,7 @@ class EarlierCall(Entry, kind="earlier call"):
     task: str
     text: str
     outcome: Literal["ok", "unknown"] = "ok"
+    files: list[ReturnedFile] | None = None
     is_offered: bool = True
     """Its task is worked again, and no call has taken its result yet."""
 

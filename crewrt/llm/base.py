@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 import time
 from asyncio import sleep
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import filterfalse
-from typing import Annotated, Any, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveInt
 from pydantic_core import to_jsonable_python
@@ -21,17 +21,18 @@ from crewrt.llm.direct import direct_sender
 from crewrt.llm.failures import FIRST_WAIT, LONGEST_RETRY_AFTER, Resend, StaleState, retry_wait
 from crewrt.llm.history import media_types, since_fresh_start, without_state
 from crewrt.llm.limits import Gate
+from crewrt.llm.mending import mend
 from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
+from crewrt.llm.relay import Relay
 from crewrt.llm.request import Delay, Request, guess_tokens
+from crewrt.llm.shortfalls import Shortfalls
 from crewrt.llm.signin import KeyFunction
+from crewrt.llm.tool_support import ToolsDropped, ToolSupport, reads_tools, refuses_tools
 from crewrt.llm.turn import take_turn
 from crewrt.messages import Delta, Message, Reply, UsageMetrics
 from crewrt.text import as_text
 from crewrt.validation import Definition, Listed, as_list, converted_by
-
-CUT_OFF = "(cut off by the token limit)"
-"""Stands for the arguments of a tool call that was cut off. It is not JSON, so no tool can run with it."""
 
 CREDENTIAL = r"secret|password|credential|api_?key|access_key|_token$"
 """Matches the name of a parameter whose value must be neither sent in a body by accident nor recorded."""
@@ -39,6 +40,8 @@ CREDENTIAL = r"secret|password|credential|api_?key|access_key|_token$"
 _GUESSED_REPLY_TOKENS = 500
 _NOTICEABLE_WAIT = 0.02  # seconds; a shorter one may be only another thread's turn
 _SETTINGS = ("temperature", "max_tokens", "stop", "top_p", "seed", "reasoning_effort", "api")
+
+_Reading = Callable[[Reply, Request, int | None], None]
 
 
 def _reveal(value: Any) -> Any:
@@ -86,6 +89,10 @@ class BaseLLM(Definition):
     media_types: Annotated[list[str], Listed] | None = Field(
         default=None, description='The kinds of file that the model reads, such as "image/*", if the guess is wrong.'
     )
+    tool_calling: Literal["auto", "native", "prompt"] = Field(
+        default="auto",
+        description='Whether tools are sent as such, or described in the prompt. "auto" does that only if it must.',
+    )
 
     _spellings: ClassVar[dict[str, str]] = {
         "api_base": "base_url",
@@ -103,6 +110,7 @@ class BaseLLM(Definition):
         super().__init__(**{name: early.pop(name) for name in early.keys() & self.__pydantic_fields__} | given)
         vars(self).update(early)
         self._gate()
+        self._shortfalls()  # made now, so that copies share it
 
     def __setattr__(self, name: str, value: Any) -> None:
         declared = name in self.__pydantic_fields__ or name in self.__private_attributes__
@@ -141,7 +149,7 @@ class BaseLLM(Definition):
         """Get one reply, within the limits, retrying and falling back as needed."""
         relay = None
         if request.on_delta:
-            relay = _Relay(request.on_delta)
+            relay = Relay(request.on_delta)
             request = replace(request, on_delta=relay)
         failures: list[ModelError] = []
         for llm in self._chain():
@@ -151,8 +159,8 @@ class BaseLLM(Definition):
                 continue
             outcome = await llm._persist(request, relay)
             if isinstance(outcome, Reply):
-                if relay and outcome.text and not relay.streamed and outcome.finish_reason != "refusal":
-                    await relay([outcome.text])
+                if relay:
+                    await relay.finish(outcome)
                 return outcome
             failures.append(outcome)
             if isinstance(outcome, ContextOverflowError | RefusalError):
@@ -251,17 +259,25 @@ class BaseLLM(Definition):
             gate = vars(self)["_limits"] = Gate(*settings)
         return gate
 
-    async def _persist(self, request: Request, relay: _Relay | None) -> Reply | ModelError:
+    def _shortfalls(self) -> Shortfalls:
+        known: Shortfalls | None = vars(self).get("_lacks")
+        if known is None or known.model != self.model:
+            known = vars(self)["_lacks"] = Shortfalls(self.model)
+        return known
+
+    async def _persist(self, request: Request, relay: Relay | None) -> Reply | ModelError:
         """Try this one model until it answers or its retries are used up."""
         gate = self._gate()
         max_tokens = request.max_tokens or self.max_tokens
         max_retries = self.max_retries if request.max_retries is None else request.max_retries
         tokens = guess_tokens(request) + (max_tokens or _GUESSED_REPLY_TOKENS) if self.max_tpm else 0
         request = since_fresh_start(request)
-        retries, afresh = 0, False
+        retries, afresh, shortfalls = 0, False, self._shortfalls()
+        wasted: UsageMetrics | None = None
         while True:
-            if relay and relay.streamed:
-                await relay([None])
+            fitted = shortfalls.fit(request, self.accepts)
+            if relay:
+                await relay.reset()
             queued = time.time()
             estimate = await gate.enter(request.limits, tokens)
             sent, used = time.time(), None
@@ -270,7 +286,7 @@ class BaseLLM(Definition):
                     await request.on_delay(Delay(self.model, queued, sent))
                 if request.check:
                     request.check()
-                outcome: Reply | Exception = self._tidy(await self.generate(request), bool(max_tokens))
+                outcome: Reply | Exception = await self._attempt(fitted, max_tokens)
                 used = outcome.usage.total_tokens if isinstance(outcome, Reply) and outcome.usage else None
             except Exception as error:
                 outcome = error
@@ -281,14 +297,19 @@ class BaseLLM(Definition):
             if isinstance(outcome, Reply):
                 if afresh:  # recorded with the reply, so that later turns leave out what this one did
                     outcome.state = {**(outcome.state or {}), "afresh": True}
+                shortfalls.check_read(fitted, outcome)
+                if wasted:
+                    outcome.usage = UsageMetrics.total([wasted, outcome.usage or {}])
                 outcome.settings = self._settings(request)
                 return outcome
             if not isinstance(outcome, ModelError):
                 raise outcome
+            if isinstance(outcome, ToolsDropped):
+                wasted = outcome.usage
             if isinstance(outcome, StaleState):
                 request, afresh = without_state(request), True
             wait: float | None = 0.0
-            if not isinstance(outcome, Resend | StaleState):
+            if not (isinstance(outcome, Resend | StaleState) or shortfalls.learn(outcome, request, fitted)):
                 asked = FIRST_WAIT if outcome.retry_after is None and outcome.status == 429 else outcome.retry_after
                 if outcome.retryable and asked and asked <= LONGEST_RETRY_AFTER:
                     gate.pause(asked)
@@ -300,50 +321,75 @@ class BaseLLM(Definition):
                 return outcome
             await sleep(wait)
 
-    def _tidy(self, reply: Reply, capped: bool) -> Reply:
+    async def _attempt(self, request: Request, max_tokens: int | None) -> Reply:
+        """Ask once, with the tools in whichever form this model takes them."""
+        if not request.tools or self.tool_calling == "native":
+            return self._tidy(await self.generate(request), request, max_tokens)
+        if self.tool_calling == "prompt":
+            return await self._attempt_prompted(request, max_tokens)
+        support = self._tool_support()
+        if not support.asked:
+            shown = await self._shows_tools()
+            support.asked = True
+            if support.native is None:
+                support.native = shown
+        if support.native is False:
+            return await self._attempt_prompted(request, max_tokens)
+        try:
+            reply = self._tidy(await self.generate(request), request, max_tokens)
+        except ModelError as error:
+            if not refuses_tools(error):
+                raise
+            support.native = False
+            raise Resend(str(error)) from None
+        if reply.tool_calls:
+            support.native = True
+        elif not (support.native or request.tools_off) and await self._dropped_tools(request, reply):
+            support.native = False
+            raise ToolsDropped(f"{self.model} was not shown its tools, so its answer was a guess.", reply.usage)
+        return reply
+
+    async def _attempt_prompted(self, request: Request, max_tokens: int | None) -> Reply:
+        from crewrt.llm.prompted_tools import read_reply, with_tools_in_prompt
+
+        reply = await self.generate(with_tools_in_prompt(request))
+        if not self._overrides("generate") and reply.tool_calls:
+            self._tool_support().native = True  # its `call` has tools of its own after all
+        return self._tidy(reply, request, max_tokens, read_reply)
+
+    def _tool_support(self) -> ToolSupport:
+        known: dict[str, ToolSupport] = vars(self).setdefault("_tools_known", {})
+        return known.setdefault(self.model, ToolSupport())
+
+    async def _shows_tools(self) -> bool | None:
+        """Whether the model will be shown `tools`, if that can be told without sending any."""
+        if declared := getattr(self, "supports_function_calling", None):  # CrewAI's way of saying so
+            return bool(declared())
+        if self._overrides("generate"):
+            return None
+        return reads_tools(self.acall if self._overrides("acall") else self.call)
+
+    async def _dropped_tools(self, request: Request, reply: Reply) -> bool:
+        """Whether a reply without calls shows that the tools never reached the model."""
+        return False
+
+    def _tidy(self, reply: Reply, request: Request, max_tokens: int | None, read: _Reading = mend) -> Reply:
         """Make `reply` keep the promises that the runtime relies on, whoever wrote `generate`."""
         if not isinstance(reply, Reply):
             raise DefinitionError(f"{type(self).__name__}.generate must return a Reply, not {type(reply).__name__}.")
         reply.text = as_text(reply.text or "")
+        read(reply, request, max_tokens)
         taken: set[str] = set()
         for call in reply.tool_calls:
             call.id, call.raw = unique_id(call.id, taken), as_text(call.raw)
-        if reply.finish_reason == "length" and reply.tool_calls:
-            last = reply.tool_calls[-1]
-            if not (last.raw.strip() and isinstance(last.arguments, dict)):
-                last.raw = CUT_OFF
         if not reply.model:
             reply.provider, reply.model = self._identity()
-        reply.capped = capped
+        reply.capped = bool(max_tokens)
         return reply
 
 
 ModelSetting = str | BaseLLM | dict[str, Any] | ChatModel
 """A name such as "openai/gpt-6-sol", a model, a dict of `LLM` arguments, or a LangChain chat model."""
-
-
-class _Relay:
-    """Passes deltas on. It knows whether any stand, and keeps the reader's error apart from the model's."""
-
-    __slots__ = ("failure", "on_delta", "streamed")
-
-    def __init__(self, on_delta: Callable[[list[Delta]], Awaitable[None]]) -> None:
-        self.on_delta = on_delta
-        self.streamed = False
-        self.failure: Exception | None = None
-
-    async def __call__(self, deltas: list[Delta]) -> None:
-        if deltas:
-            self.streamed = deltas[-1] is not None
-            try:
-                await self.on_delta(deltas)
-            except Exception as error:
-                self.failure = error
-                raise _ReaderFailed from None
-
-
-class _ReaderFailed(Exception):
-    """Unwinds `generate` in place of the reader's own error, which nothing on the way may catch or edit."""
 
 
 async def _discard(deltas: list[Delta]) -> None:

@@ -1,6 +1,5 @@
 """One live connection to an MCP server, through the official SDK."""
 
-import json
 import os
 import re
 import tempfile
@@ -22,6 +21,7 @@ from crewrt.text import printable
 from crewrt.tools.arguments import model_from_json_schema
 from crewrt.tools.base import BaseTool
 from crewrt.tools.function import FunctionTool
+from crewrt.tools.mcp.results import value_of
 from crewrt.tools.mcp.servers import MCPServerHTTP, MCPServerSSE, MCPServerStdio
 from crewrt.tools.web import tls_context
 
@@ -200,34 +200,8 @@ class Connection:
             refused = isinstance(error, MCPError) and error.code in (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
             cause = self._hide(str(error) or type(error).__name__).rstrip(".")
             raise ToolError(f"The MCP server failed: {cause}.{'' if refused else f' {unknown}'}") from None
-        text = "\n".join(map(_as_text, result.content))
+        value = value_of(result)
         if result.is_error:
+            text = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
             raise ToolError(self._hide(text) or "The tool failed, and gave no reason.")
-        data = result.structured_content
-        if data is None or not text:
-            return text if data is None else data
-        return text if _is_told(data, text) else f"{text}\n{json.dumps(data, ensure_ascii=False)}"
-
-
-def _is_told(data: Any, text: str) -> bool:
-    """Whether `text` has every value in `data`, in whatever layout. It may be no more than a summary."""
-    words = set(re.findall(r"\w+", text.lower()))
-    pending = [data]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, dict | list):
-            pending += value.values() if isinstance(value, dict) else value
-        elif value is not None:
-            forms = (str(value), json.dumps(value, ensure_ascii=False), json.dumps(value))
-            if not any(words.issuperset(re.findall(r"\w+", form.lower())) for form in forms):
-                return False
-    return True
-
-
-def _as_text(block: Any) -> str:
-    """One part of a result. Binary data would be thousands of tokens of noise, so it is only named."""
-    block = getattr(block, "resource", block)
-    if hasattr(block, "text"):
-        return str(block.text)
-    about = " ".join(str(value) for key in ("name", "uri", "mime_type") if (value := getattr(block, key, None)))
-    return f"[not shown: {about}]"
+        return value
