@@ -25,6 +25,9 @@ CrewError
   StepRefusedError                 a person would not have an interrupted step repeated
   LoopLimitError (RecursionError)  a flow's method was called too often
   BatchError                       some rows of a batch failed
+  RemoteError                      a submitted run failed with an error that is not one of these
+  RunCancelledError                a submitted run was cancelled
+  QueueFullError                   a Runner has as many runs waiting as it may
   Halt                             stops the run even when raised inside a tool
     BudgetExceededError
     HookError
@@ -184,6 +187,22 @@ class BatchError(CrewError):
     def errors(self) -> dict[int, Exception]:
         """The failed rows' errors, by row index."""
         return {index: result for index, result in enumerate(self.results) if isinstance(result, Exception)}
+
+
+class RemoteError(CrewError):
+    """A submitted run failed with an error that is not one of crewrt's. `type` is the name of its class."""
+
+    def __init__(self, message: str, type: str) -> None:
+        super().__init__(f"{type}: {message}")
+        self.type = type
+
+
+class RunCancelledError(CrewError):
+    """A submitted run was cancelled. Submitting its id again continues it."""
+
+
+class QueueFullError(CrewError):
+    """A `Runner` refused a run or a batch, of which nothing was recorded, because too many runs are waiting."""
 
 
 class Halt(CrewError):

@@ -38,6 +38,8 @@ class BaseEvent:
     task: Any = None
     agent_role: str | None = None
     agent: Any = None
+    cursor: str | None = None
+    """On the events of a submitted run: what `events(after=...)` takes to go on from this one."""
 
     def __init_subclass__(cls) -> None:
         words = cls.__name__.removesuffix("Event").replace("LLM", "Llm")

@@ -28,8 +28,9 @@ from crewrt.outputs import Question
 from crewrt.store import Store
 
 if TYPE_CHECKING:  # imported inside the commands, so that their --help needs no extra
-    from crewrt.temporal import Remote, RemoteRun
-    from crewrt.temporal.remote import SubmitBatchOptions
+    from crewrt.background.handles import RunHandle
+    from crewrt.background.submitting import SubmitBatchOptions
+    from crewrt.temporal import Remote
 
 Target = Annotated[str, Parameter(help="A YAML file, a project's folder, file.py or module:name.")]
 Queue = Annotated[str | None, Parameter(help="Temporal's task queue, in place of the one named after the crew.")]
@@ -147,7 +148,7 @@ def answer(
     say(f"Answered. To watch the run go on:\n  {shell.about('follow', run, where.location)}")
 
 
-def _find(run_id: str, setting: str | None) -> tuple["RemoteRun", Store]:
+def _find(run_id: str, setting: str | None) -> tuple["RunHandle[Any]", Store]:
     from crewrt.temporal import RemoteRun
 
     store = find_store_of(run_id, setting)
@@ -160,7 +161,7 @@ def _ask(shell: Shell, run_id: str, store: Store, questions: list[Question]) -> 
     say(f"The run is paused, and holds no worker. To go on, answer with:\n  {reply}")
 
 
-def _watch(shell: Shell, run: "RemoteRun", store: Store, out: TextIO, as_json: bool, quiet: bool) -> Exit:
+def _watch(shell: Shell, run: "RunHandle[Any]", store: Store, out: TextIO, as_json: bool, quiet: bool) -> Exit:
     progress, crew = Progress(), SimpleNamespace(metadata={})
 
     async def until_the_end() -> CrewKickoffCompletedEvent | CrewKickoffFailedEvent:
@@ -189,8 +190,8 @@ def _watch(shell: Shell, run: "RemoteRun", store: Store, out: TextIO, as_json: b
     return Exit.OK
 
 
-def _submit_and_wait(shell: Shell, remote: "Remote", quiet: bool, work: Work) -> None:
-    batch = run_sync(partial(remote._submit_rows, work.batch_id, work.rows))
+def _submit_and_wait(shell: Shell, remote: "Remote[Any]", quiet: bool, work: Work) -> None:
+    batch = run_sync(partial(remote._submit_rows, work.batch_id, work.rows, {}))
     if not quiet:
         say(f"Waiting for {counted(len(work.rows), 'run')} on {remote.queue}. They go on if this stops.")
     batch.results(work.on_result, lambda index, asked: _ask(shell, batch.runs[index].run_id, remote.store, asked))

@@ -12,6 +12,7 @@ from crewrt.definitions.latest import View
 from crewrt.definitions.runnable import Runnable
 from crewrt.flow.kickoff import Body, kickoff
 from crewrt.hooks import Hook, InterceptionPoint
+from crewrt.journal.classes import Classes
 from crewrt.journal.entries import Signature
 from crewrt.journal.reader import Tree
 from crewrt.run.run import Run
@@ -50,6 +51,15 @@ class FlowDefinition(Runnable):
     @abstractmethod
     def recorded_value(self, tree: Tree) -> Any:
         """The result of a completed run."""
+
+    def recorded_state(self, tree: Tree) -> Any:
+        """The state that a completed run ended with, if it has one."""
+        return None
+
+    @property
+    @abstractmethod
+    def classes(self) -> Classes:
+        """Where to look for the classes of its recorded values."""
 
     @property
     def identity(self) -> str:

@@ -19,6 +19,7 @@ from crewrt.flow.step_call import name_of
 from crewrt.flow.steps import check_function
 from crewrt.journal import places
 from crewrt.journal.changes import is_same
+from crewrt.journal.classes import Classes
 from crewrt.journal.entries import FlowStart, Json
 from crewrt.journal.keys import call_key
 from crewrt.journal.reader import Tree
@@ -63,6 +64,10 @@ class FunctionFlow(FlowDefinition, Kickoffs[R], Generic[R]):
 
     def new_body(self) -> "_FunctionBody":
         return _FunctionBody(self._annotations)
+
+    @property
+    def classes(self) -> Classes:
+        return self._annotations.classes
 
     def recorded_value(self, tree: Tree) -> Any:
         return self._annotations.rebuild(Results(tree).at(places.FLOW))

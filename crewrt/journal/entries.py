@@ -39,6 +39,8 @@ class Entry:
     state: State = State.DONE
     sequence: int = 0
     """The number of the write that recorded it. Each write of a run gets the next."""
+    first: int = 0
+    """That of an earlier write, if this one only edits what followers may have been told already."""
 
     def __init_subclass__(cls, kind: str = "") -> None:
         cls.required = cls.required.union(name for name in cls.__annotations__ if not hasattr(cls, name))
@@ -76,6 +78,13 @@ class RunStart(Entry, kind="run"):
     original: str | None = None
     """A digest of the inputs as they were given, once what a hook removed from them has been erased here."""
     crew: Signature | None = None
+    budget: Json | None = None
+    """That of a submitted run, if it has its own."""
+    exact: Json | None = None
+    """Until a submitted flow begins, those of its inputs that JSON does not do justice."""
+    messages: Any = None
+    """Until it completes, what a lone agent was submitted. `asked` is a digest of that."""
+    asked: str | None = None
 
 
 class Kickoff(Entry, kind="kickoff"):
@@ -87,6 +96,8 @@ class Kickoff(Entry, kind="kickoff"):
     error_type: str | None = None
     error: str = ""
     failed_task: str | None = None
+    error_fields: Json | None = None
+    """The plain attributes of a submitted run's error, such as an HTTP status."""
 
 
 class Child(Entry, kind="child"):

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic_core import to_json
 
-from crewrt.journal.entries import Entry, ModelReply, State, ToolRun
+from crewrt.journal.entries import Accepted, Entry, ModelReply, Prepared, State, TaskStart, ToolRun
 from crewrt.journal.places import ChildPlace, Place
 from crewrt.journal.reader import Tree, read
 from crewrt.store import Claim, RunRecord, Status, Store
@@ -14,6 +14,7 @@ from crewrt.store import Claim, RunRecord, Status, Store
 E = TypeVar("E", bound=Entry)
 
 _SHARED_FROM = 80  # characters; a shorter text is not worth a reference
+_EDITABLE = frozenset({Prepared, TaskStart, Accepted})
 
 
 class Writer:
@@ -110,12 +111,15 @@ class Journal:
 
     def put(self, place: Place[E], entry: E) -> E:
         """Note `entry`, in place of any that was there. An entry that is changed must be put again."""
+        if type(entry) in _EDITABLE and (old := self.tree.get(place)):
+            entry.first = old.first or old.sequence
         self.tree.entries[place] = entry
         self.writer.note(self.prefix + place, entry)
         return entry
 
     def rewrite(self, place: Place[Entry], entry: Entry) -> None:
         """`put` an entry that is there already, with its text in full: others may refer to it."""
+        entry.first = entry.first or entry.sequence
         self.writer.note(self.prefix + place, entry, share=False)
 
     def put_all(self, entries: Mapping[Place[Entry], Entry]) -> None:

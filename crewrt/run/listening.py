@@ -50,6 +50,8 @@ async def emit(run: Run, kind: type[BaseEvent], origin: Origin | None = None, **
         fields.update(depth=sum(1 for _ in run.lineage()) - 1, child_id=run.child_id)
     event = kind(run_id=run.id, timestamp=datetime.now(UTC), **fields)
     *_, top = hearers(run)
+    if top.gate:
+        await top.gate(event)
     async with top.state_of(_delivery_lock):
         await run.flush_if_able()
         for listener in listeners:

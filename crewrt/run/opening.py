@@ -71,7 +71,7 @@ def new_writer(run: Run) -> Writer:
 
 
 async def _open_alone(run: Run, first: First, may_exist: bool) -> None:
-    run.journal = journal = Journal(new_writer(run))
+    run.journal = journal = Journal(run.writer or new_writer(run))
     if may_exist:
         run.resumed = await open_past_stragglers(journal, None if run.must_exist else first)
         run.finished = journal.writer.record.status == "completed"

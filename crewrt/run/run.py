@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from crewrt.concurrency.joining import Owned
 from crewrt.definitions.runnable import Runnable
 from crewrt.errors import CrewError, StoreError
+from crewrt.events import BaseEvent
 from crewrt.journal.entries import Charge, Entry, Kickoff
 from crewrt.journal.places import ChildPlace, Place, digest
-from crewrt.journal.writer import Journal
+from crewrt.journal.writer import Journal, Writer
 from crewrt.outputs import StreamChunk
 from crewrt.run.budget import Meter
 from crewrt.run.options import RunOptions
@@ -128,6 +129,12 @@ class Run:
     """The budget that it shares with the other rows."""
 
     sink: Sink | None = None
+
+    # Set by whoever works on a submitted run.
+    writer: Writer | None = None
+    """One that holds the run already."""
+    gate: Callable[[BaseEvent], Awaitable[None]] | None = None
+    """Awaited ahead of each event that is heard. It may hold up what that announces, and no other branch waits."""
 
     def __init__(self, source: Runnable, options: RunOptions, must_exist: bool = False) -> None:
         self.source, self.options, self.must_exist = source, options, must_exist

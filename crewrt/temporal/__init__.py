@@ -7,13 +7,14 @@ result = await run.aresult()
 
 from importlib.util import find_spec
 
-from crewrt.errors import DefinitionError
+from crewrt.errors import DefinitionError, RemoteError, RunCancelledError
 
 if find_spec("temporalio") is None:
     raise DefinitionError("Workers need crewrt's `temporal` extra: pip install temporalio.")
 
-from crewrt.temporal.failures import RemoteError, RunCancelledError, TemporalError
-from crewrt.temporal.handles import RemoteBatch, RemoteRun
+from crewrt.background.batches import BatchHandle as RemoteBatch
+from crewrt.temporal.failures import TemporalError
+from crewrt.temporal.handles import RemoteRun
 from crewrt.temporal.remote import Remote
 from crewrt.temporal.worker import work
 

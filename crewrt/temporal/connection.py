@@ -9,7 +9,7 @@ from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError
 
 from crewrt.concurrency import in_thread
-from crewrt.crew import Crew
+from crewrt.definitions.runnable import Runnable
 from crewrt.errors import DefinitionError
 from crewrt.store import Store
 from crewrt.temporal.failures import TemporalError
@@ -46,16 +46,14 @@ def workflow_id(run_id: str) -> str:
     return f"crewrt/{run_id}"
 
 
-def queue_of(crew: Crew, queue: str | None) -> str:
-    """Each crew has its own task queue, so that a worker gets only runs that it can do."""
+def queue_of(crew: Runnable, queue: str | None) -> str:
+    """Each crew or flow has its own task queue, so that a worker gets only runs that it can do."""
     return queue or f"crewrt/{printable(crew.identity)[:200]}"
 
 
-def shared_store(crew: Crew) -> Store:
-    store = crew.run_store
+def check_shared(store: Store) -> None:
     if store.location == "memory":
         raise DefinitionError(
             "Submitted runs reach their workers through the store, which cannot be 'memory'. "
             "Set CREWRT_STORE to a postgresql:// URL."
         )
-    return store

@@ -5,7 +5,6 @@ Temporal replays this code against the histories of open runs, so a change must 
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -13,20 +12,14 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
+from crewrt.background.working import Progress
+
 WORKFLOW, ADVANCE, SETTLE, ANSWER = "crewrt.run", "crewrt.advance", "crewrt.settle", "answer"
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 RETRIES = RetryPolicy(maximum_interval=timedelta(minutes=1), maximum_attempts=10)
 _FOREVER = timedelta(days=365)
 _SETTLE_WITHIN = timedelta(minutes=2)
-
-
-@dataclass
-class Progress:
-    """`state` is "completed", "paused", or "queued" if a worker handed the run back."""
-
-    state: str
-    memory_errors: list[str] = field(default_factory=list)
 
 
 @workflow.defn(name=WORKFLOW, sandboxed=False)
@@ -37,7 +30,7 @@ class RunWorkflow:
     @workflow.signal(name=ANSWER)
     def answer(self, answers: dict[str, Any]) -> None:
         for question, answer in answers.items():
-            if isinstance(answer, bool) or (isinstance(answer, str) and answer.strip()):
+            if isinstance(answer, bool | dict) or (isinstance(answer, str) and answer.strip()):
                 self.answers.setdefault(question, answer)
 
     @workflow.run

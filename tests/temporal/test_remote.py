@@ -418,8 +418,8 @@ async def test_a_tasks_event_has_its_output_as_the_callback_left_it(name, workin
 
 
 async def test_paused_rows_do_not_hold_up_the_results_behind_them(name, working, monkeypatch):
-    monkeypatch.setattr("crewrt.temporal.handles.AT_ONCE", 1)
-    monkeypatch.setattr("crewrt.temporal.handles.PAUSE_POLL_SECONDS", 0.1)
+    monkeypatch.setattr("crewrt.background.batches.AT_ONCE", 1)
+    monkeypatch.setattr("crewrt.background.batches.PAUSE_POLL_SECONDS", 0.1)
     stage = Stage(A=prompt_of)
     ask = {"human_handler": lambda question: None if "doubtful" in question.output else True}
     crew = stage.crew(stage.task("A", "{case}", human_input=True), name=name, **ask)

@@ -160,6 +160,16 @@ def recorded_value(flow: Any, tree: Tree) -> Any:
     return decode(Results(tree).at(places.FLOW), classes_of(flow), f"The result of {type(flow).__name__}")
 
 
+def recorded_state(flow: Any, tree: Tree) -> Any:
+    """Without the parts that could not be recorded, which stay as the instance has them."""
+    parts, dropped = dict(tree[places.FLOW_START].first_state or {}), Json()
+    for entry in _finished_methods(tree):
+        dropped |= with_changes(parts, entry.state_changes or {})
+    other = clone(flow)
+    snapshots_of(other).restore({name: part for name, part in (dropped | parts).items() if not any(lost_parts(part))})
+    return other.state
+
+
 def _is_own(place: object) -> bool:
     return place is None or type(place).save_state is SQLiteFlowPersistence.save_state  # type: ignore[attr-defined]
 

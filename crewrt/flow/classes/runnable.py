@@ -7,11 +7,12 @@ from pydantic import BaseModel, Field
 
 from crewrt.definitions.options import Budget
 from crewrt.definitions.sites import module_name
-from crewrt.flow.classes.body import ClassBody, recorded_value
-from crewrt.flow.classes.instance import core_of, namespace_of
+from crewrt.flow.classes.body import ClassBody, recorded_state, recorded_value
+from crewrt.flow.classes.instance import classes_of, core_of, namespace_of
 from crewrt.flow.classes.state import parts_of
 from crewrt.flow.definition import FlowDefinition
 from crewrt.hooks import Hook, hooks_of
+from crewrt.journal.classes import Classes
 from crewrt.journal.entries import Json
 from crewrt.journal.reader import Tree
 from crewrt.kickoffs import Kickoffs
@@ -56,6 +57,13 @@ class ClassFlow(FlowDefinition, Kickoffs[Any]):
 
     def new_body(self) -> ClassBody:
         return ClassBody(self.flow, as_template=self.as_template, forked_from=self.forked_from)
+
+    @property
+    def classes(self) -> Classes:
+        return classes_of(self.flow)
+
+    def recorded_state(self, tree: Tree) -> Any:
+        return recorded_state(self.flow, tree)
 
     def recorded_value(self, tree: Tree) -> Any:
         return recorded_value(self.flow, tree)

@@ -1,101 +1,30 @@
-"""A remote run's result and events, read from its journal. None of the crew's code runs for this."""
+"""A crew's result and events, read from its part of a journal."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 from crewrt import events
+from crewrt.background.recorded import Happening, Recorded, Told
 from crewrt.definitions.crew import CrewDefinition
-from crewrt.errors import CrewChangedError, ToolError
+from crewrt.errors import CrewChangedError, CrewError, ToolError
 from crewrt.journal import places
-from crewrt.journal.entries import (
-    Accepted,
-    Charge,
-    Child,
-    Effect,
-    Entry,
-    Kickoff,
-    ModelReply,
-    State,
-    TaskStart,
-    ToolRun,
-)
-from crewrt.journal.places import ChildPlace, Place, TaskPlace, ToolPlace
+from crewrt.journal.entries import Accepted, Charge, Effect, Entry, State, TaskStart, ToolRun
+from crewrt.journal.places import Place, TaskPlace, ToolPlace
 from crewrt.journal.reader import Tree
 from crewrt.outputs import CrewOutput, TaskOutput
 from crewrt.report.calls import first_work
-from crewrt.run.model_call import completion_fields
 from crewrt.runtime.agent import history
 from crewrt.runtime.crew.assemble import build_result
 from crewrt.runtime.task.outputs import recorded_output, task_name
 from crewrt.runtime.task.typed_output import still_fits
-from crewrt.store import RunRecord
-from crewrt.temporal.failures import revive
-
-Happening = tuple[float, type[events.BaseEvent], dict[str, Any]]
-"""When, which event, and its own fields."""
-_RANKS: dict[type, int] = {events.CrewKickoffStartedEvent: 0, events.TaskStartedEvent: 1}  # within one moment
 
 
-def recorded_result(run_id: str, tree: Tree, crew: CrewDefinition | None) -> CrewOutput:
+class RecordedCrew(Recorded):
     """With the `crew`, typed outputs have its classes. Without, they have any loaded class of their name, or none."""
-    return _RecordedCrew(run_id, tree, crew).result()
 
-
-def event_at(record: RunRecord, when: float, kind: type[events.BaseEvent], **fields: Any) -> events.BaseEvent:
-    return kind(run_id=record.id, timestamp=datetime.fromtimestamp(when, UTC), **fields)
-
-
-class Follower:
-    """Turns a run's writes into events, each once. `sequence` is the number of the last write that it has seen."""
-
-    def __init__(self, crew: CrewDefinition | None) -> None:
-        self.sequence = -1
-        self._crew, self._tree = crew, Tree()
-        self._told: set[tuple[str, type]] = set()
-        self._finished: set[str] = set()
-        """The places that have nothing more to tell."""
-
-    def news(self, record: RunRecord, stored: list[tuple[str, bytes]]) -> list[events.BaseEvent]:
-        """The events that these entries add, in order."""
-        if not stored and record.status != "completed":
-            return []
-        self._tree.update(stored)
-        self.sequence = self._tree.last_sequence()
-        top = _RecordedCrew(record.id, self._tree, self._crew, record.crew, record.status == "completed")
-        found = list(self._news_of(record, top, "", {}))
-        return sorted(found, key=lambda event: (event.timestamp, event.task_index or 0, _RANKS.get(type(event), 2)))
-
-    def _news_of(
-        self, record: RunRecord, crew: "_RecordedCrew", prefix: str, nesting: dict[str, Any]
-    ) -> Iterator[events.BaseEvent]:
-        for place, entry in crew.tree.find(Entry):
-            path = prefix + place
-            if isinstance(entry, Child) and place in crew.tree.children:
-                last = crew.tree.children[place].last_kickoff()
-                child = _RecordedCrew(record.id, crew.tree.children[place], None, entry.name)
-                child.completed, child.is_nested = bool(last and last.status == "completed"), True
-                deeper = {"depth": nesting.get("depth", 0) + 1, "child_id": path}
-                yield from self._news_of(record, child, prefix + ChildPlace(place).within(""), deeper)
-            elif path not in self._finished:
-                if settled := crew.is_settled(place, entry):
-                    self._finished.add(path)
-                for when, kind, fields in crew.happenings(place, entry, settled):
-                    if (path, kind) not in self._told:
-                        self._told.add((path, kind))
-                        call = {"call_id": path} if isinstance(entry, ModelReply | ToolRun) else {}
-                        yield event_at(record, when, kind, **(crew.about(place) | nesting | call | fields))
-
-
-class _RecordedCrew:
-    """One crew's part of a journal, as it stands."""
-
-    is_nested = False
-
-    def __init__(
-        self, run_id: str, tree: Tree, crew: CrewDefinition | None, name: str = "", completed: bool = False
-    ) -> None:
-        self.run_id, self.tree, self.crew, self.name, self.completed = run_id, tree, crew, name, completed
+    def __init__(self, run_id: str, tree: Tree, name: str, crew: CrewDefinition | None) -> None:
+        super().__init__(run_id, tree, name)
+        self.crew = crew
         self.tasks = {slot.id: slot.task for slot in crew.lay_out(crew.tasks)} if crew else {}
         self.indexes = {place: index for index, place in enumerate(tree.tasks())}
         self.first_work = first_work(tree)
@@ -120,10 +49,8 @@ class _RecordedCrew:
         """What a hook or a task's callback has yet to see is not shown: it may be there to remove something."""
         if places.PREPARED not in self.tree:
             return False  # a replay has outputs before it has begun
-        if isinstance(entry, Kickoff):
-            return entry.status != "running"
         if not isinstance(entry, Accepted) or entry.skipped or entry.reused or self.completed:
-            return entry.state is State.DONE
+            return super().is_settled(place, entry)
         if self.is_nested:
             return False  # its callbacks are not known here
         assert place.task is not None
@@ -140,8 +67,6 @@ class _RecordedCrew:
         if entry is prepared:
             run = {"crew_name": self.name, "inputs": self.tree[places.RUN].inputs, "resumed": False}
             yield prepared.at, events.CrewKickoffStartedEvent, {**run, "task_ids": [t.task_id for t in self.indexes]}
-        elif isinstance(entry, Kickoff) and self.is_nested:
-            yield from self._child_ended(entry)
         elif isinstance(entry, TaskStart) and task and place == task.start:
             yield from self._task_started(task, entry)
         elif isinstance(entry, Accepted) and task and settled:
@@ -150,22 +75,18 @@ class _RecordedCrew:
                 yield when, events.TaskSkippedEvent, {"output": self._output(task)}
             else:
                 yield when, events.TaskCompletedEvent, {"output": self._output(task), "restored": entry.reused}
-        elif isinstance(entry, ModelReply) and settled:
-            yield entry.end, events.LLMCallCompletedEvent, {**completion_fields(entry), "agent_role": entry.agent}
         elif isinstance(entry, ToolRun):
             yield from self._tool_used(ToolPlace(place), entry, settled)
+        else:
+            yield from super().happenings(place, entry, settled)
 
-    def _child_ended(self, kickoff: Kickoff) -> Iterator[Happening]:
-        """A pause or a cancellation is the whole run's, and is told once, at the top."""
-        fields: dict[str, Any] = {"crew_name": self.name}
-        if kickoff.end and kickoff.status == "completed":
-            result = self.result()
-            fields |= {"output": result, "total_tokens": result.token_usage.total_tokens}
-            yield kickoff.end, events.CrewKickoffCompletedEvent, fields
-        elif kickoff.end and kickoff.status == "failed":
-            error = revive(self.run_id, kickoff.error_type or "Error", kickoff.error, {})
-            fields |= {"status": "failed", "error": kickoff.error, "exception": error}
-            yield kickoff.end, events.CrewKickoffFailedEvent, fields
+    def completion(self, output: CrewOutput) -> Told:
+        fields = {"crew_name": self.name, "output": output, "total_tokens": output.token_usage.total_tokens}
+        return events.CrewKickoffCompletedEvent, fields
+
+    def failure(self, error: CrewError, status: str) -> Told:
+        fields = {"crew_name": self.name, "status": status, "error": str(error), "exception": error}
+        return events.CrewKickoffFailedEvent, fields
 
     def _task_started(self, task: TaskPlace, start: TaskStart) -> Iterator[Happening]:
         output = self.tree.get(task.output)
