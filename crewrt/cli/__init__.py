@@ -15,7 +15,7 @@ from crewrt.cli.exits import Exit, Terminated, report
 _COMMANDS = {
     "Crews": {
         "new:new": "Start a project that runs as it is.",
-        "run:run": "Run a crew, once or for each row of a file.",
+        "run:run": "Run a crew or a flow, once or for each row of a file.",
         "migrate:migrate": "Move a CrewAI project to crewrt.",
     },
     "Runs": {

@@ -16,9 +16,11 @@ from crewrt.cli.progress import Progress
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, say, write_json, write_text
 from crewrt.crew import Crew
+from crewrt.definitions.runnable import Runnable
 from crewrt.errors import RunPaused
 from crewrt.outputs import CrewOutput
 from crewrt.project import Loaded
+from crewrt.runtime.crew.progress import OwnProgress
 from crewrt.store import is_postgres
 from crewrt.text import printable
 
@@ -86,13 +88,17 @@ def _wrapped(result: CrewOutput, out: TextIO) -> str:
     return "\n".join(map(lines.fill, printable(result.raw).split("\n")))
 
 
-def silence(crew: Crew) -> None:
+def silence(crew: Runnable) -> None:
     """Switch `verbose` off, where its lines would repeat the live view or spoil --quiet."""
-    for speaker in (crew, *crew.members):
-        speaker.verbose = False
+    crew.verbose = False
+    if isinstance(crew, Crew):
+        for agent in crew.members:
+            agent.verbose = False
+    else:  # a flow's crews are not known until it starts them
+        crew.listeners = [*crew.listeners, OwnProgress()]
 
 
-def ask_under(footer: Footer, crew: Crew) -> None:
+def ask_under(footer: Footer, crew: Runnable) -> None:
     """Have the live view make way for the crew's questions."""
     if crew.human_handler is None and sys.stdin and sys.stdin.isatty():
         from crewrt.run.questions import ask_at_terminal
@@ -121,7 +127,8 @@ def _stopped(error: BaseException, run_id: str | None, out: TextIO | None, resum
     resume = run_id and resumer(run_id, *["--json"] * bool(out))
     if resume:
         if questions:
-            say(f"The run is paused. At a terminal, this asks; elsewhere, add --answer {questions[0].id}=yes:")
+            answer = '"your words"' if questions[0].kind == "text" else "yes"
+            say(f"The run is paused. At a terminal, this asks; elsewhere, add --answer {questions[0].id}={answer}:")
         else:
             say("Finished work is kept. To go on:")
         say(f"  {resume}")

@@ -1,5 +1,7 @@
 """`run --batch`: one run for each row of a file that is not finished yet."""
 
+from __future__ import annotations
+
 import threading
 import time
 from collections import Counter
@@ -8,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from crewrt.cli.attending import ask_under, result_data, resumer_for, silence
 from crewrt.cli.batch_plan import RESTART, Choices, Version, find_earlier, version_of
@@ -21,7 +23,6 @@ from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, say, write_json
 from crewrt.cli.target import Wanted
 from crewrt.concurrency import owned, run_sync
-from crewrt.crew import Crew
 from crewrt.definitions.options import Budget
 from crewrt.errors import BatchError, BudgetExceededError, CrewChangedError, DefinitionError, RunPaused, StoreError
 from crewrt.journal.entries import Charge
@@ -34,6 +35,9 @@ from crewrt.run.options import SharedOptions
 from crewrt.runtime.crew.batch import Batch, OnResult, reserve_files
 from crewrt.runtime.crew.batch_record import EarlierRow, read_batch
 from crewrt.runtime.crew.batch_rows import PlannedRow, plan_rows
+
+if TYPE_CHECKING:
+    from crewrt.targets import Target
 
 _LISTED = 20  # unfinished rows that get a line of their own
 _REPORT_SECONDS = 5
@@ -58,10 +62,10 @@ def rows_for(
     wanted = Wanted.of(loaded.crew, shared)
     rows = read_rows(source, wanted, out)
     defaults = set(shared).difference(map(wanted.spell, typed), *(row.values for row in rows))
-    return [Row(line, {**shared, **values}) for line, values in rows], defaults
+    return [Row(line, {**shared, **wanted.convert(values)}) for line, values in rows], defaults
 
 
-def work_here(crew: Crew, concurrency: int, budget: Budget | None, options: SharedOptions, work: Work) -> None:
+def work_here(crew: Target, concurrency: int, budget: Budget | None, options: SharedOptions, work: Work) -> None:
     batch = Batch(crew, crew._begin, run_options(crew, options), concurrency, work.batch_id, work.on_result)
 
     async def run() -> None:
@@ -134,14 +138,14 @@ class _Spending:
     cost: float | None = 0.0
 
     @classmethod
-    def of_result(cls, result: Result) -> "_Spending":
+    def of_result(cls, result: Result) -> _Spending:
         return cls(result.get("token_usage", {}).get("total_tokens", 0), result.get("cost"))
 
     @classmethod
-    def of_charges(cls, charges: Sequence[Charge]) -> "_Spending":
+    def of_charges(cls, charges: Sequence[Charge]) -> _Spending:
         return cls(total_usage(charges).total_tokens, total_cost(charges))
 
-    def __add__(self, other: "_Spending") -> "_Spending":
+    def __add__(self, other: _Spending) -> _Spending:
         return _Spending(self.tokens + other.tokens, add_costs([self.cost, other.cost]))
 
     def __str__(self) -> str:

@@ -9,6 +9,7 @@ from crewrt.cli.ledger import Result
 from crewrt.cli.results import Results
 from crewrt.crew import Crew
 from crewrt.definitions.guardrails import as_guardrail
+from crewrt.definitions.runnable import Runnable
 from crewrt.errors import CrewChangedError, InputError
 from crewrt.journal.places import digest
 from crewrt.runtime.crew.batch_record import EarlierRow, Values, find_change, read_batch
@@ -43,7 +44,7 @@ class Version(NamedTuple):
         return prompts != self.prompts or has_new(self.guardrails, guardrails)
 
 
-async def find_earlier(crew: Crew, results: Results, choices: Choices, version: Version) -> list[EarlierRow]:
+async def find_earlier(crew: Runnable, results: Results, choices: Choices, version: Version) -> list[EarlierRow]:
     """The rows that the store or the results know of. Raises if they are not this crew's, as it now stands."""
     if choices.fresh:
         results.restart(choices.batch_id)
@@ -93,7 +94,9 @@ def _earlier_row(result: Result) -> EarlierRow:
     return EarlierRow(result["run_id"], values, created, completed=True, is_stored=False)
 
 
-def version_of(crew: Crew) -> Version:
+def version_of(crew: Runnable) -> Version:
+    if not isinstance(crew, Crew):  # a flow's code may be edited around its finished work
+        return Version("", [])
     parts: list[object] = [[as_text(text) for text in (a.role, a.goal, a.backstory)] for a in crew.members]
     checks = [agent.guardrail for agent in crew.members]
     for task in crew.tasks:

@@ -45,7 +45,8 @@ def report(error: BaseException) -> Exit:
     elif isinstance(error, RunPaused):
         for question in error.questions:
             say(f"Question {question.id}, from {question.agent_role}: {question.summary}")
-            say(f"\n{question.output or question.arguments}\n")
+            if material := question.output or question.arguments:
+                say(f"\n{material}\n")
     else:
         if not isinstance(error, CrewError):
             say(_frames(error))

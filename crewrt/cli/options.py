@@ -11,9 +11,10 @@ from crewrt.errors import InputError
 from crewrt.store import Store, open_store
 
 Pairs = Annotated[list[str] | None, Parameter(json_list=False, metavar="NAME=VALUE")]
-Inputs = Annotated[Pairs, Parameter(name=["--input", "-i"], help="A placeholder's value. Repeat it for each.")]
+Inputs = Annotated[Pairs, Parameter(name=["--input", "-i"], help="An input's value. Repeat it for each.")]
 Model = Annotated[
-    str | None, Parameter(name=["--model", "-m"], help="A model, as provider/name, in place of all of the crew's own.")
+    str | None,
+    Parameter(name=["--model", "-m"], help="A model, as provider/name, in place of the crew's or flow's own."),
 ]
 AsJson = Annotated[bool, Parameter(name="--json", help="Write JSON to stdout.")]
 Quiet = Annotated[bool, Parameter(name=["--quiet", "-q"], help="Show no progress.")]
@@ -22,7 +23,7 @@ StoreAt = Annotated[
 ]
 Out = Annotated[Path | None, Parameter(help="The file for a batch's results: .jsonl, .json, .csv, .tsv or .xlsx.")]
 Fresh = Annotated[bool, Parameter(help="Do every row of a batch again, though --out has had its results.")]
-KeepOutputs = Annotated[bool, Parameter(help="Go on with finished work, though the crew has been edited since.")]
+KeepOutputs = Annotated[bool, Parameter(help="Go on with finished work, though the crew or flow has changed since.")]
 RepeatCalls = Annotated[bool, Parameter(help="Make calls that are not idempotent even if they were made before.")]
 BudgetTokens = Annotated[int | None, Parameter(help="The most tokens that the run, or the whole batch, may use.")]
 BudgetRequests = Annotated[int | None, Parameter(help="The most model calls that it may make.")]

@@ -89,7 +89,9 @@ def _named(where: str, typed: list[str], wanted: Wanted) -> list[str]:
     wanted.check(names, where)
     if not wanted.open and wanted.names.isdisjoint(names):
         takes = ", ".join(sorted(wanted.names)) or "none"
-        raise InputError(f"None of the crew's inputs ({takes}) is named in {where}. Name the columns after them.")
+        raise InputError(
+            f"None of the {wanted.kind}'s inputs ({takes}) is named in {where}. Name the columns after them."
+        )
     return names
 
 

@@ -1,4 +1,4 @@
-"""The commands that run a crew here: run, resume and replay."""
+"""The commands that run a crew or a flow here: run, resume and replay."""
 
 import asyncio
 import math
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -45,16 +45,20 @@ from crewrt.cli.target import (
 from crewrt.cli.visited import find_store_of
 from crewrt.crew import Crew
 from crewrt.definitions.options import Budget
+from crewrt.definitions.runnable import Runnable
 from crewrt.errors import InputError, RunNotFoundError
 from crewrt.journal import places
-from crewrt.journal.reader import read
+from crewrt.journal.reader import Tree, read
 from crewrt.project import Loaded
 from crewrt.run.options import SharedOptions
+from crewrt.run.questions import Answer
 from crewrt.store import Store
 from crewrt.store.location import launched
 
 RunId = Annotated[str, Parameter(help="The run's id.")]
-Target = Annotated[str | None, Parameter(help="The crew, if it has moved, or if `crewrt run` did not start this run.")]
+Target = Annotated[
+    str | None, Parameter(help="The crew or flow, if it has moved, or if `crewrt run` did not start this run.")
+]
 
 
 def run(
@@ -73,6 +77,7 @@ def run(
     concurrency: Annotated[int, Parameter(help="How many of a batch's rows run at once.")] = 8,
     fresh: Fresh = False,
     keep_outputs: KeepOutputs = False,
+    repeat_calls: RepeatCalls = False,
     budget_tokens: BudgetTokens = None,
     budget_requests: BudgetRequests = None,
     budget_usd: BudgetUsd = None,
@@ -99,10 +104,11 @@ def run(
             from crewrt.cli.batch_plan import Choices
 
             rows, defaults = rows_for(loaded, given, typed, batch, out)
-            each = partial(work_here, loaded.crew, concurrency, budget, _options(loaded.crew, None, keep_outputs))
+            options = _options(loaded.crew, None, keep_outputs, repeat_calls)
+            each = partial(work_here, loaded.crew, concurrency, budget, options)
             choices = Choices(defaults, fresh=fresh, keep_outputs=keep_outputs)
             return run_batch(loaded, rows, out, each, stdout if as_json else None, quiet, shell, choices)
-        options = _options(loaded.crew, budget, keep_outputs)
+        options = _options(loaded.crew, budget, keep_outputs, repeat_calls)
         start = partial(loaded.crew.kickoff, given, attached or None, run_id=run_id, **options)
         return attend(loaded, start, stdout, resumer_for(shell, loaded, run_id and model), as_json=as_json, quiet=quiet)
 
@@ -111,11 +117,12 @@ def resume(
     run: RunId,
     *,
     answers: Annotated[
-        Pairs, Parameter(name="--answer", metavar="QUESTION=ANSWER", help="yes, no, or what should change.")
+        Pairs, Parameter(name="--answer", metavar="QUESTION=ANSWER", help="yes, no, or your own words.")
     ] = None,
     model: Model = None,
     target: Target = None,
     keep_outputs: KeepOutputs = False,
+    repeat_calls: RepeatCalls = False,
     budget_tokens: BudgetTokens = None,
     budget_requests: BudgetRequests = None,
     budget_usd: BudgetUsd = None,
@@ -125,9 +132,9 @@ def resume(
 ) -> Exit:
     budget = _budget(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
     shell, replies = Shell(store), parse_pairs(answers, "--answer")
-    with reserved_stdout() as stdout, _load_again(run, target, model, store) as (loaded, _):
-        options = _options(loaded.crew, budget, keep_outputs)
-        start = partial(loaded.crew.kickoff, from_checkpoint=run, answers=replies, **options)
+    with reserved_stdout() as stdout, _load_again(run, target, model, store) as (loaded, tree):
+        options = _options(loaded.crew, budget, keep_outputs, repeat_calls)
+        start = partial(loaded.crew.kickoff, from_checkpoint=run, answers=_answers(replies, tree), **options)
         resumer = resumer_for(shell, loaded, model, moved=bool(target))
         return attend(loaded, start, stdout, resumer, as_json=as_json, quiet=quiet)
 
@@ -150,12 +157,25 @@ def replay(
 ) -> Exit:
     budget = _budget(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
     shell, typed = Shell(store), parse_pairs(inputs)
-    with reserved_stdout() as stdout, _load_again(run, target, model, store) as (loaded, recorded):
+    with reserved_stdout() as stdout, _load_again(run, target, model, store) as (loaded, tree):
+        if not isinstance(loaded.crew, Crew):
+            raise InputError(
+                f"Run {run!r} is a flow's, and only a crew can be replayed from a task. "
+                "`crewrt resume` continues it, and `crewrt run` starts a new one."
+            )
+        recorded = tree[places.RUN].inputs or {}
         given = merge_inputs(loaded.crew, {**loaded.inputs, **recorded}, typed, whole=False)
         changed = {name: value for name, value in given.items() if name not in recorded or value != recorded[name]}
-        options = _options(loaded.crew, budget, keep_outputs) | {"repeat_calls": repeat_calls}
+        options = _options(loaded.crew, budget, keep_outputs, repeat_calls)
         start = partial(loaded.crew.replay, task, changed or None, run_id=run, **options)
         return attend(loaded, start, stdout, resumer_for(shell, loaded), as_json=as_json, quiet=quiet)
+
+
+def _answers(replies: dict[str, str], tree: Tree) -> dict[str, str | Answer]:
+    """A blank is an answer only where any words will do."""
+    take_any = {asked.id for asked in tree.questions().values() if asked.subject == "text"}
+    blanks = {name: Answer(False) for name, text in replies.items() if name in take_any and not text.strip()}
+    return {**replies, **blanks}
 
 
 def _budget(**limits: float | None) -> Budget | None:
@@ -166,22 +186,22 @@ def _budget(**limits: float | None) -> Budget | None:
     return Budget.model_validate(given) if given else None
 
 
-def _options(crew: Crew, budget: Budget | None, keep_outputs: bool) -> SharedOptions:
+def _options(crew: Runnable, budget: Budget | None, keep_outputs: bool, repeat_calls: bool) -> SharedOptions:
     """For a kickoff. The limits that were typed are laid over the crew's own."""
     if budget and crew.budget:
         budget = crew.budget.model_copy(update=budget.model_dump(exclude_none=True))
-    return {"budget": budget, "keep_outputs": keep_outputs}
+    return {"budget": budget, "keep_outputs": keep_outputs, "repeat_calls": repeat_calls}
 
 
 @contextmanager
 def _load_again(
     run_id: str, target: str | None, model: str | None, setting: str | None
-) -> Iterator[tuple[Loaded, Any]]:
-    """The crew of a recorded run, in the run's own working folder and with its model, and the run's inputs."""
+) -> Iterator[tuple[Loaded, Tree]]:
+    """The crew of a recorded run, in the run's own working folder and with its model, and the run's record."""
     named = load_target(target, model, setting) if target else None
     store = _store_of(run_id, named, setting)
-    recorded = read(asyncio.run(store.read(run_id))[1])[places.RUN]
-    launch = (recorded.metadata or {}).get(LAUNCH, {})
+    tree = read(asyncio.run(store.read(run_id))[1])
+    launch = (tree[places.RUN].metadata or {}).get(LAUNCH, {})
     if not (named or launch):
         raise InputError(f"Run {run_id!r} was not started by `crewrt run`. Name its crew with --target.")
     # Output files, memory and tools' paths are relative to it.
@@ -195,7 +215,7 @@ def _load_again(
     model = launch.get("model") if model is None else model
     loaded = adapt(named or load_target(launch["target"], model), model, store)
     with launched(file_of(loaded.target), os.getcwd()):
-        yield loaded, recorded.inputs or {}
+        yield loaded, tree
 
 
 def _store_of(run_id: str, named: Loaded | None, setting: str | None) -> Store:

@@ -1,12 +1,14 @@
-"""Loading the crew that a command names, and matching what the user typed to its inputs."""
+"""Loading the crew or flow that a command names, and matching what the user typed to its inputs."""
+
+from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crewrt.cli.options import find_store
 from crewrt.cli.streams import say
@@ -15,14 +17,21 @@ from crewrt.crew import Crew
 from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.guardrails import HallucinationGuardrail, LLMGuardrail
 from crewrt.errors import InputError
+from crewrt.hooks import InterceptionPoint
+from crewrt.llm.resolve import FORCED_MODEL
 from crewrt.project import Loaded, load
 from crewrt.project.finding import find_crew
 from crewrt.store import Store, is_postgres, locate
 from crewrt.store.location import default_store, launched
 from crewrt.validation import nearest
 
+if TYPE_CHECKING:
+    from crewrt.targets import Target
+
 LAUNCH = "cli"
 """The key in a run's metadata under which the target, the model and the working folder are recorded."""
+
+_BEFORE_INPUTS = (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT)
 
 
 def load_target(target: str, model: str | None = None, store: str | None = None) -> Loaded:
@@ -68,8 +77,10 @@ def anchored(files: Mapping[str, str]) -> dict[str, str]:
 
 def adapt(loaded: Loaded, model: str | None, store: Store | None) -> Loaded:
     crew = loaded.crew
-    if model:
+    if model and isinstance(crew, Crew):
         _use_model(crew, model)
+    elif model:
+        os.environ[FORCED_MODEL] = model
     if store:
         crew.store, crew.checkpoint = store, None
     crew.stream = False
@@ -95,14 +106,25 @@ def _folded(name: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Wanted:
-    """The inputs that a crew takes. It is `open` if its own code sees them, and so may use or supply others."""
+    """The inputs that a crew or a flow takes. It is `open` if its own code may use or supply others."""
 
     names: frozenset[str]
     required: frozenset[str]
     open: bool
+    kind: str = "crew"
+    convert: Callable[[Mapping[str, Any]], dict[str, Any]] = dict
+    """Gives texts the types that the inputs have."""
 
     @classmethod
-    def of(cls, crew: Crew, supplied: Collection[str]) -> "Wanted":
+    def of(cls, crew: Target, supplied: Collection[str]) -> Wanted:
+        if not isinstance(crew, Crew):
+            from crewrt.cli.flow_inputs import InputTypes
+
+            names, is_hooked = crew.input_names(), any(hook.point in _BEFORE_INPUTS for hook in crew.hooks)
+            needed = frozenset(crew.fetch_inputs())
+            required = frozenset() if is_hooked else needed.difference(supplied)
+            known = needed.union(names or (), supplied)
+            return cls(known, required, names is None or is_hooked, crew.kind, InputTypes(crew).convert)
         is_open, used = crew.sees_inputs, frozenset(crew.fetch_inputs())
         return cls(used.union(supplied), frozenset() if is_open else used.difference(supplied), is_open)
 
@@ -119,30 +141,34 @@ class Wanted:
         for name in given if absent and not self.open else ():
             if name not in self.names and (meant := nearest(name, absent)):
                 raise InputError(
-                    f"The crew has no input {name!r}, which {where} gives. Did you mean {absent[meant]!r}?"
+                    f"The {self.kind} has no input {name!r}, which {where} gives. Did you mean {absent[meant]!r}?"
                 )
         if missing := sorted(self.required.difference(given)):
-            listed = ", ".join(f"{{{name}}}" for name in missing)
+            listed = ", ".join(f"{{{name}}}" if self.kind == "crew" else repr(name) for name in missing)
             raise InputError(
-                f"The crew needs {listed}, which {where} does not give (got: {', '.join(given[:20]) or 'nothing'}). "
+                f"The {self.kind} needs {listed}, which {where} does not give (got: {', '.join(given[:20]) or 'nothing'}). "
                 f"Add {'it' if len(missing) == 1 else 'each'}, for example as --input {missing[0]}=VALUE."
             )
 
 
 def merge_inputs(
-    crew: Crew, defaults: Mapping[str, Any], typed: Mapping[str, Any], *, whole: bool = True
+    crew: Target, defaults: Mapping[str, Any], typed: Mapping[str, Any], *, whole: bool = True
 ) -> dict[str, Any]:
     """`defaults` with the --input values over them. Unless they are only a part, they must be all the crew needs."""
     wanted = Wanted.of(crew, defaults)
     given = {wanted.spell(name): value for name, value in typed.items()}
     if len(given) < len(typed):
         raise InputError(f"--input gives one input under two spellings, among: {', '.join(typed)}. Keep one.")
-    checked = wanted if whole else Wanted(wanted.names, frozenset(), wanted.open)
+    checked = wanted if whole else replace(wanted, required=frozenset())
     checked.check(given, "the command")
     for name in () if wanted.open else given.keys() - wanted.names:
-        if not name.endswith("trigger_payload"):
-            say(f"Note: no prompt has {{{name}}}. The crew's inputs are: {', '.join(sorted(wanted.names)) or 'none'}.")
-    return {**defaults, **given}
+        if name.endswith("trigger_payload"):
+            continue
+        takes = ", ".join(sorted(wanted.names)) or "none"
+        if not isinstance(crew, Crew):
+            raise InputError(f"The flow has no input {name!r}. Its inputs are: {takes}.")
+        say(f"Note: no prompt has {{{name}}}. The crew's inputs are: {takes}.")
+    return {**defaults, **wanted.convert(given)}
 
 
 def gather_inputs(loaded: Loaded, typed: Mapping[str, Any], files: Mapping[str, str], *, whole: bool) -> dict[str, Any]:

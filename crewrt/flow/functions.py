@@ -86,6 +86,8 @@ class _FunctionBody:
         return plain | exact
 
     async def prepare(self, run: Run, inputs: Json, recorded: FlowStart | None) -> FlowStart:
+        if run.journal.tree[places.RUN].batch and not self.annotations.takes_any:  # a table has other columns too
+            inputs = {name: value for name, value in inputs.items() if name in self.annotations.parameters}
         self.arguments = self.annotations.arguments(inputs)
         start, plain = FlowStart(at=time.time()), run.journal.tree[places.RUN].inputs or {}
         for name, value in inputs.items() if recorded is None and not input_hook_points(run) else ():

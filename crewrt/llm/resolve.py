@@ -10,6 +10,8 @@ from crewrt.llm.llm import LLM
 from crewrt.llm.providers import NO_KEY_NEEDED, PROVIDERS, split_name
 
 DEFAULT_MODEL = "gpt-6-luna"
+FORCED_MODEL = "CREWRT_FORCE_MODEL"
+"""The variable that names a model in place of all others. `--model` sets it for a flow, whose crews it cannot see."""
 
 # A word in the name of a LangChain class, and its provider. ChatOpenAI comes last: others derive from it.
 _CLASSES = {
@@ -36,6 +38,7 @@ def resolve_llm(value: Any) -> BaseLLM:
 
     None is the model that the environment names now. Equal names and dicts share one `LLM`, and so its limits.
     """
+    value = os.environ.get(FORCED_MODEL) or value
     if isinstance(value, str):
         return _shared(model=value)
     if value is None:

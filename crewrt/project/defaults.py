@@ -11,7 +11,16 @@ from textwrap import dedent
 from typing import Any
 
 from crewrt.project.finding import project_root
-from crewrt.project.scripts import ENTRY_POINTS, FUNCTIONS, is_kickoff, last_name, parse_file, targets, top_level
+from crewrt.project.scripts import (
+    ENTRY_POINTS,
+    FUNCTIONS,
+    decorators,
+    is_kickoff,
+    last_name,
+    parse_file,
+    targets,
+    top_level,
+)
 
 _TODAY = re.compile(r"(?:\w+\.)+(?:now\(\)\.date\(\)|today\(\)\.date\(\))|(?:\w+\.)?date\.today\(\)")
 _NOW = re.compile(r"(?:\w+\.)+(?:now|today)\(\)")
@@ -33,7 +42,9 @@ def default_inputs(file: Path, name: str, used: Collection[str]) -> dict[str, An
 
 def _written(tree: ast.Module, used: Collection[str]) -> dict[str, Any]:
     """The inputs in a script's `run()` or `main()`, else at its top level."""
-    functions = {node.name: node for node in tree.body if isinstance(node, FUNCTIONS)}
+    functions = {
+        node.name: node for node in tree.body if isinstance(node, FUNCTIONS) and "flow" not in decorators(node)
+    }
     top = ast.Module(top_level(tree), [])
     scopes: list[ast.AST] = [*(functions[name] for name in ENTRY_POINTS if name in functions), top]
     for scope in scopes:

@@ -3,10 +3,11 @@
 import inspect
 import os
 import re
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import crewrt
 from crewrt.errors import DefinitionError
@@ -16,17 +17,22 @@ from crewrt.project.decorators import members, settle
 from crewrt.project.defaults import default_inputs
 from crewrt.project.env import load_env
 from crewrt.project.finding import SCRIPT, find_among, find_crew
+from crewrt.project.flows import KICKOFF
 from crewrt.project.importing import import_file, locate_module, member
 from crewrt.project.mistakes import MIGRATE, at, running_project_code, unknown
+
+if TYPE_CHECKING:  # it imports the flows, which a crew has no need of
+    from crewrt.targets import Target
 
 _NAMED = re.compile(r"(.+):([^\W\d][\w.]*)", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
 class Loaded:
-    """A crew, the inputs that its files give as defaults, and a `target` that loads it from any working folder."""
+    """A crew or a flow, the inputs that its files give as defaults, and a `target` that loads it from any folder."""
 
-    crew: "crewrt.Crew"
+    crew: "Target"
+    """A flow's kickoff gives a `CrewOutput` too, with what it returned as `value`."""
     inputs: dict[str, Any]
     target: str
 
@@ -34,8 +40,9 @@ class Loaded:
 def load(target: str | os.PathLike[str]) -> Loaded:
     """Load a YAML or JSONC file, a project's folder, a Python file, `module:name` or `file.py:name`.
 
-    The name is that of a Crew, a @CrewBase class, one of its @crew methods, or a function that gives a crew;
-    or `__main__`, for the crew that the file kicks off when it is run as a script.
+    The name is that of a Crew, a @CrewBase class, one of its @crew methods, a @flow function, a Flow class or
+    instance, or a function that gives any of them. `__main__` is for whatever the file kicks off when it is run as a
+    script, and `kickoff` for whatever its function of that name does.
     The project's .env is loaded first. Any mistake is a DefinitionError that says where it is.
     """
     file, name = _locate(os.fspath(target))
@@ -44,17 +51,29 @@ def load(target: str | os.PathLike[str]) -> Loaded:
         if not name:
             return Loaded(*read_crew(file), str(file))
         if name == SCRIPT:
-            return Loaded(*catch_kickoff(file), f"{file}:{name}")
+            return _caught(file, name, None)
         module = import_file(file)
         with at(file):
             found = _attribute(module, name)
-        crew = _as_crew(found, name)
-    return Loaded(crew, default_inputs(file, name, crew.fetch_inputs()), f"{file}:{name}")
+        if name == KICKOFF and inspect.isfunction(found):
+            return _caught(file, name, name)
+        crew = _as_target(found, name)
+    inputs = default_inputs(file, name, crew.fetch_inputs())
+    if not isinstance(crew, crewrt.Crew) and (taken := crew.input_names()) is not None:
+        inputs = {key: value for key, value in inputs.items() if key in taken}
+    return Loaded(crew, inputs, f"{file}:{name}")
+
+
+def _caught(file: Path, name: str, function: str | None) -> Loaded:
+    found, inputs = catch_kickoff(file, function)
+    return Loaded(_as_target(found, name), inputs, f"{file}:{name}")
 
 
 def load_crew(source: str | os.PathLike[str]) -> tuple["crewrt.Crew", dict[str, Any]]:
     """`load`, as CrewAI spells it: the crew and its default inputs."""
     loaded = load(source)
+    if not isinstance(loaded.crew, crewrt.Crew):
+        raise DefinitionError(f"{loaded.target} is a flow. Use load(), or name one of its crews.")
     return loaded.crew, loaded.inputs
 
 
@@ -87,16 +106,26 @@ def _attribute(module: Any, name: str) -> Any:
     return found
 
 
-def _as_crew(found: Any, name: str) -> "crewrt.Crew":
-    if callable(found):
+def _as_flow(found: object) -> "Target | None":
+    if "crewrt.flow" not in sys.modules:
+        return None
+    from crewrt.targets import as_target
+
+    return as_target(found)
+
+
+def _as_target(found: Any, name: str) -> "Target":
+    if callable(found) and _as_flow(found) is None:
         found = _call(found, name)
+    if (flow := _as_flow(found)) is not None:
+        return flow
     if not isinstance(found, crewrt.Crew | type) and (methods := members(type(found), "crew") or _plain(found)):
         if len(methods) > 1 and "crew" not in methods:
             raise DefinitionError(f"it has more than one crew. Name one: {', '.join(f'{name}.{m}' for m in methods)}.")
         method = "crew" if "crew" in methods else methods[0]
         found = _call(getattr(found, method), f"{name}.{method}")
     if not isinstance(found, crewrt.Crew):
-        hint = MIGRATE if type(found).__module__.startswith("crewai") else "Name a Crew, or what makes one."
+        hint = MIGRATE if type(found).__module__.startswith("crewai") else "Name a Crew, a flow, or what makes one."
         raise DefinitionError(
             f"{name} gives {type(found).__module__}.{type(found).__name__}, not a crewrt Crew. {hint}"
         )

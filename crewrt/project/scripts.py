@@ -10,7 +10,7 @@ FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 ENTRY_POINTS = ("run", "main")
 # A script that imports one of these waits for visitors, and would never reach a kickoff by itself.
 _SERVERS = {"chainlit", "fastapi", "flask", "gradio", "panel", "streamlit", "uvicorn"}
-_DEFINITIONS = {"Agent", "ConditionalTask", "Crew", "Task"}
+DEFINITIONS = {"Agent", "ConditionalTask", "Crew", "Task"}
 
 
 class Maker(NamedTuple):
@@ -40,12 +40,17 @@ def calls(node: ast.AST, later: tuple[type[ast.AST], ...] = ()) -> list[str]:
     found = [last_name(node.func)] if isinstance(node, ast.Call) else []
     if isinstance(node, FUNCTIONS):
         later += (ast.FunctionDef, ast.AsyncFunctionDef)
-    elif not _DEFINITIONS.isdisjoint(found):
+    elif not DEFINITIONS.isdisjoint(found):
         later += (ast.Lambda,)
     for inner in ast.iter_child_nodes(node):
         if not isinstance(inner, later):
             found += calls(inner, later)
     return found
+
+
+def decorators(node: FUNCTIONS | ast.ClassDef) -> list[str]:
+    """Their names, with or without arguments."""
+    return [last_name(getattr(each, "func", each)) for each in node.decorator_list]
 
 
 def is_kickoff(name: str) -> bool:
@@ -71,6 +76,7 @@ def starters(trees: Iterable[ast.Module]) -> set[str]:
     """The names of the functions that start a run, themselves or through others."""
     nodes = [node for tree in trees for node in ast.walk(tree)]
     found = {name for node in nodes if isinstance(node, ast.Call) and is_kickoff(name := last_name(node.func))}
+    found |= {node.name for node in nodes if isinstance(node, FUNCTIONS) and "flow" in decorators(node)}
     functions = [(node.name, calls(node)) for node in nodes if isinstance(node, FUNCTIONS)]
     while more := {name for name, called in functions if not found.isdisjoint(called)} - found:
         found |= more
@@ -92,7 +98,7 @@ def kicks_off(tree: ast.Module, starting: set[str]) -> bool:
     modules = [getattr(node, "module", None) or alias.name for node in imports for alias in node.names]
     if not _SERVERS.isdisjoint(module.partition(".")[0] for module in modules):
         return False
-    entries = [node for name in ENTRY_POINTS if (node := _function(tree, name)) and not _needs_arguments(node)]
+    entries = [node for name in ENTRY_POINTS if (node := function_in(tree, name)) and not needs_arguments(node)]
     return any(not starting.isdisjoint(calls(node)) for node in (*top_level(tree), *entries))
 
 
@@ -100,27 +106,27 @@ def crews_in(tree: ast.Module) -> Iterator[Maker]:
     """A module's @CrewBase classes, its Crew variables, and its functions and methods that return a Crew."""
     for node in before_kickoff(tree):
         if isinstance(node, ast.ClassDef):
-            needy = _needs_arguments(_function(node, "__init__"))
+            needy = needs_arguments(function_in(node, "__init__"))
             if "CrewBase" in map(last_name, node.decorator_list):
                 yield Maker(0, node.name, needy)
             for method in node.body:
                 if isinstance(method, FUNCTIONS) and _returns_crew(method) and not method.name.startswith("_"):
-                    yield Maker(3, f"{node.name}.{method.name}", needy or _needs_arguments(method))
+                    yield Maker(3, f"{node.name}.{method.name}", needy or needs_arguments(method))
         elif isinstance(node, ast.Assign | ast.AnnAssign) and last_name(getattr(node.value, "func", None)) == "Crew":
             yield from (Maker(1, target.id, False) for target in targets(node) if isinstance(target, ast.Name))
         elif isinstance(node, FUNCTIONS) and _returns_crew(node):
-            yield Maker(2, node.name, _needs_arguments(node))
+            yield Maker(2, node.name, needs_arguments(node))
 
 
 def targets(node: ast.Assign | ast.AnnAssign) -> list[ast.expr]:
     return node.targets if isinstance(node, ast.Assign) else [node.target]
 
 
-def _function(owner: ast.Module | ast.ClassDef, name: str) -> FUNCTIONS | None:
+def function_in(owner: ast.Module | ast.ClassDef, name: str) -> FUNCTIONS | None:
     return next((node for node in owner.body if isinstance(node, FUNCTIONS) and node.name == name), None)
 
 
-def _needs_arguments(function: FUNCTIONS | None) -> bool:
+def needs_arguments(function: FUNCTIONS | None) -> bool:
     if not function:
         return False
     named = [one for one in (*function.args.posonlyargs, *function.args.args) if one.arg not in ("self", "cls")]

@@ -10,7 +10,7 @@ from crewrt.concurrency.loops import can_reach, on_loop
 from crewrt.errors import BudgetExceededError
 from crewrt.journal.entries import ModelReply
 from crewrt.journal.places import TurnPlace, digest
-from crewrt.llm import BaseLLM, Request
+from crewrt.llm import BaseLLM, Request, resolve_llm
 from crewrt.llm.direct import direct_sender
 from crewrt.llm.http import encode
 from crewrt.messages import Reply, UsageMetrics
@@ -22,6 +22,7 @@ from crewrt.run.step import step
 
 
 async def send_as_child(call: UserCall, llm: BaseLLM, request: Request) -> Reply:
+    llm = resolve_llm(llm)  # the command line may have named another
     if call.phase is Phase.OPEN and await can_reach(call.run.loop):
         return await on_loop(call.run.loop, partial(_start, call, llm, request))
     return await _send_unrecorded(call, llm, request)

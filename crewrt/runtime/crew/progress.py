@@ -41,7 +41,11 @@ _STEPS = (
 )
 
 
-class _Printer(events.EventBus):
+class OwnProgress(events.EventBus):
+    """Among a run's listeners, this says that its progress is seen to, so that its children print none."""
+
+
+class _Printer(OwnProgress):
     """Prints for a run and its children, so a child needs none of its own."""
 
     def __init__(self, crew: Runnable) -> None:
@@ -56,7 +60,7 @@ class _Printer(events.EventBus):
 
 
 async def attach_progress(run: Run, log_file: bool | str | Path | None = None) -> None:
-    if not any(isinstance(listener, _Printer) for each in hearers(run) for listener in each.listeners):
+    if not any(isinstance(listener, OwnProgress) for each in hearers(run) for listener in each.listeners):
         run.listeners.append(_Printer(run.source))
     if log_file:
         path = Path(os.path.abspath(DEFAULT_LOG if log_file is True else log_file))
