@@ -31,8 +31,8 @@ if TYPE_CHECKING:
         StreamChunkType,
         TaskOutput,
     )
+    from crewrt.run.answers import Answer
     from crewrt.run.current import current_run
-    from crewrt.run.questions import Answer
     from crewrt.run.stream import CrewStreamingOutput
 
 __version__ = "0.1.0"
@@ -95,7 +95,7 @@ _HOMES = {
     "messages": "Reply ToolCall UsageMetrics",
     "outputs": "AgentAction AgentFinish CrewOutput OutputFormat Question StreamChunk StreamChunkType TaskOutput",
     "run.current": "current_run",
-    "run.questions": "Answer",
+    "run.answers": "Answer",
     "run.stream": "CrewStreamingOutput",
 }
 

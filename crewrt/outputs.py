@@ -179,6 +179,8 @@ class Question:
     tool_name: str | None = None
     arguments: Any = None
     message: str | None = None
+    deadline: float | None = None
+    """When it counts as refused, in Unix seconds."""
 
     @property
     def summary(self) -> str:

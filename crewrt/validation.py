@@ -2,9 +2,10 @@
 
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar
+from datetime import timedelta
+from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, GetPydanticSchema, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, GetPydanticSchema, ValidationError
 from pydantic_core import core_schema
 
 from crewrt.errors import DefinitionError
@@ -109,3 +110,7 @@ class Definition(BaseModel):
             said = "is required" if problem["type"] == "missing" else f"is not valid: {message} (got {got})"
             problems.setdefault(name, f"{name} {said}")
         return DefinitionError(f"{cls.__name__}: {'; '.join(problems.values())}.")
+
+
+Timeout = Annotated[float, Field(gt=0, allow_inf_nan=False)] | Annotated[timedelta, Field(gt=timedelta(0))] | None
+"""Seconds, or a length of time."""

@@ -18,6 +18,7 @@ from crewrt.cli.task_text import by_path, task_text
 from crewrt.cli.visited import find_store_of
 from crewrt.errors import InputError, OutputFileError, RunNotFoundError
 from crewrt.report import ChildRun, Kickoff, RunReport, Setback, Spend, TaskReport
+from crewrt.report.model import Wait
 from crewrt.store import Store
 
 
@@ -83,7 +84,18 @@ def _save(path: Path, page: str) -> None:
 
 def _run_data(report: RunReport, state: str) -> dict[str, Any]:
     about = {**report.record._asdict(), "status": state}
-    fields = ("inputs", "files", "metadata", "replay_of", "result", "error", "questions", "kickoffs", "setbacks")
+    fields = (
+        "inputs",
+        "files",
+        "metadata",
+        "replay_of",
+        "result",
+        "error",
+        "questions",
+        "answered",
+        "kickoffs",
+        "setbacks",
+    )
     tasks = [_task_data(task) for task in report.tasks]
     given = {name: getattr(report, name) for name in fields}
     return {"run_id": about.pop("id"), **about, **given, **_spent(report), "tasks": tasks, **_nested(report)}
@@ -139,15 +151,39 @@ def _run_text(report: RunReport, state: str) -> Iterator[str]:
         for wait in found.task.waits
         if found.crew is not report
     }
+    for wait in report.answered:
+        yield from _answer_text(wait)
     for question in report.questions:
         yield f"\nQuestion {question.id}{nested.get(question.id, '')}: {question.summary}"
         yield str(question.output or question.arguments)
+        if question.deadline:
+            yield f"With no answer by {when(question.deadline)}, it counts as refused."
     if report.error and not report.questions:
         yield f"\n{report.error.type}: {report.error.message}"
     if report.result is not None:
         yield f"\nResult:\n{report.result}"
     if state == "died":
         yield "\nIts process ended without a word. `crewrt resume` continues it."
+
+
+def _answer_text(wait: Wait) -> Iterator[str]:
+    question, outcome = wait.question, "Refused"
+    if wait.expired:
+        outcome = "Expired with no answer"
+    elif question.kind == "text":
+        outcome = "Answered"
+    elif wait.answer is True:
+        outcome = "Approved"
+    if wait.by:
+        outcome += f" by {brief(wait.by)}"
+    yield f"\nQuestion {question.id}: {question.summary}"
+    if question.arguments:
+        yield f"  Proposed: {question.arguments}"
+    yield f"  {outcome} at {when(wait.end or wait.start)}"
+    if wait.changes:
+        yield f"  Changed: {wait.changes}"
+    if isinstance(words := wait.said or wait.answer, str):
+        yield f"  Said: {words}"
 
 
 def _kickoff_text(kickoff: Kickoff) -> str:

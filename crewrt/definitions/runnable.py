@@ -15,7 +15,7 @@ from crewrt.journal.spending import total_usage
 from crewrt.messages import UsageMetrics
 from crewrt.outputs import Question
 from crewrt.store import Store, open_store
-from crewrt.validation import Listed, as_list
+from crewrt.validation import Listed, Timeout, as_list
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -45,6 +45,9 @@ class Runnable(Tracked):
     budget: Budget | None = Field(default=None, description="The most that one run may spend.")
     human_handler: Callable[[Question], Any] | None = Field(
         default=None, description="Answers each `Question`. If it returns None, the run pauses."
+    )
+    answer_timeout: Timeout = Field(
+        default=None, description="Seconds after which a question counts as refused, unless it has a limit of its own."
     )
     hooks: Annotated[list[InstanceOf[Hook]], BeforeValidator(_hooks)] = Field(
         default_factory=list, description="Functions that can edit or stop what its runs are about to do."

@@ -14,7 +14,7 @@ from crewrt.definitions.latest import Tracked
 from crewrt.documents.files import FileSetting
 from crewrt.errors import DefinitionError
 from crewrt.outputs import TaskOutput
-from crewrt.validation import Listed, converted_by
+from crewrt.validation import Listed, Timeout, converted_by
 
 
 class Unset(Enum):
@@ -79,6 +79,7 @@ class Task(Tracked):
     )
     stream_drafts: bool = Field(default=False, description="Whether a stream gets answers before they are checked.")
     human_input: bool = Field(default=False, description="Whether a person must approve the answer.")
+    answer_timeout: Timeout = Field(default=None, description="Seconds after which their silence is a refusal.")
     allow_trigger_context: bool | None = Field(
         default=None, description="Whether it is shown the `trigger_payload` input. By default the first task is."
     )

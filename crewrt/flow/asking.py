@@ -1,5 +1,6 @@
 """`ask`: a flow's question to a person."""
 
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,6 @@ from pydantic_core import to_json
 from crewrt.concurrency.joining import Owned
 from crewrt.errors import DefinitionError, RunPaused
 from crewrt.flow.calling import awaited_or_done
-from crewrt.journal import places
 from crewrt.journal.places import digest
 from crewrt.journal.values import encode_whole, readable
 from crewrt.llm.direct import direct_sender
@@ -20,7 +20,7 @@ from crewrt.run.run import UserCall, calling
 from crewrt.text import as_text
 
 
-def ask(message: str, material: object = None) -> Any:
+def ask(message: str, material: object = None, *, timeout: float | timedelta | None = None) -> Any:
     """Ask a person, and give their `Answer`. In async code, await it.
 
     If nobody can answer now, the run pauses, and holds no process until it is resumed with the answer.
@@ -28,9 +28,12 @@ def ask(message: str, material: object = None) -> Any:
     Args:
         message: The question.
         material: What they are to judge: text, an output, or data. An approval is for exactly that.
+        timeout: Seconds after which it counts as refused, with `expired` set. They run on while the run is paused.
     """
+    if not isinstance(timeout, int | float | timedelta | None):
+        raise DefinitionError(f"ask() takes seconds or a timedelta as its timeout, not {timeout!r}.")
     call = asker()
-    return awaited_or_done("ask()", call, partial(put_question, call, "approval", message, material))
+    return awaited_or_done("ask()", call, partial(put_question, call, "approval", message, material, timeout=timeout))
 
 
 def asker() -> UserCall:
@@ -41,7 +44,12 @@ def asker() -> UserCall:
 
 
 async def put_question(
-    call: UserCall, kind: QuestionKind, message: str, material: object, handler: Handler | None = None
+    call: UserCall,
+    kind: QuestionKind,
+    message: str,
+    material: object,
+    handler: Handler | None = None,
+    timeout: float | timedelta | None = None,
 ) -> Answer:
     """The answer's `text` is the person's own words, whatever they were."""
     go_on(call)
@@ -55,8 +63,7 @@ async def put_question(
     async def work() -> Answer:
         calling.set(None)  # what a handler starts is no child of the flow
         direct_sender.set(None)
-        answer = await questions.ask(run, about, question, handler)
-        return Answer(answer.approved, run.journal.tree[places.question(question_id)].said or answer.text)
+        return await questions.ask(run, about, question, handler, timeout)
 
     try:
         return await attend(call, Owned(work), lambda: None)

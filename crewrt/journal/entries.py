@@ -128,6 +128,11 @@ class Asked(Entry, kind="question"):
     said: str = ""
     """The answer's own words, if it had any."""
     end: float | None = None
+    by: str | None = None
+    changes: Json | None = None
+    """The values that the answer laid over `arguments`."""
+    deadline: float | None = None
+    expired: bool = False
 
     @classmethod
     def of(cls, question: Question, about: str) -> "Asked":
@@ -146,7 +151,8 @@ class Asked(Entry, kind="question"):
 
     def question(self) -> Question:
         asker = (self.run_id, self.task_id, self.agent_role)
-        return Question(self.id, self.subject, *asker, self.text, self.tool_name, self.arguments, self.message)
+        material = (self.text, self.tool_name, self.arguments)
+        return Question(self.id, self.subject, *asker, *material, self.message, self.deadline)
 
 
 class Effect(Entry, kind="effect"):
@@ -336,7 +342,11 @@ class ToolRun(Entry, kind="tool"):
     is_answer: bool = False
     cache_key: str | None = None
     arguments: Any = None
-    """Set if a hook changed the model's own."""
+    """Set if a hook or a person changed the model's own."""
+    changes: Json | None = None
+    """What the person changed."""
+    proposed_key: str | None = None
+    """The `key` that it would have had without those changes."""
     key: str | None = None
     """For a call that is unsafe to repeat, a digest of its tool and arguments, which outlasts their redaction."""
     reused: bool = False

@@ -156,6 +156,10 @@ class ToolPlace(Place[entries.ToolRun]):
         return ConversationPlace(self)
 
     @property
+    def approval_rule(self) -> Place[entries.Entry]:
+        return Place(f"{self}/requires_approval")
+
+    @property
     def cache_function(self) -> Place[entries.Entry]:
         return Place(f"{self}/cache_function")
 

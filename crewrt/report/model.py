@@ -115,6 +115,12 @@ class Wait:
     end: float | None
     answer: bool | str | None
     is_open: bool
+    by: str | None = None
+    said: str = ""
+    """The words that came with an approval, or with the answer to a flow's own question."""
+    changes: dict[str, Any] | None = None
+    """The values that the answer laid over the call's arguments."""
+    expired: bool = False
 
 
 @dataclass(slots=True)
@@ -248,6 +254,13 @@ class RunReport:
         waits = [*self.waits, *(wait for task in self.tasks for wait in task.waits)]
         own = [wait.question for wait in waits if wait.is_open]
         return own + [question for child in self.all_children if child.report for question in child.report.questions]
+
+    @property
+    def answered(self) -> list[Wait]:
+        """The questions that have had an answer or expired, its children's included, in the order of that."""
+        waits = [*self.waits, *(wait for task in self.tasks for wait in task.waits)]
+        waits += [wait for child in self.all_children if child.report for wait in child.report.answered]
+        return sorted((wait for wait in waits if wait.answer is not None), key=lambda wait: wait.end or 0)
 
     @property
     def calls(self) -> list[ModelCall]:

@@ -124,6 +124,7 @@ class _Reporter:
             step = Place[Entry](link.step) if isinstance(link, Child) else about
             is_open = entry.state is State.WAITING and latest[about] is entry and self._is_pending(step)
             wait = Wait(entry.question(), entry.start, entry.end, entry.answer, is_open)
+            wait.by, wait.said, wait.changes, wait.expired = entry.by, entry.said, entry.changes, entry.expired
             self.beside[about.task.task_id if about.task else None].waits.append(wait)
 
     def _sort_children(self) -> None:

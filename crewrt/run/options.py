@@ -35,6 +35,8 @@ class SharedOptions(TypedDict, total=False):
 class RunOptions(SharedOptions, total=False):
     run_id: str | None
     """A name for the run. Kicking it off again continues it, or gives its result."""
+    conversation_id: str | None
+    """The conversation that this run is the next turn of. It is shown the earlier turns of its `memory_scope`."""
     answers: Mapping[str, Any] | None
     """People's answers to the run's questions, by question id: each True, False, text or an `Answer`."""
 

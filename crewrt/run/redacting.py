@@ -19,7 +19,7 @@ MARKER = "[redacted]"
 _WORD = re.compile(r"\w+")
 _JOINED_WORDS = re.compile(r"(?<!\w)\w+(?:[@.+-]\w+)+")  # such as an address, or a number in groups
 _MOST_FRAGMENTS = 2000
-_FIELDS = {"text", "reason", "error", "message", "calls", "provider_state", "arguments", "data"}
+_FIELDS = {"text", "reason", "error", "message", "calls", "provider_state", "arguments", "changes", "data"}
 _FIELDS |= {"inputs", "texts", "outline", "filled", "notes", "outside"}  # a child's
 _FIELDS |= {"value", "change", "state_changes"}  # a step's
 """Those of any entry that can hold a user's or a model's words."""

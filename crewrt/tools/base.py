@@ -16,7 +16,7 @@ from crewrt.messages import ToolSpec
 from crewrt.tools.arguments import RawArguments, validate
 from crewrt.tools.signature import SignatureModel, local_names, model_of, wants_objects
 from crewrt.tools.spec import make_spec
-from crewrt.validation import Definition, nearest
+from crewrt.validation import Definition, Timeout, nearest
 
 if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass
@@ -111,7 +111,11 @@ class BaseTool(Definition, metaclass=_ToolClass):
         description="With caching on, a function of a call's arguments and result that says whether to reuse it.",
     )
     idempotent: bool = Field(default=False, description="Whether a call that a crash cut off may be made again.")
-    requires_approval: bool = Field(default=False, description="Whether a person is asked before each call.")
+    requires_approval: bool | Callable[..., Any] = Field(
+        default=False,
+        description="Whether a person is asked before each call, or a function of a call's arguments that says so.",
+    )
+    answer_timeout: Timeout = Field(default=None, description="Seconds after which an unanswered call is refused.")
 
     _ignored = frozenset({"env_vars", "description_updated", "current_usage_count", "result_schema"})
     _unsupported: ClassVar[dict[str, str]] = {"tool_failure_policy": "A tool's failure always goes back to the model."}

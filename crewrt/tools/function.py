@@ -11,7 +11,7 @@ from crewrt.errors import DefinitionError
 from crewrt.tools.arguments import ArgumentsError
 from crewrt.tools.base import BaseTool
 from crewrt.tools.signature import bound_names, innermost, model_of
-from crewrt.validation import nearest
+from crewrt.validation import Timeout, nearest
 
 
 class ToolOptions(TypedDict, total=False):
@@ -24,7 +24,8 @@ class ToolOptions(TypedDict, total=False):
     max_usage_count: int | None
     cache_function: Callable[..., Any] | None
     idempotent: bool
-    requires_approval: bool
+    requires_approval: bool | Callable[[dict[str, Any]], Any]
+    answer_timeout: Timeout
 
 
 class FunctionTool(BaseTool):
@@ -103,7 +104,7 @@ def tool(first: Any = None, /, **options: Any) -> Any:
     Args:
         first: The function, or the tool's name. The name is otherwise the function's.
         **options: Any of `BaseTool`'s fields: `name`, `description`, `args_schema`, `result_as_answer`,
-            `max_usage_count`, `cache_function`, `idempotent` and `requires_approval`.
+            `max_usage_count`, `cache_function`, `idempotent`, `requires_approval` and `answer_timeout`.
     """
     for key in options.keys() - ToolOptions.__optional_keys__ - BaseTool._ignored:
         meant = nearest(key, ToolOptions.__optional_keys__, 0.6)

@@ -244,10 +244,10 @@ class Flow(Generic[S]):
             return None
 
         async def put() -> str | None:
-            with anyio.move_on_after(timeout):
-                answer = await put_question(own, "text", message, None)
-                return answer.text or ("yes" if answer.approved else "")
-            return None
+            answer = await put_question(own, "text", message, None, timeout=timeout)
+            if answer.expired:
+                return None
+            return answer.text or ("yes" if answer.approved else "")
 
         return request(message) if provider else awaited_or_done("ask()", own, put)
 

@@ -1,5 +1,6 @@
 """A Flow's instance as something that can be kicked off."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from crewrt.journal.reader import Tree
 from crewrt.kickoffs import Kickoffs
 from crewrt.store import Store
 
-OPTIONS = ("store", "budget", "human_handler", "hooks", "listeners", "metadata", "checkpoint")
+OPTIONS = ("store", "budget", "human_handler", "hooks", "listeners", "metadata", "checkpoint", "answer_timeout")
 """Those of a crew that CrewAI's flows lack."""
 
 
@@ -68,6 +69,8 @@ def _is_option(name: str, value: object) -> bool:
             value == "memory" or "://" in value or value.endswith((".db", ".sqlite"))
         )
         return is_place or isinstance(value, Store | Path)
+    if name == "answer_timeout":
+        return isinstance(value, int | float | timedelta)
     if name == "hooks":
         return isinstance(value, list) and all(isinstance(hook, Hook) for hook in value)
     if name == "listeners":

@@ -88,10 +88,13 @@ function toolView(use) {
 function waitView(wait) {
   const { question, answer } = wait;
   const outcome = answer === true ? "approved" : answer !== null ? "refused" : wait.is_open ? "open" : "lapsed";
-  const facts = dotted(question.id, lasted(wait) && `answered after ${lasted(wait)}`);
+  const ended = wait.expired ? "expired" : "answered";
+  const facts = dotted(question.id, lasted(wait) && `${ended} after ${lasted(wait)}`, wait.by && `by ${wait.by}`);
   const title = [`${question.kind === "repeat" ? "Repeat" : "Approve"} ${question.tool_name ?? "the output"}?`, pill(outcome)];
   const material = textBox(question.output ?? question.arguments, question.tool_name ? "code" : "");
-  return step(wait, "wait", title, facts, material, typeof answer === "string" && textBox(answer, "reason"));
+  const changes = wait.changes && textBox(`Changed to ${JSON.stringify(wait.changes)}`, "code");
+  const words = typeof answer === "string" ? answer : wait.said;
+  return step(wait, "wait", title, facts, material, changes, Boolean(words) && textBox(words, "reason"));
 }
 
 function attemptView(attempt, index, attempts) {

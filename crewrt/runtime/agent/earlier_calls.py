@@ -73,6 +73,8 @@ def _interrupted(run: Run) -> dict[tuple[str | None, str], ToolPlace]:
     for place, entry in _in_order(tree):
         if entry.ran and place.task:
             latest[place.task.task_id, _key_at(tree, place)] = place
+            if entry.proposed_key:
+                latest[place.task.task_id, entry.proposed_key] = place
     with_children = run.state_of(Children).by_step
     return {call: place for call, place in latest.items() if _is_unknown(tree[place]) and place not in with_children}
 
@@ -97,7 +99,8 @@ def _calls_in(tree: Tree, task_id: str | None) -> Iterator[EarlierCall]:
     """A child's calls count as those of the task that started it."""
     for place, entry in _in_order(tree):
         if entry.ran and entry.outcome != "failed" and entry.state is not State.WAITING and place.task:
-            call = EarlierCall(key=_key_at(tree, place), task=task_id or place.task.task_id, text=entry.text)
+            key, text = entry.proposed_key or _key_at(tree, place), history.note_of_changes(entry) + entry.text
+            call = EarlierCall(key=key, task=task_id or place.task.task_id, text=text)
             call.state = entry.state
             if entry.files:
                 call.files = entry.files

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from pydantic_core import to_json
+
 from crewrt.definitions.placeholders import fill
 from crewrt.journal import places
 from crewrt.journal.entries import ModelReply, Prepared, RunStart, State, TaskStart, ToolRun
@@ -73,12 +75,19 @@ def tool_message(call: ToolCall, entry: ToolRun | None) -> Message:
     if entry is None or entry.state is not State.DONE:
         text = prompts.UNKNOWN_OUTCOME if entry and entry.ran else prompts.NOT_RUN
         return {**message, "content": text, "is_error": True}
-    message["content"] = entry.text
+    message["content"] = note_of_changes(entry) + entry.text
     if entry.files:
         message["files"] = entry.files
     if entry.outcome != "ok":
         message["is_error"] = True
     return message
+
+
+def note_of_changes(entry: ToolRun) -> str:
+    """Without it, the model would report the call as it had proposed it."""
+    if not (entry.changes and entry.ran):
+        return ""
+    return prompts.CHANGED.format(to_json(entry.changes).decode())
 
 
 def turns(tree: Tree, place: ConversationPlace, until: int | None = None) -> Iterator[Message]:

@@ -23,6 +23,9 @@ UNKNOWN_OUTCOME = (
 )
 NOT_RUN = "This call was not made, because the task was changed."
 DENIED = "A person did not approve this call, so it was not made. {}"
+NO_ANSWER = "Nobody answered in time."
+CHANGED = "[A person changed these arguments before the call was made: {}]\n"
+BADLY_CHANGED = "A person changed the arguments to ones that the tool does not accept, so the call was not made. {}"
 CUT = "\n[Cut: {:,} more characters are not shown.]"
 SUMMARY = "[Summary] {}"
 

@@ -2,7 +2,7 @@
 
 import time
 from abc import abstractmethod
-from copy import copy
+from copy import copy, deepcopy
 from functools import partial
 from typing import Any
 
@@ -13,11 +13,9 @@ from crewrt.concurrency import in_thread
 from crewrt.errors import Halt, ToolError, UnknownToolError, describe
 from crewrt.events import ToolUsageErrorEvent, ToolUsageFinishedEvent, ToolUsageStartedEvent
 from crewrt.hooks import InterceptionPoint
-from crewrt.journal.entries import State, ToolRun
+from crewrt.journal.entries import Json, State, ToolRun
 from crewrt.journal.places import ToolPlace, digest
 from crewrt.messages import REPEATED, ToolCall
-from crewrt.outputs import Question
-from crewrt.run import questions
 from crewrt.run.acting import act
 from crewrt.run.hooks import hooked, intercept
 from crewrt.run.listening import emit, emit_failure
@@ -26,6 +24,7 @@ from crewrt.run.run import UserCall
 from crewrt.run.step import begin, step
 from crewrt.run.user_code import call_at
 from crewrt.runtime.agent import earlier_calls, prompts
+from crewrt.runtime.agent.approval import Approval, parse
 from crewrt.runtime.agent.conversation import Conversation
 from crewrt.runtime.agent.echoed_calls import echoed_result
 from crewrt.runtime.agent.tool_ledger import ToolLedger
@@ -125,12 +124,12 @@ class ToolInvocation:
 
     async def _result(self, tool: BaseTool) -> str:
         conversation, crew, ledger = self.conversation, self.conversation.crew, self.run.state_of(ToolLedger)
-        keywords = _parse(tool, self.arguments)
+        keywords = parse(tool, self.arguments)
         if (echo := self._as_echo(tool)) is not None:
             return echo
         if hooked(self.run, InterceptionPoint.PRE_TOOL_CALL):
             self.arguments = await self._intercept(InterceptionPoint.PRE_TOOL_CALL, self.arguments or {})
-            keywords = _parse(tool, self.arguments)
+            keywords = parse(tool, self.arguments)
             if self.arguments != (self.call.arguments or {}):
                 self.entry.arguments = to_jsonable_python(self.arguments, fallback=str)
                 if conversation.task:
@@ -144,7 +143,6 @@ class ToolInvocation:
                 return ledger.cache[key]
             self._cache_key = key
         self.entry.namesake = ledger.namesake(crew, tool)
-        needs_approval = tool.requires_approval
         if not (tool.idempotent or self.entry.ran):
             if earlier := earlier_calls.take_earlier(self.run, tool, self.arguments):
                 self.entry.reused, self.entry.outcome = True, earlier.outcome
@@ -153,11 +151,11 @@ class ToolInvocation:
                     self.entry.files = earlier.files
                 return earlier.text
             self._is_repeat = earlier_calls.may_have_been_made(conversation, tool, self.arguments)
-            needs_approval |= self._is_repeat
         self._check_uses(tool, ledger)  # so that nobody is asked in vain
-        answer = await self._ask_person() if needs_approval else questions.earlier_refusal(self.run, self.place)
-        if answer and not answer.approved:
-            raise ToolError(prompts.DENIED.format(answer.text or prompts.NO_REASON))
+        if tool.requires_approval or self.run.resumed:
+            approval = Approval(conversation, self.place, tool, self.call.name, self.arguments)
+            if changes := await approval.settle(keywords, is_repeat=self._is_repeat):
+                keywords = await self._take_changes(tool, changes)
         await self._begin(tool, ledger)
         if isinstance(tool, RuntimeTool):
             return await tool.serve(conversation, self.place, keywords)
@@ -184,14 +182,15 @@ class ToolInvocation:
             return text
         return REPEATED + text
 
-    async def _ask_person(self) -> questions.Answer:
-        """An approval is for these very arguments."""
-        run, origin, name = self.run, self.conversation.origin, self.call.name
-        arguments = to_jsonable_python(self.arguments, fallback=str)
-        question_id = digest(run.own_id, self.place, name, arguments, size=6)
-        asker = (run.id, origin.task_id or "", self.conversation.agent.role)
-        question = Question(question_id, "repeat" if self._is_repeat else "tool", *asker, None, name, arguments)
-        return await questions.ask(run, self.place, question)
+    async def _take_changes(self, tool: BaseTool, changes: Json) -> dict[str, Any]:
+        """Hooks may still block the call, but not edit it: it is made as the person approved it."""
+        if not tool.idempotent:
+            self.entry.proposed_key = earlier_calls.call_key(tool, self.arguments)
+        self.arguments = {**(self.arguments or {}), **changes}
+        self.entry.arguments, self.entry.changes = to_jsonable_python(self.arguments, fallback=str), changes
+        if hooked(self.run, InterceptionPoint.PRE_TOOL_CALL):
+            await self._intercept(InterceptionPoint.PRE_TOOL_CALL, deepcopy(self.entry.arguments))
+        return parse(tool, self.arguments)
 
     def _check_uses(self, tool: BaseTool, ledger: ToolLedger) -> None:
         limit = tool.max_usage_count
@@ -280,12 +279,3 @@ async def _run_to_end(tool: BaseTool, keywords: dict[str, Any]) -> Any:
 def _outcome_unknown(entry: ToolRun) -> ToolRun:
     entry.state, entry.outcome, entry.text, entry.end = State.DONE, "unknown", prompts.UNKNOWN_OUTCOME, time.time()
     return entry
-
-
-def _parse(tool: BaseTool, arguments: Any) -> dict[str, Any]:
-    try:
-        return tool.parse(arguments)
-    except (Halt, ToolError):
-        raise
-    except Exception as error:  # from a validator of the user's
-        raise ToolError(f"The arguments were not accepted: {type(error).__name__}: {error}") from error

@@ -122,11 +122,11 @@ async def _approval(conversation: Conversation, task: TaskState, output: TaskOut
     """A person's rejection, which takes the place of the guardrails' verdict. None if they approve, or have no say."""
     run, place = conversation.run, conversation.place
     if task.definition.human_input:
-        question_id = digest(run.own_id, place, output.raw, size=6)
+        question_id, timeout = digest(run.own_id, place, output.raw, size=6), task.definition.answer_timeout
         question = Question(question_id, "output", run.id, task.id, task.agent.role, output.raw)
-        answer: questions.Answer | None = await questions.ask(run, place, question)
+        answer: questions.Answer | None = await questions.ask(run, place, question, timeout=timeout)
     else:
-        answer = questions.earlier_refusal(run, place)
+        answer = questions.earlier_answer(run, place)
     if answer is None or answer.approved:
         return None
     return run.journal.put(place.verdict, Verdict(by="person", reason=answer.text or prompts.NO_REASON))

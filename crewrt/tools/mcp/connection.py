@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import IO, Any
 from urllib.parse import urlsplit
@@ -66,19 +67,23 @@ class Connection:
 
         only = urlsplit(server.url).fragment if isinstance(server, MCPServerHTTP) else ""
         wanted = [only] if only else server.tools
-        guarded = server.requires_approval
         names = [listed.name for listed in self._listed]
-        for name in (*(wanted or ()), *(guarded if isinstance(guarded, list) else ())):
+        guarded = server.requires_approval
+        if isinstance(guarded, bool):
+            guarded = dict.fromkeys(names, guarded)
+        elif isinstance(guarded, list):
+            guarded = dict.fromkeys(guarded, True)
+        for name in (*(wanted or ()), *guarded):
             if name not in names:
                 raise DefinitionError(f"The MCP server {server.label!r} has no tool {name!r}. It has: {names}.")
         return [
-            self._wrap(listed, guarded if isinstance(guarded, bool) else listed.name in guarded)
+            self._wrap(listed, guarded.get(listed.name, False))
             for listed in self._listed
             if (wanted is None or listed.name in wanted)
             and (not server.tool_filter or await call(server.tool_filter, listed.model_dump(by_alias=True)))
         ]
 
-    def _wrap(self, listed: types.Tool, requires_approval: bool) -> BaseTool:
+    def _wrap(self, listed: types.Tool, requires_approval: bool | Callable[..., Any]) -> BaseTool:
         async def function(**arguments: Any) -> Any:
             return await self._call(listed.name, arguments)
 

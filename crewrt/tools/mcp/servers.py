@@ -34,9 +34,9 @@ class MCPServer(Definition):
         default=None,
         description="A function that gets a dict with a tool's name and schema, and says whether to offer it.",
     )
-    requires_approval: bool | list[str] = Field(
+    requires_approval: bool | list[str] | dict[str, bool | Callable[..., Any]] = Field(
         default=False,
-        description="The names of the tools that need a person's approval for each call, or True for all.",
+        description="The tools that need a person's approval: True for all, their names, or a function for each name.",
     )
     timeout: PositiveFloat = Field(default=300, description="Seconds for each tool call.")
     connect_timeout: PositiveFloat = Field(default=60, description="Seconds for starting or reaching the server.")
