@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from crewrt.run.answers import Answer
     from crewrt.run.current import current_run
     from crewrt.run.stream import CrewStreamingOutput
+    from crewrt.runner import Runner
 
 __version__ = "0.1.0"
 __all__ = [
@@ -66,6 +67,7 @@ __all__ = [
     "Question",
     "Reply",
     "RunPaused",
+    "Runner",
     "StreamChunk",
     "StreamChunkType",
     "StringKnowledgeSource",
@@ -97,6 +99,7 @@ _HOMES = {
     "run.current": "current_run",
     "run.answers": "Answer",
     "run.stream": "CrewStreamingOutput",
+    "runner": "Runner",
 }
 
 if not TYPE_CHECKING:

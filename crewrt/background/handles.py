@@ -24,14 +24,14 @@ from crewrt.journal.places import digest
 from crewrt.journal.reader import Tree, read
 from crewrt.outputs import CrewOutput, Question
 from crewrt.report import read_run
-from crewrt.run.questions import Given
+from crewrt.run.answers import Given
 from crewrt.store import RunRecord, Status, Store
+from crewrt.store.base import AFTER_ALL
 
 T = TypeVar("T")
 
 POLL_SECONDS = 0.25
 _TEXT_SECONDS = 0.02  # live text is gathered for this long, since each look at it also reads the store
-_AFTER_ALL = 2**62
 
 
 class RunHandle(ABC, Generic[T]):
@@ -64,12 +64,13 @@ class RunHandle(ABC, Generic[T]):
         return given
 
     async def astatus(self) -> Status:
-        """Where the run stands now. One whose process died is "running" until another has finished it."""
-        return (await self._store.read_after(self.run_id, _AFTER_ALL))[0].status
+        """Where the run stands now. One whose process died stays "running" until another takes it up."""
+        return (await self._store.read_after(self.run_id, AFTER_ALL))[0].status
 
     async def aquestions(self) -> list[Question]:
-        """The questions to which the run has recorded no answer."""
-        return (await read_run(self._store, self.run_id)).questions
+        """The questions that can still be answered."""
+        questions = (await read_run(self._store, self.run_id)).questions
+        return [question for question in questions if question.deadline is None or question.deadline > time.time()]
 
     async def aanswer(self, answers: Mapping[str, Given]) -> None:
         """Send answers by question id: each True, False, text or an `Answer`. The first answer stands."""

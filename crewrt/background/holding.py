@@ -6,6 +6,7 @@ from typing import Self
 import anyio
 
 from crewrt.background.failures import fields_of, message_of
+from crewrt.errors import StoreError
 from crewrt.journal import places
 from crewrt.journal.entries import Ending, Kickoff
 from crewrt.journal.reader import Tree
@@ -30,7 +31,12 @@ class HeldRun(Writer):
     async def take(cls, store: Store, run_id: str) -> Self:
         """Raises RunBusyError if someone alive has the run."""
         held = cls(store, RunRecord(run_id, "", updated=time.time()))
-        held.journal = Journal(held, await Writer.open(held, create=False))
+        try:
+            held.journal = Journal(held, await Writer.open(held, create=False))
+        except StoreError:
+            if held.claim and held.claim.record.status != "completed":  # its record cannot be read
+                await held.release("failed")
+            raise
         if held.record.status == "completed":
             held.left_as = "completed"
         return held
@@ -55,6 +61,10 @@ class HeldRun(Writer):
             with anyio.fail_after(CLEANUP_SECONDS, shield=True):
                 await super().close(status)
             self.left_as = status
+
+    async def put_back(self) -> None:
+        """Let go of the run as it was found. One whose process had died is queued."""
+        await self.release("queued" if self.record.status == "running" else self.record.status)
 
     async def end(self, status: Ending, kind: str, message: str, fields: dict[str, object] | None = None) -> None:
         """Let go of a run that failed or was cancelled, and see that its record says why."""

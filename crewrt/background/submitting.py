@@ -66,7 +66,7 @@ class Submitter(ABC, Generic[T]):
         """Around the submission of these runs. It raises before any is recorded if they cannot be taken."""
 
     @abstractmethod
-    async def _start(self, run_id: str) -> None:
+    async def _start(self, run_id: str, *, is_new: bool) -> None:
         """Queue a run that is in the store, unless it is queued already."""
 
     async def asubmit(
@@ -85,8 +85,7 @@ class Submitter(ABC, Generic[T]):
         record = self._queued(run_id, options)
         given = await self._given(inputs, input_files, options)
         async with self._admitting([run_id]):
-            if await self._record(record, given):
-                await self._start(run_id)
+            await self._submit(record, given)
         return self.run(run_id)
 
     def submit(
@@ -140,8 +139,7 @@ class Submitter(ABC, Generic[T]):
                 is_recorded = row.earlier is not None and row.earlier.begun
                 given = await self._given(None if is_recorded else row.inputs, None, options)
                 given.start.batch = batch_id
-                if await self._record(self._queued(row.run_id, options), given):
-                    await self._start(row.run_id)
+                await self._submit(self._queued(row.run_id, options), given)
 
         self.store.expect_batch(batch_id)
         async with self._admitting([row.run_id for row in unfinished]):
@@ -166,23 +164,24 @@ class Submitter(ABC, Generic[T]):
             given.start.budget = budget.model_dump()
         return given
 
-    async def _record(self, record: RunRecord, given: Given) -> bool:
-        """Put the run in the store, or check it against the one that is there. False if that has completed."""
+    async def _submit(self, record: RunRecord, given: Given) -> None:
+        """Put the run in the store, or check it against the one that is there; and queue it unless it has completed."""
         journal, new = Journal(Writer(self.store, record)), given.start
         may_create = not self._served.agent or new.asked is not None
         if not may_create and not await self._exists(record.id):
             raise InputError("An agent needs something to answer. Submit text, or a list of messages.")
         if not await journal.open(given.entries):
-            return True
+            return await self._start(record.id, is_new=True)
         found, recorded = journal.writer.record, journal.tree[places.RUN]
         check_scope(found, record.scope)
         check_owner(found, journal.tree, self._served.target, is_named=False)
         self._served.check_messages(found.id, new, recorded)
         better = compare(journal, given, omissions=True)
         budget = None if new.budget == recorded.budget else new.budget
-        if found.status != "completed" and (better or budget):
-            await self._amend(found.id, better, new.exact, budget)
-        return found.status != "completed"
+        if found.status != "completed":
+            if better or budget:
+                await self._amend(found.id, better, new.exact, budget)
+            await self._start(found.id, is_new=False)
 
     async def _exists(self, run_id: str) -> bool:
         with suppress(LookupError):

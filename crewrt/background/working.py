@@ -9,6 +9,7 @@ from typing import Any
 
 import anyio
 
+from crewrt.background.answers import next_deadline
 from crewrt.background.brake import Brake
 from crewrt.background.failures import MAX_MESSAGE
 from crewrt.background.holding import HeldRun
@@ -19,9 +20,9 @@ from crewrt.errors import DefinitionError, RunPaused, StoreError
 from crewrt.journal import places
 from crewrt.kickoffs import run_options
 from crewrt.outputs import CrewOutput
+from crewrt.run.answers import Given
 from crewrt.run.current import CurrentRun
 from crewrt.run.options import RunOptions
-from crewrt.run.questions import Given
 from crewrt.run.run import CLEANUP_SECONDS, Run, Sink
 
 CONCURRENCY = 100
@@ -37,6 +38,8 @@ class Progress:
 
     state: str
     memory_errors: list[str] = field(default_factory=list)
+    deadline: float | None = None
+    """When a paused run is to go on, though nobody has answered."""
 
 
 def check_settings(who: str, concurrency: int, grace: float, deps: MakeDeps | None) -> None:
@@ -77,11 +80,12 @@ class Worker:
             await (held.cancel() if brake in self._cancelled else held.release("queued"))
         except RunPaused:
             await held.release("paused")
+            return Progress("paused", deadline=next_deadline(held.tree))
         except asyncio.CancelledError as cancelled:
             task = asyncio.current_task()
-            if task and task.cancelling():
+            if task and task.cancelling():  # whoever has cancelled the run itself will record that
                 with suppress(StoreError):
-                    await held.cancel()
+                    await held.release("queued")
                 raise
             error = RuntimeError(f"The {self.served.target.kind}'s own code raised CancelledError.")
             await held.fail(error)

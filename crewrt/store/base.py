@@ -5,11 +5,18 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from crewrt.errors import RunBusyError
 
+if TYPE_CHECKING:
+    from crewrt.store.signals import Signals
+
 Status = Literal["queued", "running", "completed", "failed", "cancelled", "paused"]
+
+AFTER_ALL = 2**62
+"""A sequence number with which `read_after` need give no entries."""
 
 Entry = tuple[str, bytes]
 """A place in the run, and the JSON recorded there."""
@@ -51,6 +58,13 @@ class Store(ABC):
 
     location: str
     """Where the store is. This is safe to show: it holds no password."""
+
+    @cached_property
+    def signals(self) -> "Signals":
+        """A `Runner`'s queue. This one is kept in the process, so a store that several share needs its own."""
+        from crewrt.store.signals import Signals
+
+        return Signals(self)
 
     @abstractmethod
     async def claim(self, run: RunRecord, first: Sequence[Entry] | None) -> Claim:

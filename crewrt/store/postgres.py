@@ -22,6 +22,12 @@ MIGRATIONS = [
         "CREATE TABLE entries (run bigint, place text, data bytea NOT NULL, PRIMARY KEY (run, place))",
     ],
     ["ALTER TABLE entries ADD COLUMN sequence bigint NOT NULL DEFAULT 0"],
+    [
+        """CREATE TABLE signals (
+            number bigint GENERATED ALWAYS AS IDENTITY, run text, name text, data bytea NOT NULL, due float8 NOT NULL,
+            crew text NOT NULL, PRIMARY KEY (run, name))""",
+        "CREATE INDEX ON signals (crew, due)",
+    ],
 ]
 
 # An owner in the middle of a transaction has its row locked, and counts as alive. A lapsed one's row is locked

@@ -4,11 +4,15 @@ import asyncio
 import time
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from crewrt.errors import RunBusyError, RunNotFoundError
 from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, batch_of, busy
 from crewrt.store.database import Connection, Database
+
+if TYPE_CHECKING:
+    from crewrt.store.signals import Signals
 
 _RECORD = "id, crew, scope, status, created, updated"
 CREATE_RUN = f"INSERT INTO runs ({_RECORD}, owner, fence) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
@@ -37,6 +41,12 @@ class SqlStore(Store):
         self.location = location
         self.database = database
         self.held: dict[str, Claim] = {}
+
+    @cached_property
+    def signals(self) -> "Signals":
+        from crewrt.store.sql_signals import SqlSignals
+
+        return SqlSignals(self)
 
     @abstractmethod
     def owner(self, connection: Connection) -> str:
@@ -132,6 +142,9 @@ class SqlStore(Store):
                     doomed.append((number, fence))
                 elif run_id or scope:
                     raise busy(found, self.busy_advice)
+            connection.executemany(
+                "DELETE FROM signals WHERE run = (SELECT id FROM runs WHERE number = ? AND fence = ?)", doomed
+            )
             connection.executemany("DELETE FROM runs WHERE number = ? AND fence = ?", doomed)
             connection.executemany(
                 "DELETE FROM entries WHERE run = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE number = run)",

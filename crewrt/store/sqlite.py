@@ -22,6 +22,12 @@ MIGRATIONS = [
             run INTEGER NOT NULL, place TEXT NOT NULL, data BLOB NOT NULL, PRIMARY KEY (run, place))""",
     ],
     ["ALTER TABLE entries ADD COLUMN sequence INTEGER NOT NULL DEFAULT 0"],
+    [
+        """CREATE TABLE signals (
+            number INTEGER PRIMARY KEY, run TEXT NOT NULL, name TEXT NOT NULL, data BLOB NOT NULL, due REAL NOT NULL,
+            crew TEXT NOT NULL, UNIQUE (run, name))""",
+        "CREATE INDEX due_signals ON signals (crew, due)",
+    ],
 ]
 
 

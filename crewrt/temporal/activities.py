@@ -31,7 +31,7 @@ class Activities:
                 if self.worker.is_stopping:
                     return Progress("queued")
                 await anyio.sleep(_POLL_SECONDS)
-            return await self.worker.advance(held, received(run_id, held.tree, answers))
+            return await self.worker.advance(held, received(held.tree, answers))
         except asyncio.CancelledError:
             raise
         except BaseException as error:

@@ -63,7 +63,7 @@ class Remote(Submitter[T]):
         await self.client()
         yield
 
-    async def _start(self, run_id: str) -> None:
+    async def _start(self, run_id: str, *, is_new: bool) -> None:
         client = await self.client()
         with asking(f"take run {run_id!r}, so submit it again under that id"):
             await client.start_workflow(

@@ -19,6 +19,8 @@ WORKFLOW, ADVANCE, SETTLE, ANSWER = "crewrt.run", "crewrt.advance", "crewrt.sett
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 RETRIES = RetryPolicy(maximum_interval=timedelta(minutes=1), maximum_attempts=10)
 _FOREVER = timedelta(days=365)
+_LEAST_WAIT = 0.5  # seconds; a worker's clock may be behind the server's
+_LONGEST_WAIT = _FOREVER.total_seconds()
 _SETTLE_WITHIN = timedelta(minutes=2)
 
 
@@ -38,7 +40,7 @@ class RunWorkflow:
         try:
             while (progress := await self._advance(run_id)).state != "completed":
                 if progress.state == "paused":
-                    await workflow.wait_condition(lambda: bool(self.answers))
+                    await self._until_answered(progress.deadline)
             return progress
         except asyncio.CancelledError:
             await _settle(run_id, "cancelled", "CancelledError", "Cancelled")
@@ -50,6 +52,11 @@ class RunWorkflow:
                 failure = ApplicationError(lost, type="WorkerLost")
             await _settle(run_id, "failed", failure.type or "Error", failure.message)
             raise ApplicationError(failure.message, *failure.details, type=failure.type, non_retryable=True) from None
+
+    async def _until_answered(self, deadline: float | None) -> None:
+        seconds = None if deadline is None else min(max(deadline - workflow.time(), _LEAST_WAIT), _LONGEST_WAIT)
+        with suppress(TimeoutError):
+            await workflow.wait_condition(lambda: bool(self.answers), timeout=seconds)
 
     async def _advance(self, run_id: str) -> Progress:
         sent = dict(self.answers)
