@@ -1,21 +1,33 @@
 """An agent, and the ways to run it alone."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Unpack
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar, Unpack, overload
 
 from pydantic import BaseModel
 
+from crewrt.concurrency import run_sync
 from crewrt.crew import Crew
 from crewrt.definitions.agent import AgentDefinition
+from crewrt.definitions.crew import LeadIn
 from crewrt.definitions.task import Task
 from crewrt.errors import InputError
 from crewrt.kickoffs import Checkpoint
 from crewrt.messages import Message
 from crewrt.outputs import CrewOutput
 from crewrt.run.options import RunOptions, check_options
+from crewrt.run.stream import CrewStreamingOutput
+from crewrt.runtime.agent import prompts
 from crewrt.runtime.crew.arguments import Inputs
+from crewrt.store import Store
+from crewrt.text import as_text, is_blank
+
+M = TypeVar("M", bound=BaseModel)
+Messages = str | Sequence[Message]
 
 _ARGUMENTS = ("messages", "response_format", "input_files", "from_checkpoint")
+_ROLES = {"system": "system", "developer": "system", "user": "user", "assistant": "assistant"}
 
 
 class Agent(AgentDefinition):
@@ -24,9 +36,27 @@ class Agent(AgentDefinition):
     writer = Agent(role="Writer", goal="Be clear and brief", llm="openai/gpt-6-luna")
     """
 
+    @overload
     async def akickoff(
         self,
-        messages: str | Sequence[Message],
+        messages: Messages,
+        response_format: type[M],
+        input_files: Inputs = None,
+        from_checkpoint: Checkpoint = None,
+        **options: Unpack[RunOptions],
+    ) -> CrewOutput[M]: ...
+    @overload
+    async def akickoff(
+        self,
+        messages: Messages,
+        response_format: type[BaseModel] | None = None,
+        input_files: Inputs = None,
+        from_checkpoint: Checkpoint = None,
+        **options: Unpack[RunOptions],
+    ) -> CrewOutput: ...
+    async def akickoff(
+        self,
+        messages: Messages,
         response_format: type[BaseModel] | None = None,
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
@@ -35,7 +65,7 @@ class Agent(AgentDefinition):
         """Answer alone, as a crew of one task.
 
         Args:
-            messages: What is asked: text, or a list of {"role", "content"}.
+            messages: What is asked: text, or a list of {"role", "content"}, which the model gets with those roles.
             response_format: A model that the answer must fit. The result's `pydantic` is an instance of it.
             input_files: Files for the agent, by name: each a `File`, a path or bytes.
             from_checkpoint: The id of a run to continue.
@@ -44,9 +74,27 @@ class Agent(AgentDefinition):
         check_options("akickoff", options, RunOptions.__optional_keys__, *_ARGUMENTS)
         return await self._alone(messages, response_format).akickoff(None, input_files, from_checkpoint, **options)
 
+    @overload
     def kickoff(
         self,
-        messages: str | Sequence[Message],
+        messages: Messages,
+        response_format: type[M],
+        input_files: Inputs = None,
+        from_checkpoint: Checkpoint = None,
+        **options: Unpack[RunOptions],
+    ) -> CrewOutput[M]: ...
+    @overload
+    def kickoff(
+        self,
+        messages: Messages,
+        response_format: type[BaseModel] | None = None,
+        input_files: Inputs = None,
+        from_checkpoint: Checkpoint = None,
+        **options: Unpack[RunOptions],
+    ) -> CrewOutput: ...
+    def kickoff(
+        self,
+        messages: Messages,
         response_format: type[BaseModel] | None = None,
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
@@ -56,19 +104,82 @@ class Agent(AgentDefinition):
         check_options("kickoff", options, RunOptions.__optional_keys__, *_ARGUMENTS)
         return self._alone(messages, response_format).kickoff(None, input_files, from_checkpoint, **options)
 
+    @overload
+    def astream(
+        self,
+        messages: Messages,
+        response_format: type[M],
+        input_files: Inputs = None,
+        from_checkpoint: Checkpoint = None,
+        **options: Unpack[RunOptions],
+    ) -> CrewStreamingOutput[CrewOutput[M]]: ...
+    @overload
+    def astream(
+        self,
+        messages: Messages,
+        response_format: type[BaseModel] | None = None,
+        input_files: Inputs = None,
+        from_checkpoint: Checkpoint = None,
+        **options: Unpack[RunOptions],
+    ) -> CrewStreamingOutput[CrewOutput]: ...
+    def astream(
+        self,
+        messages: Messages,
+        response_format: type[BaseModel] | None = None,
+        input_files: Inputs = None,
+        from_checkpoint: Checkpoint = None,
+        **options: Unpack[RunOptions],
+    ) -> CrewStreamingOutput[Any]:
+        """`akickoff`, as chunks to read: `async with agent.astream(text) as stream`, or `with` and `for`."""
+        check_options("astream", options, RunOptions.__optional_keys__, *_ARGUMENTS)
+        return self._alone(messages, response_format).astream(None, input_files, from_checkpoint, **options)
+
     kickoff_async: ClassVar = akickoff
 
-    def _alone(self, messages: str | Sequence[Message], response_format: type[BaseModel] | None) -> Crew:
-        crew = Crew(tasks=[Task(description=_as_text(messages), agent=self, output_pydantic=response_format)])
-        crew.stand_for(self)
+    async def aforget(self, scope: str, store: str | Path | Store | None = None) -> None:
+        """Erase someone's conversations and memories, and every run recorded for them.
+
+        Args:
+            scope: The `memory_scope` that their runs were given.
+            store: The `store` that those runs were given, if any.
+        """
+        crew = self._alone("Forget.", None)
+        crew.store = store
+        await crew.aforget(scope)
+
+    def forget(self, scope: str, store: str | Path | Store | None = None) -> None:
+        """`aforget`, blocking."""
+        run_sync(partial(self.aforget, scope, store))
+
+    def _alone(self, messages: Messages, response_format: type[BaseModel] | None) -> Crew:
+        question, lead_in = (messages, None) if isinstance(messages, str) else _split(messages)
+        crew = Crew(tasks=[Task(description=question, agent=self, output_pydantic=response_format)])
+        crew.stand_for(self, lead_in)
+        if self.history_budget or self.summary_llm:
+            crew.history_budget, crew.summary_llm = self.history_budget, self.summary_llm
         return crew
 
 
-def _as_text(messages: str | Sequence[Message]) -> str:
-    if isinstance(messages, str):
-        return messages
-    if not all(isinstance(m, Mapping) and "role" in m and isinstance(m.get("content"), str) for m in messages):
+def _split(messages: Sequence[Message]) -> tuple[str, LeadIn | None]:
+    """The question, and the messages that lead up to it."""
+    if not (isinstance(messages, Sequence) and messages and all(map(_is_text_message, messages))):
         raise InputError("messages is text, or a list of {'role', 'content'} with text. Put files in input_files.")
     if len(messages) == 1:
-        return str(messages[0]["content"])
-    return "\n\n".join(f"{message['role']}: {message['content']}" for message in messages)
+        return messages[0]["content"], None
+    earlier: list[Message] = []
+    for message in messages:
+        role, text = _ROLES.get(message["role"]), as_text(message["content"])
+        if is_blank(text):  # providers refuse these
+            continue
+        if role is None:  # such as a tool's result, which a provider takes only with its call
+            role, text = "user", f"{message['role']}: {text}"
+        earlier.append({"role": role, "content": text})
+    earlier.sort(key=lambda message: message["role"] != "system")
+    question = prompts.GO_ON
+    if earlier and earlier[-1]["role"] == "user":
+        question = earlier.pop()["content"]
+    return question, LeadIn(earlier, prompts.transcript(messages)) if earlier else None
+
+
+def _is_text_message(message: object) -> bool:
+    return isinstance(message, Mapping) and all(isinstance(message.get(key), str) for key in ("role", "content"))

@@ -56,8 +56,8 @@ class Kickoffs(Generic[T]):
             inputs: The values of a crew's {placeholders}, or a flow's inputs, by name.
             input_files: Files for every task of a crew, by name: each a `File`, a path or bytes.
             from_checkpoint: The id of a run to continue.
-            options: `run_id`, `answers`, `memory_scope`, `listeners`, `store`, `deps`, `budget`, `metadata` and
-                `keep_outputs`, which `RunOptions` describes.
+            options: `run_id`, `answers`, `memory_scope`, `listeners`, `store`, `deps`, `budget`, `metadata`,
+                `conversation_id` and `keep_outputs`, which `RunOptions` describes.
 
         Returns:
             The result; or with `stream=True`, the stream that `astream` gives.
@@ -82,7 +82,7 @@ class Kickoffs(Generic[T]):
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
         **options: Unpack[RunOptions],
-    ) -> CrewStreamingOutput:
+    ) -> CrewStreamingOutput[T]:
         """`akickoff`, as chunks to read: `async with crew.astream(inputs) as stream`, or `with` and `for`."""
         return CrewStreamingOutput(*self._launch("astream", inputs, input_files, from_checkpoint, options))
 

@@ -3,13 +3,44 @@
 from copy import copy
 from dataclasses import asdict, dataclass
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, Protocol, cast
 
 from pydantic import BaseModel, ConfigDict, Field, SerializeAsAny
 from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import to_json
 
 from crewrt.messages import Message, ToolCallChunk, UsageMetrics
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    Parsed = TypeVar("Parsed", bound=BaseModel | None, default=BaseModel | None, covariant=True)
+    Format = TypeVar("Format", bound=BaseModel, default=Any, covariant=True)
+
+    class Holding(Generic[Parsed]): ...
+
+    class Asking(Generic[Format]): ...
+
+    class TaskLike(Protocol[Format]):
+        @property
+        def id(self) -> str: ...
+        @property
+        def name(self) -> str | None: ...
+        @property
+        def output_pydantic(self) -> type[Format] | None: ...
+
+else:
+    # Only type checkers see these as generic. A generic pydantic model makes a subclass for each type argument,
+    # which would slow start-up, and change the class names that the journal records.
+    Parsed, Format = SerializeAsAny[BaseModel] | None, BaseModel
+
+    class Holding:
+        __slots__ = ()
+
+        def __class_getitem__(cls, _):
+            return cls
+
+    Asking = Holding
 
 
 class OutputFormat(StrEnum):
@@ -18,13 +49,13 @@ class OutputFormat(StrEnum):
     PYDANTIC = "pydantic"
 
 
-class Output(BaseModel):
+class Output(Holding[Parsed], BaseModel):
     """Text, with its parsed value if the task had an output model."""
 
     model_config = ConfigDict(defer_build=True)
 
     raw: str = Field(default="", description="The text.")
-    pydantic: SerializeAsAny[BaseModel] | None = Field(default=None, description="The value, with `output_pydantic`.")
+    pydantic: Parsed = Field(default=cast(Any, None), description="The value, with `output_pydantic`.")
     json_dict: Any = Field(default=None, description="The value as JSON data, with `output_json`.")
     token_usage: UsageMetrics = Field(default_factory=UsageMetrics, description="What the model calls behind it used.")
     record: Annotated[Any, SkipJsonSchema()] = Field(
@@ -61,7 +92,7 @@ class Output(BaseModel):
         return str(next(value for value in (self.pydantic, self.json_dict, self.raw) if value is not None))
 
 
-class TaskOutput(Output):
+class TaskOutput(Output[Parsed]):
     """One task's answer."""
 
     description: str = Field(default="", description="The task's description, with its inputs filled in.")
@@ -84,7 +115,7 @@ class TaskOutput(Output):
         return self.record.messages() if self.record else []
 
 
-class CrewOutput(Output):
+class CrewOutput(Output[Parsed]):
     """A run's result: the last output with content, and every task's output in `tasks_output`."""
 
     tasks_output: list[TaskOutput] = Field(default_factory=list, description="Each task's output, in order.")
@@ -95,6 +126,20 @@ class CrewOutput(Output):
     def usage_metrics(self) -> UsageMetrics:
         """Another name for `token_usage`."""
         return self.token_usage
+
+    def output_of(self, task: "TaskLike[Format]") -> TaskOutput[Format]:
+        """That task's output in this run. To a type checker, its `pydantic` is of the task's `output_pydantic`.
+
+        Args:
+            task: One of the crew's tasks. Raises LookupError if it has no output here.
+        """
+        task_id: str | None = task.id
+        if ids := getattr(self.record, "task_ids", None):  # a task with no name has another id in each of its crews
+            task_id = ids.get(getattr(task_id, "token", None), task.name)
+        for output in self.tasks_output:
+            if output.task_id == task_id:
+                return cast(TaskOutput[Format], output)
+        raise LookupError(f"The task {task.id!r} is not one of those that run {self.run_id!r} has an output for.")
 
 
 class StreamChunkType(StrEnum):

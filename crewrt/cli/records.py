@@ -16,6 +16,7 @@ from crewrt.cli.streams import say, write_json
 from crewrt.cli.visited import find_store_of, find_stores
 from crewrt.errors import InputError
 from crewrt.store import RunRecord, Status, Store
+from crewrt.store.base import CONVERSATIONS
 
 _UNITS = {"h": 3600, "d": 86400, "w": 7 * 86400}
 _EVERY = 2**62
@@ -79,7 +80,10 @@ async def _prune(store: Store, ids: list[str], filters: dict[str, Any], before: 
     if ids:  # all are looked up first, so that a slip in one deletes none
         chosen = [(await store.read(run_id))[0] for run_id in ids]
     else:
-        chosen = [r for r in await store.runs(**filters, limit=_EVERY) if before is None or r.updated < before]
+        found = await store.runs(**filters, limit=_EVERY)
+        if not filters["crew"]:  # `delete` takes these too
+            found += await store.runs(crew=CONVERSATIONS, status=filters["status"], limit=_EVERY)
+        chosen = [record for record in found if before is None or record.updated < before]
     kind = "run" if ids or not filters["status"] else f"{filters['status']} run"
     if dry_run:
         for record in chosen:

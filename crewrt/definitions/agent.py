@@ -53,6 +53,10 @@ class AgentDefinition(Tracked):
     context_budget: PositiveInt | None = Field(
         default=None, description="Tokens above which a prompt is summarised, in place of the crew's figure."
     )
+    history_budget: PositiveInt | None = Field(
+        default=None, description="When it works alone: tokens of history above which older turns are summarised."
+    )
+    summary_llm: Model = Field(default=None, description="The model for that, in place of its own.")
     use_system_prompt: bool = Field(default=True, description="False puts its role in the user's message instead.")
     inject_date: bool = Field(default=False, description="Whether it is told the date on which the run began.")
     date_format: str = Field(default="%Y-%m-%d", description="How that date is written, as for strftime.")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, InstanceOf, NonNegativeInt, PositiveInt, PrivateAttr
 
@@ -23,6 +23,7 @@ from crewrt.hooks import InterceptionPoint, process_hooks
 from crewrt.journal.entries import Signature
 from crewrt.journal.places import digest
 from crewrt.memory import BaseKnowledgeSource, Memory
+from crewrt.messages import Message
 from crewrt.text import as_text
 from crewrt.validation import Listed
 
@@ -30,6 +31,14 @@ Callbacks = Annotated[list[Callable[..., Any]], Listed]
 ProcessSetting = Annotated[Process | Literal["sequential", "hierarchical"], AfterValidator(lambda name: Process(name))]
 
 _SETTINGS = (Budget, CheckpointConfig, Memory, BaseKnowledgeSource, LLMGuardrail, HallucinationGuardrail)
+
+
+class LeadIn(NamedTuple):
+    """The messages that a lone agent is given ahead of its question."""
+
+    messages: list[Message]
+    flattened: str
+    """With the question, as the one text that 0.1.0 made of them."""
 
 
 class CrewDefinition(Runnable):
@@ -71,6 +80,7 @@ class CrewDefinition(Runnable):
 
     kind: ClassVar[str] = "crew"
     _is_alone: bool = False
+    _lead_in: LeadIn | None = None
     _origin: tuple[str, bool] = PrivateAttr(("", False))
     _site: Site = PrivateAttr(Site())
     _ignored: ClassVar[frozenset[str]] = frozenset({"tracing", "share_crew", "chat_llm"})
@@ -126,12 +136,14 @@ class CrewDefinition(Runnable):
             return None
         return {"site": self._site.name, "owner": self.memory_owner, "wording": wording_of(self.members, self.tasks)}
 
-    def stand_for(self, agent: AgentDefinition) -> None:
+    def stand_for(self, agent: AgentDefinition, lead_in: LeadIn | None = None) -> None:
         """Make this the crew of an agent that works alone, which is the same whatever it is asked, and from where."""
         if agent.tracker.owner is None:
             agent.tracker.owner = owner_of(agent._site, [agent], [])
         self._site, self.tracker.owner = agent._site, agent.tracker.owner
         self._is_alone = True
+        if lead_in:
+            self._lead_in = lead_in
 
     def identify(self, project: str) -> None:
         """Name the project class or file that built this crew."""

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BeforeValidator, Field, InstanceOf
+from pydantic import BeforeValidator, Field, InstanceOf, PositiveInt
 
+from crewrt.definitions.fields import Model
 from crewrt.definitions.latest import Tracked
 from crewrt.definitions.options import Budget, CheckpointConfig
 from crewrt.events import EventBus
@@ -49,6 +50,10 @@ class Runnable(Tracked):
     answer_timeout: Timeout = Field(
         default=None, description="Seconds after which a question counts as refused, unless it has a limit of its own."
     )
+    history_budget: PositiveInt | None = Field(
+        default=None, description="Tokens of a conversation's history, above which older turns are summarised."
+    )
+    summary_llm: Model = Field(default=None, description="The model for that. The default is the first agent's.")
     hooks: Annotated[list[InstanceOf[Hook]], BeforeValidator(_hooks)] = Field(
         default_factory=list, description="Functions that can edit or stop what its runs are about to do."
     )

@@ -13,7 +13,7 @@ from crewrt.definitions.guardrails import Guardrail
 from crewrt.definitions.latest import Tracked
 from crewrt.documents.files import FileSetting
 from crewrt.errors import DefinitionError
-from crewrt.outputs import TaskOutput
+from crewrt.outputs import Asking, Format, TaskOutput
 from crewrt.validation import Listed, Timeout, converted_by
 
 
@@ -42,7 +42,7 @@ def _files(value: Any) -> dict[str, Any]:
     return dict(value)
 
 
-class Task(Tracked):
+class Task(Asking[Format], Tracked):
     """One piece of work."""
 
     description: str = Field(min_length=1, description="What is to be done. It may hold {placeholders}.")
@@ -60,7 +60,7 @@ class Task(Tracked):
     )
     async_execution: bool = Field(default=False, description="Whether it runs beside the async tasks next to it.")
     markdown: bool = Field(default=False, description="Whether the agent is asked to answer in Markdown.")
-    output_pydantic: type[BaseModel] | None = Field(
+    output_pydantic: type[Format] | None = Field(
         default=None, description="A model that the answer must fit. The output's `pydantic` is an instance of it."
     )
     output_json: type[BaseModel] | None = Field(

@@ -5,7 +5,7 @@ import inspect
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, Protocol, TypeVar, overload
 
 from pydantic import Field, PrivateAttr
 
@@ -113,12 +113,19 @@ class _FunctionBody:
         return None
 
 
+class _Decorator(Protocol):
+    @overload
+    def __call__(self, function: Callable[..., Awaitable[R]], /) -> FunctionFlow[R]: ...
+    @overload
+    def __call__(self, function: Callable[..., R], /) -> FunctionFlow[R]: ...
+
+
 @overload
 def flow(function: Callable[..., Awaitable[R]], /, **options: Any) -> FunctionFlow[R]: ...
 @overload
 def flow(function: Callable[..., R], /, **options: Any) -> FunctionFlow[R]: ...
 @overload
-def flow(**options: Any) -> Callable[[Callable[..., Any]], FunctionFlow[Any]]: ...
+def flow(**options: Any) -> _Decorator: ...
 def flow(function: Any = None, /, **options: Any) -> Any:
     """Make a function, sync or async, a flow. The steps, crews and flows that it calls are recorded.
 

@@ -15,7 +15,7 @@ from crewrt.journal.results import with_result
 from crewrt.journal.values import encode_whole, readable
 from crewrt.outputs import CrewOutput
 from crewrt.run.ending import close, ending_of
-from crewrt.run.finishing import Outcome, end_hooks, error_of, finish_with
+from crewrt.run.finishing import Outcome, Stage, end_hooks, error_of, finish_with
 from crewrt.run.hooks import hooked, intercept
 from crewrt.run.listening import emit, emit_anyway, emit_failure
 from crewrt.run.opening import settle_in
@@ -23,6 +23,7 @@ from crewrt.run.redacting import erase, removed
 from crewrt.run.run import Run, Sink
 from crewrt.run.starting import start
 from crewrt.run.step import step
+from crewrt.runtime.crew import turns
 from crewrt.runtime.crew.arguments import Arguments, Inputs, erase_from_inputs, pass_input_hooks
 from crewrt.runtime.crew.inputs import as_files, revive
 from crewrt.runtime.crew.restore import open_run
@@ -77,13 +78,17 @@ async def _stages(run: Run, body: Body, view: View, arguments: Arguments) -> Cre
     try:
         inputs = await _restore(run, body, view, arguments)
         redacted = await _prepare(run, body, inputs)
+        if run.conversation_id:
+            await turns.recall_for_flow(run)
         value = await _result(run, body)
         outcome = flow_output(run.id, run.journal.tree, value, run.charges)
         if redacted and not run.finished:
             erase_from_inputs(run, redacted)
     except BaseException as error:
         outcome = error
-    stages = (partial(_end_hooks, run), partial(_close, run, view))
+    stages: list[Stage] = [partial(_end_hooks, run), partial(_close, run, view)]
+    if run.conversation_id:
+        stages = turns.ending_turn(run, stages)
     return await finish_with(run, outcome, stages, partial(_announce, run, body))
 
 

@@ -76,6 +76,26 @@ class RunStart(Entry, kind="run"):
     original: str | None = None
     """A digest of the inputs as they were given, once what a hook removed from them has been erased here."""
     crew: Signature | None = None
+    conversation: str | None = None
+    messages: list[Message] | None = None
+    """What a lone agent was given ahead of its question."""
+
+
+class History(Entry, kind="history"):
+    """The earlier turns of its conversation, as the run was shown them."""
+
+    messages: list[Message]
+    as_context: bool = False
+    """A crew's tasks get them as text. A lone agent gets them as messages."""
+
+
+class Transcript(Entry, kind="transcript"):
+    """All that a conversation's own record holds: its latest turns, and a summary of those before."""
+
+    turns: list[list[Message]]
+    unsettled: list[str]
+    """The runs that have added their turns, and are not known to have completed."""
+    summary: str = ""
 
 
 class Kickoff(Entry, kind="kickoff"):

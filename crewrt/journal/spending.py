@@ -51,3 +51,16 @@ class Spending:
     def __eq__(self, other: object) -> bool:
         """Outputs are compared by what they say, not by when they were made."""
         return isinstance(other, Spending)
+
+
+class CrewSpending(Spending):
+    """For a crew's result: with the id that each task had in that crew, by the token that stands for the task."""
+
+    __slots__ = ("task_ids",)
+
+    def __init__(self, charges: Sequence[Charge], task_ids: dict[object, str]) -> None:
+        self.charges, self.task_ids = charges, task_ids
+
+    def __reduce__(self) -> tuple[type[Spending], tuple[Sequence[Charge]]]:
+        """A copy of a token stands for nothing."""
+        return Spending, (self.charges,)

@@ -1,23 +1,69 @@
-"""What a tool, guardrail or callback can learn about its run."""
+"""What a tool, guardrail, callback or step can learn about its run."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from crewrt.errors import DefinitionError
+from crewrt.journal import places
+from crewrt.messages import Message
 from crewrt.run.run import Run, running
 
 
-class CurrentRun(NamedTuple):
-    run_id: str
-    """The id by which the run is resumed."""
-    memory_scope: str | None
-    deps: Any
-    """What the kickoff was given as `deps=`, else what the run around it was."""
-    metadata: Mapping[str, Any]
+class CurrentRun:
+    """It is no tuple or dataclass, so that printing it, or returning it from a tool, cannot show the deps."""
+
+    __slots__ = ("_run",)
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def __repr__(self) -> str:
+        return f"CurrentRun(run_id={self.run_id!r})"
+
+    @property
+    def run_id(self) -> str:
+        """The id by which the run is resumed."""
+        return self._run.id
+
+    @property
+    def memory_scope(self) -> str | None:
+        return self._run.scope
+
+    @property
+    def deps(self) -> Any:
+        """What the kickoff was given as `deps=`, else what the run around it was."""
+        given = (run.options.get("deps") for run in self._outwards())
+        return next((deps for deps in given if deps is not None), None)
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        """The run's, laid over that of the runs around it. A resumed run has what it was started with."""
+        metadata: dict[str, Any] = {}
+        for run in reversed(self._outwards()):
+            given = run.options.get("metadata") or {}
+            metadata.update(given)
+            if run.resumed:
+                metadata.update(run.journal.tree[places.RUN].metadata or {})
+        return metadata
+
+    @property
+    def conversation_id(self) -> str | None:
+        return self._run.conversation_id
+
+    @property
+    def history(self) -> list[Message]:
+        """The conversation's earlier turns, as {"role", "content"}. The first may begin with a summary."""
+        return [dict(message) for message in self._run.history]
+
+    def _outwards(self) -> list[Run]:
+        runs = [self._run]
+        while outer := runs[-1].outer:
+            runs.append(outer)
+        return runs
 
 
 def current_run() -> CurrentRun:
-    """The run that called this tool, guardrail, callback or hook.
+    """The run that called this tool, guardrail, callback, step or hook.
 
     def refund(order: int) -> str:
         return current_run().deps.billing.refund(order)
@@ -28,13 +74,4 @@ def current_run() -> CurrentRun:
             "current_run() has a value only in code that a run calls, such as a tool. "
             "If that starts a thread of its own, read the value first and pass it on."
         )
-    deps, metadata = None, dict[str, Any]()
-    for each in _outermost_first(run):
-        if each.options.get("deps") is not None:
-            deps = each.options["deps"]
-        metadata.update(each.options.get("metadata") or {})
-    return CurrentRun(run.id, run.scope, deps, metadata)
-
-
-def _outermost_first(run: Run) -> list[Run]:
-    return [*_outermost_first(run.outer), run] if run.outer else [run]
+    return CurrentRun(run)

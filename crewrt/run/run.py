@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from enum import Enum, auto
@@ -17,6 +17,7 @@ from crewrt.errors import CrewError, StoreError
 from crewrt.journal.entries import Charge, Entry, Kickoff
 from crewrt.journal.places import ChildPlace, Place, digest
 from crewrt.journal.writer import Journal
+from crewrt.messages import Message
 from crewrt.outputs import StreamChunk
 from crewrt.run.budget import Meter
 from crewrt.run.options import RunOptions
@@ -111,6 +112,9 @@ class Run:
     name = ""
     store: Store
     scope: str | None = None
+    conversation_id: str | None = None
+    history: Sequence[Message] = ()
+    """That conversation's earlier turns."""
     journal: Journal
     link: ChildPlace | None = None
     """Its place in its parent's journal."""

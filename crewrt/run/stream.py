@@ -6,10 +6,11 @@ from collections import deque
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from contextlib import suppress
 from contextvars import copy_context
-from typing import Any, Self
+from typing import Any, Generic, Self
 
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+from typing_extensions import TypeVar
 
 from crewrt.concurrency import run_sync
 from crewrt.concurrency.joining import Owned
@@ -19,10 +20,12 @@ from crewrt.outputs import StreamChunk, StreamChunkType
 from crewrt.run.ending import name_run
 from crewrt.run.run import Sink
 
+T = TypeVar("T", default=Any)
+
 BUFFERED_READS = 16
 
 
-class CrewStreamingOutput:
+class CrewStreamingOutput(Generic[T]):
     """The chunks of a run or a batch, for `async for` or `for`, and then its `result` or `results`.
 
     The run starts with the first read, or on entering `async with`. A slow reader slows it; closing
@@ -51,7 +54,7 @@ class CrewStreamingOutput:
         return self._closed
 
     @property
-    def results(self) -> list[Any]:
+    def results(self) -> list[T]:
         """Each row's result. Raises the run's error if it failed."""
         if self.is_cancelled:
             raise StreamUnfinishedError("The stream was closed before its run finished, so there is no result.")
@@ -63,7 +66,7 @@ class CrewStreamingOutput:
         return value if self._is_batch else [value]
 
     @property
-    def result(self) -> Any:
+    def result(self) -> T:
         """The run's result; for a batch, the last row's."""
         return self.results[-1]
 

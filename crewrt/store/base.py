@@ -14,6 +14,9 @@ Status = Literal["queued", "running", "completed", "failed", "cancelled", "pause
 Entry = tuple[str, bytes]
 """A place in the run, and the JSON recorded there."""
 
+CONVERSATIONS = "(conversation)"
+"""What conversations' own records are filed under, in place of a crew's name."""
+
 _ROW_ID = re.compile(r"(.+)-[0-9a-f]{16}(?:-\d{1,9})?")
 
 
@@ -88,7 +91,7 @@ class Store(ABC):
 
     @abstractmethod
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
-        """Runs, newest first."""
+        """Runs, newest first. Conversations' records are left out, unless `crew` asks for them."""
 
     def expect_batch(self, batch_id: str) -> None:  # noqa: B027
         """Rows of this batch are about to run. For a store that drops old runs, and must not split a batch."""

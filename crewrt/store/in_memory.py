@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from crewrt.errors import RunNotFoundError, StoreError
-from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, batch_of, busy
+from crewrt.store.base import CONVERSATIONS, Claim, Entry, RunRecord, Status, Store, batch_of, busy
 
 MAX_RUNS = 1000
 MAX_BYTES = 64 * 2**20
@@ -86,7 +86,8 @@ class MemoryStore(Store):
 
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
         with self._lock:
-            return self._matching(crew=crew, status=status)[:limit]
+            found = self._matching(crew=crew, status=status)
+            return [record for record in found if crew or record.crew != CONVERSATIONS][:limit]
 
     def expect_batch(self, batch_id: str) -> None:
         with self._lock:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from crewrt.errors import RunBusyError, RunNotFoundError
-from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, batch_of, busy
+from crewrt.store.base import CONVERSATIONS, Claim, Entry, RunRecord, Status, Store, batch_of, busy
 from crewrt.store.database import Connection, Database
 
 _RECORD = "id, crew, scope, status, created, updated"
@@ -97,7 +97,7 @@ class SqlStore(Store):
         return await self.database.submit(lambda c: self._in_progress(c, run_id, self._row(c, run_id)[1]))
 
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
-        where, values = _where({"crew = ?": crew, "status = ?": status})
+        where, values = _where({"crew = ?": crew, "crew <> ?": None if crew else CONVERSATIONS, "status = ?": status})
         sql = f"SELECT {_RECORD} FROM runs WHERE {where} ORDER BY number DESC LIMIT ?"
         rows = await self.database.submit(lambda c: c.execute(sql, [*values, limit]).fetchall(), writes=False)
         return [RunRecord(*row) for row in rows]

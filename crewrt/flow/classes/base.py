@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar, Unpack, get_args, get_origin
+from typing import Any, ClassVar, Generic, Self, Unpack, cast, get_args, get_origin
 
 import anyio
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
+from typing_extensions import TypeVar
 
 from crewrt.concurrency import call, run_sync
 from crewrt.errors import InputError
@@ -30,9 +31,10 @@ from crewrt.run.stream import CrewStreamingOutput
 from crewrt.runtime.crew.arguments import Inputs
 
 S = TypeVar("S")
+R = TypeVar("R", default=Any)
 
 
-class Flow(Generic[S]):
+class Flow(Generic[S, R]):
     """Methods that run when others finish, around one state. Each is recorded, so a resumed run repeats none.
 
     class Greeting(Flow):
@@ -65,7 +67,8 @@ class Flow(Generic[S]):
         model = cls._crewrt_blueprint.model
         for base in vars(cls).get("__orig_bases__", ()):
             if isinstance(origin := get_origin(base), type) and issubclass(origin, Flow):
-                models = [kind for kind in get_args(base) if isinstance(kind, type) and issubclass(kind, BaseModel)]
+                kinds = get_args(base)[:1] if origin is Flow else get_args(base)  # Flow's second is its result
+                models = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)]
                 model = next(iter(models), model)
         cls._crewrt_blueprint = Blueprint(wiring_of(cls), model)
 
@@ -144,7 +147,7 @@ class Flow(Generic[S]):
         from_checkpoint: Checkpoint = None,
         restore_from_state_id: str | None = None,
         **options: Unpack[RunOptions],
-    ) -> Any:
+    ) -> R:
         """Run the flow, and give the result of the method that finishes last.
 
         Args:
@@ -155,7 +158,7 @@ class Flow(Generic[S]):
             options: Those of `Crew.akickoff`.
         """
         runnable = ClassFlow.of(self, forked_from=restore_from_state_id)
-        return await runnable.akickoff(inputs, input_files, from_checkpoint, **options)
+        return cast(R, await runnable.akickoff(inputs, input_files, from_checkpoint, **options))
 
     def kickoff(
         self,
@@ -164,10 +167,10 @@ class Flow(Generic[S]):
         from_checkpoint: Checkpoint = None,
         restore_from_state_id: str | None = None,
         **options: Unpack[RunOptions],
-    ) -> Any:
+    ) -> R:
         """`akickoff`, blocking."""
         runnable = ClassFlow.of(self, forked_from=restore_from_state_id)
-        return runnable.kickoff(inputs, input_files, from_checkpoint, **options)
+        return cast(R, runnable.kickoff(inputs, input_files, from_checkpoint, **options))
 
     def astream(
         self,
@@ -175,21 +178,19 @@ class Flow(Generic[S]):
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
         **options: Unpack[RunOptions],
-    ) -> CrewStreamingOutput:
+    ) -> CrewStreamingOutput[R]:
         """`akickoff`, as the chunks of its crews and model calls."""
         return ClassFlow.of(self).astream(inputs, input_files, from_checkpoint, **options)
 
-    async def akickoff_for_each(
-        self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]
-    ) -> list[Any]:
+    async def akickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[R]:
         """As `Crew.akickoff_for_each`. Each row has a copy of this instance."""
         return await ClassFlow.of(self, as_template=True).akickoff_for_each(inputs, **options)
 
-    def kickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[Any]:
+    def kickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[R]:
         """`akickoff_for_each`, blocking."""
         return ClassFlow.of(self, as_template=True).kickoff_for_each(inputs, **options)
 
-    async def kickoff_async(self, *args: Any, **kwargs: Any) -> Any:
+    async def kickoff_async(self, *args: Any, **kwargs: Any) -> R:
         """Another name for `akickoff`."""
         return await self.akickoff(*args, **kwargs)
 

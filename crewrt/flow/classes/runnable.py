@@ -16,9 +16,11 @@ from crewrt.hooks import Hook, hooks_of
 from crewrt.journal.entries import Json
 from crewrt.journal.reader import Tree
 from crewrt.kickoffs import Kickoffs
+from crewrt.llm import BaseLLM
 from crewrt.store import Store
 
-OPTIONS = ("store", "budget", "human_handler", "hooks", "listeners", "metadata", "checkpoint", "answer_timeout")
+OPTIONS: tuple[str, ...] = ("store", "budget", "human_handler", "hooks", "listeners", "metadata", "checkpoint")
+OPTIONS += ("answer_timeout", "history_budget", "summary_llm")
 """Those of a crew that CrewAI's flows lack."""
 
 
@@ -69,7 +71,9 @@ def _is_option(name: str, value: object) -> bool:
             value == "memory" or "://" in value or value.endswith((".db", ".sqlite"))
         )
         return is_place or isinstance(value, Store | Path)
-    if name == "answer_timeout":
+    if name == "summary_llm":
+        return isinstance(value, str | BaseLLM)
+    if name in ("answer_timeout", "history_budget"):
         return isinstance(value, int | float | timedelta)
     if name == "hooks":
         return isinstance(value, list) and all(isinstance(hook, Hook) for hook in value)

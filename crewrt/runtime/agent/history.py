@@ -1,6 +1,7 @@
 """Building conversations again from a journal, which holds their parts and not their prompts."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -26,12 +27,21 @@ def input_texts(given: RunStart, prepared: Prepared) -> dict[str, str] | None:
 
 def task_brief(tree: Tree, start: TaskStart) -> Brief:
     if start.filled:
-        return Brief(**start.filled, notes=start.notes, system=start.system)
+        filled: dict[str, Any] = start.filled
+        return Brief(**filled, notes=start.notes, system=start.system)
     texts, outline = input_texts(tree[places.RUN], tree[places.PREPARED]), start.outline
     templates = (outline["role"], outline["goal"], outline["backstory"], outline["description"])
     role, goal, backstory, description = (fill(template.strip(), texts) for template in templates)
     expected_output = fill(outline["expected_output"].strip(), texts)
-    return Brief(role, goal, backstory, description, expected_output, start.notes, start.system)
+    return with_earlier(tree, Brief(role, goal, backstory, description, expected_output, start.notes, start.system))
+
+
+def with_earlier(tree: Tree, brief: Brief) -> Brief:
+    """A task's brief, with the turns of the run's conversation and any messages that led up to its question."""
+    shown, given = tree.get(places.HISTORY), tree[places.RUN].messages
+    if shown:
+        return brief._replace(earlier=[*shown.messages, *(given or ())], earlier_as_context=shown.as_context)
+    return brief._replace(earlier=given) if given else brief
 
 
 def delegation_brief(tree: Tree, place: ToolPlace) -> tuple[Brief, list[str]]:

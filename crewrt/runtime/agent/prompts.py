@@ -28,6 +28,9 @@ CHANGED = "[A person changed these arguments before the call was made: {}]\n"
 BADLY_CHANGED = "A person changed the arguments to ones that the tool does not accept, so the call was not made. {}"
 CUT = "\n[Cut: {:,} more characters are not shown.]"
 SUMMARY = "[Summary] {}"
+HISTORY = "The conversation so far:\n{}"
+GO_ON = "Go on."
+NOTHING_SAID = "(no text)"
 
 MANAGER = "Crew Manager"
 MANAGER_GOAL = "Get each task done by the coworkers best suited to it, check their work, and give the final answer."
@@ -60,6 +63,9 @@ class Brief(NamedTuple):
     notes: Sequence[str] = ()
     system: bool = True
     """Whether who the agent is goes in a system message."""
+    earlier: Sequence[Message] = ()
+    """What was said before the `description`."""
+    earlier_as_context: bool = False
 
 
 def opening(brief: Brief, context: Sequence[str], parts: Sequence[dict[str, Any]] = ()) -> list[Message]:
@@ -69,10 +75,19 @@ def opening(brief: Brief, context: Sequence[str], parts: Sequence[dict[str, Any]
         persona += f" {brief.backstory}"
     if brief.goal:
         persona += f"\nGoal: {brief.goal}"
+    earlier = []
+    for message in brief.earlier:
+        if message["role"] == "system":  # most providers take only one, and only at the start
+            persona += f"\n\n{message['content']}"
+        else:
+            earlier.append(dict(message))
     sections = [brief.description]
     if brief.expected_output:
         sections.append(f"Expected output: {brief.expected_output}")
     sections += brief.notes
+    if earlier and brief.earlier_as_context:
+        sections.append(HISTORY.format(transcript(earlier)))
+        earlier = []
     if context:
         sections.append(f"Context:\n{DIVIDER.join(context)}")
     messages: list[Message] = []
@@ -80,11 +95,23 @@ def opening(brief: Brief, context: Sequence[str], parts: Sequence[dict[str, Any]
         messages.append({"role": "system", "content": persona})
     else:
         sections.insert(0, persona)
+    messages += earlier
     text = "\n\n".join(sections)
     if all("text" in part for part in parts):  # every model and server takes plain text
         text, parts = "".join([text, *(part["text"] for part in parts)]), ()
     messages.append({"role": "user", "content": [{"type": "text", "text": text}, *parts] if parts else text})
     return messages
+
+
+def transcript(messages: Sequence[Message]) -> str:
+    return "\n\n".join(f"{message['role']}: {message['content']}" for message in messages)
+
+
+def after_summary(summary: str, messages: Sequence[Message]) -> list[Message]:
+    """It goes inside the first message, since some models insist that the user and the assistant take turns."""
+    if messages and messages[0]["role"] == "user":
+        return [user(f"{summary}{DIVIDER}{messages[0]['content']}"), *messages[1:]]
+    return [user(summary), *messages]
 
 
 def user(text: str) -> Message:

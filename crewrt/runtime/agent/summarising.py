@@ -17,6 +17,7 @@ from crewrt.run.listening import emit
 from crewrt.run.run import Run
 from crewrt.runtime.agent import prompts
 from crewrt.runtime.agent.conversation import Conversation
+from crewrt.runtime.agent.prompts import Brief
 
 SHRINK = 0.6
 SMALLEST = 200
@@ -69,13 +70,15 @@ async def _fit(conversation: Conversation, summarise: Summarise, limit: int) -> 
         return conversation.messages
     run, block = conversation.run, max(limit // 2, SMALLEST)
     async with run.state_of(_summary_lock):
-        context = await _fit_context(conversation.context, summarise, size - limit, block)
-        messages = prompts.opening(conversation.brief, context, conversation.parts)
-        messages += conversation.messages[len(messages) :]
+        brief = await _fit_earlier(conversation.brief, summarise, block)
+        excess = size - limit - text_size(conversation.brief.earlier) + text_size(brief.earlier)
+        context = await _fit_context(conversation.context, summarise, excess, block)
+        messages = prompts.opening(brief, context, conversation.parts)
+        messages += conversation.messages[len(prompts.opening(conversation.brief, ())) :]
         size = text_size(messages)
         for index, message in enumerate(messages):
             if size > limit and message["role"] == "tool":
-                messages[index] = {**message, "content": await _summary(summarise, message["content"], block)}
+                messages[index] = {**message, "content": await summary_of(summarise, message["content"], block)}
                 size -= len(message["content"]) - len(messages[index]["content"])
     if size < before:
         await emit(run, ContextSummarizedEvent, conversation.origin, before=before, after=size)
@@ -85,6 +88,21 @@ async def _fit(conversation: Conversation, summarise: Summarise, limit: int) -> 
 def _summary_lock(_: Run) -> anyio.Lock:
     """Async siblings share their context, and should pay for its summary once."""
     return anyio.Lock()
+
+
+async def _fit_earlier(brief: Brief, summarise: Summarise, block: int) -> Brief:
+    """The brief with a summary in place of earlier messages, but for instructions and the latest few."""
+    instructions = [message for message in brief.earlier if message["role"] == "system"]
+    older = [message for message in brief.earlier if message["role"] != "system"]
+    if text_size(older) <= block // 2:
+        return brief
+    latest: list[Message] = []
+    while text_size([older[-1], *latest]) <= block // 2:
+        latest.insert(0, older.pop())
+    summary = await summary_of(summarise, prompts.transcript(older), block)
+    if not latest:  # the question follows, and must not be a second message of the user's in a row
+        return brief._replace(earlier=instructions, notes=[*brief.notes, prompts.HISTORY.format(summary)])
+    return brief._replace(earlier=[*instructions, *prompts.after_summary(summary, latest)])
 
 
 async def _fit_context(pieces: Sequence[str], summarise: Summarise, excess: int, block: int) -> Sequence[str]:
@@ -100,12 +118,12 @@ async def _fit_context(pieces: Sequence[str], summarise: Summarise, excess: int,
             size += len(pieces[taken]) + len(prompts.DIVIDER)
             taken += 1
         text = prompts.DIVIDER.join(group)
-        summary = [await _summary(summarise, text, block)]
+        summary = [await summary_of(summarise, text, block)]
         excess -= len(text) - len(summary[0])
     return [*summary, *pieces[taken:]]
 
 
-async def _summary(summarise: Summarise, text: str, block: int) -> str:
+async def summary_of(summarise: Summarise, text: str, block: int) -> str:
     """A summary of `text`, or the text itself if that is no longer."""
     instructions = prompts.SUMMARISER.format(min(max(block // 30, 20), 600))
     short, step = text, block + block // 3  # room for a block and the summary that rolls into it

@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine, Mapping
 from copy import copy
 from typing import Any, NamedTuple
 
+from crewrt.definitions.crew import LeadIn
 from crewrt.definitions.latest import View
 from crewrt.definitions.runnable import Runnable
 from crewrt.definitions.task import Task
@@ -37,6 +38,7 @@ class Arguments:
     """The files among `inputs`, if those are recorded as they are."""
     batch_row: tuple[str, dict[str, str]] | None = None
     """The name of this row, and the row that will write each of the batch's output files."""
+    lead_in: LeadIn | None = None
     is_paired = False
     """Its batch has found it to be the recorded row, though inputs that do not matter may differ."""
     check_only = False

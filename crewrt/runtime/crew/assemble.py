@@ -10,7 +10,7 @@ from crewrt.hooks import InterceptionPoint
 from crewrt.journal import places
 from crewrt.journal.entries import Charge, EditedOutput, EditedResult, Value
 from crewrt.journal.reader import Tree
-from crewrt.journal.spending import Spending, total_usage
+from crewrt.journal.spending import CrewSpending, total_usage
 from crewrt.outputs import CrewOutput, TaskOutput
 from crewrt.run.hooks import hooked, intercept
 from crewrt.run.redacting import removed
@@ -86,7 +86,7 @@ def build_result(
         tasks_output=outputs,
         token_usage=total_usage(charges),
         run_id=run_id,
-        record=Spending(charges),
+        record=CrewSpending(charges, {task.tracker.token: task_id for task_id, task in tasks.items()}),
     )
 
 
@@ -121,7 +121,8 @@ def _returned_result(returned: object, result: CrewOutput) -> CrewOutput:
 def _edit(crew: CrewState, result: CrewOutput, callbacks: int, hooked: bool) -> EditedResult:
     run = crew.run
     # A callback may have started children, or have returned one's result for the run's own.
-    result.run_id, result.token_usage, result.record = run.id, total_usage(run.charges), Spending(run.charges)
+    result.run_id, result.token_usage = run.id, total_usage(run.charges)
+    result.record = CrewSpending(run.charges, {task.definition.tracker.token: task.id for task in crew.tasks})
     for index, output in enumerate(result.tasks_output):
         run.journal.put(places.result_output(index), holding(EditedOutput(task=output.task_id), output))
     edit = EditedResult(tasks=len(crew.tasks), outputs=len(result.tasks_output), callbacks=callbacks, hooked=hooked)

@@ -8,13 +8,17 @@ from crewrt.journal.entries import FileContent
 from crewrt.journal.spending import total_usage
 from crewrt.outputs import CrewOutput
 from crewrt.run.ending import close, ending_of
-from crewrt.run.finishing import Outcome, end_hooks, error_of, finish_with
+from crewrt.run.finishing import Outcome, Stage, end_hooks, error_of, finish_with
 from crewrt.run.listening import emit_anyway, emit_failure
 from crewrt.runtime.state import CrewState
 
 
 def finish(crew: CrewState, outcome: Outcome) -> Awaitable[CrewOutput]:
-    stages = [partial(stage, crew) for stage in (_drain, _end_hooks, _close)]
+    stages: list[Stage] = [partial(stage, crew) for stage in (_drain, _end_hooks, _close)]
+    if crew.run.conversation_id:
+        from crewrt.runtime.crew.turns import ending_turn
+
+        stages = ending_turn(crew.run, stages)
     return finish_with(crew.run, outcome, stages, partial(_announce, crew))
 
 

@@ -55,6 +55,10 @@ async def prepare(crew: CrewState, arguments: Arguments) -> None:
 
         await attach_progress(run, definition.output_log_file)
     await emit(run, CrewKickoffStartedEvent, crew_name=run.name, inputs=inputs, task_ids=ids, resumed=resumed)
+    if run.conversation_id:
+        from crewrt.runtime.crew.turns import recall_for_crew
+
+        await recall_for_crew(crew)
     if definition.planning and not run.finished:
         from crewrt.runtime.task.planning import plan_crew
 

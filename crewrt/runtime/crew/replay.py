@@ -29,6 +29,8 @@ async def reuse_earlier_outputs(crew: CrewState, arguments: Arguments, target: s
     _take_inputs(arguments, old)
     entries: dict[Place[Entry], Entry] = dict(old.find(FileContent))
     entries[places.REPLAY] = Replay(of=record.id, from_task=first.id)
+    if shown := old.get(places.HISTORY):  # it adds no turn, but its tasks need what they were asked about
+        entries[places.HISTORY], run.history = shown, shown.messages
     if not run.options.get("repeat_calls"):
         entries.update(carry_over(old, {task.id for task in crew.tasks[: first.index]}).items())
     for task in crew.tasks:

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from functools import partial
 
 from crewrt.definitions.latest import View
+from crewrt.errors import InputError
 from crewrt.journal import places
-from crewrt.journal.entries import Entry
+from crewrt.journal.entries import Entry, RunStart
 from crewrt.journal.places import Place, digest
 from crewrt.run.opening import First, open_journal, settle_in, take_up
+from crewrt.run.options import check_name
 from crewrt.run.questions import record_answers
 from crewrt.run.run import Run
 from crewrt.runtime.crew.arguments import Arguments, Given, check_owner, compare, read_given
@@ -29,6 +31,8 @@ async def restore(crew: CrewState, arguments: Arguments) -> None:
         reused = await reuse_earlier_outputs(crew, arguments, arguments.replay_from)
     await open_run(run, crew.view, arguments, reused, partial(_child_key, crew, arguments))
     if run.resumed:
+        if arguments.lead_in and run.journal.tree[places.RUN].messages is None:  # as 0.1.0 began it
+            crew.tasks[0].definition.description = arguments.lead_in.flattened
         by_id = {task.id: task for task in crew.tasks}
         for task_id, charge in run.journal.tree.charges():
             if task_id in by_id:
@@ -45,7 +49,12 @@ async def open_run(
         given.start.batch = run.batch
     if signature := run.source.signature:
         given.start.crew = signature
-    await open_journal(run, {**first, **given.entries}, *(child_key(given) if run.caller else ()))
+    if arguments.lead_in:
+        given.start.messages = arguments.lead_in.messages
+    if (conversation_id := run.options.get("conversation_id")) is not None:
+        check_name("conversation_id", conversation_id)
+        given.start.conversation = conversation_id
+    await open_journal(run, {**first, **given.entries}, *(_told_apart(given, *child_key(given)) if run.caller else ()))
     await take_up(run)
     view.enter(run.scope)
     current_scope.set(run.scope)
@@ -55,6 +64,27 @@ async def open_run(
         arguments.references = given.inputs.references
     if answers := run.options.get("answers"):
         await record_answers(run, answers)
+    run.conversation_id = run.journal.tree[places.RUN].conversation or _flows_conversation(run)
+    if run.conversation_id:
+        from crewrt.runtime.crew import turns
+
+        await turns.join(run)
+
+
+def _flows_conversation(run: Run) -> str | None:
+    """A flow has no agents of its own, so its history is for those that it starts, unless they are given their own."""
+    parent = run.caller.run if run.caller else None
+    if parent and parent.source.kind == "flow" and parent.scope == run.scope:
+        given = run.journal.tree[places.RUN].messages or ()
+        if all(message["role"] == "system" for message in given):
+            return parent.conversation_id
+    return None
+
+
+def _told_apart(given: Given, arguments: str, definition: str) -> tuple[str, str]:
+    if given.start.messages or given.start.conversation:
+        arguments = digest(arguments, given.start.messages, given.start.conversation)
+    return arguments, definition
 
 
 def _child_key(crew: CrewState, arguments: Arguments, given: Given) -> tuple[str, str]:
@@ -76,6 +106,14 @@ def _go_on(run: Run, arguments: Arguments, given: Given) -> None:
         if not arguments.is_paired:
             journal.put_all(compare(journal, given, omissions=run.must_exist))
         run.name = record.crew
+        _check_conversation(run, given.start, journal.tree[places.RUN])
     run.batch = run.batch or journal.tree[places.RUN].batch
     if arguments.inputs is None:
         arguments.inputs = revive(journal.tree[places.RUN].inputs, journal.tree)
+
+
+def _check_conversation(run: Run, given: RunStart, recorded: RunStart) -> None:
+    if given.conversation not in (None, recorded.conversation):
+        raise InputError(f"Run {run.id!r} is no turn of the conversation {given.conversation!r}. Use a new run_id.")
+    if recorded.messages and given.messages != recorded.messages:
+        raise InputError(f"Run {run.id!r} was started with other messages. Give it the same, or use a new run_id.")
