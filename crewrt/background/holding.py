@@ -92,6 +92,6 @@ class HeldRun(Writer):
     def _drop_copies(self, *, is_completed: bool) -> None:
         """What only the kickoff needed would escape a hook's redaction of the rest of the record."""
         start = self.tree[places.RUN]
-        if (start.exact and has_begun(self.tree)) or (start.messages is not None and is_completed):
-            start.exact = start.messages = None
+        if (start.exact and has_begun(self.tree)) or (start.request is not None and is_completed):
+            start.exact = start.request = None
             self.journal.put(places.RUN, start)

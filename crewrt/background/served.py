@@ -12,13 +12,13 @@ from crewrt.flow.definition import FlowDefinition
 from crewrt.flow.output import FlowOutput
 from crewrt.journal import places
 from crewrt.journal.changes import is_same
-from crewrt.journal.entries import Json, RunStart
+from crewrt.journal.entries import Json
 from crewrt.journal.places import digest
 from crewrt.journal.reader import Tree
 from crewrt.journal.values import decode, encode_whole, lost_parts
 from crewrt.messages import Message
 from crewrt.outputs import CrewOutput
-from crewrt.runtime.crew.arguments import Arguments, Given, Inputs, has_begun, read_given
+from crewrt.runtime.crew.arguments import Arguments, Given, Inputs, check_owner, has_begun, read_given
 from crewrt.runtime.crew.inputs import PlainInputs, revive
 from crewrt.runtime.crew.ownership import is_own
 from crewrt.store import RunRecord, Store, open_store
@@ -74,22 +74,24 @@ class Served:
         given.start.crew = self.target.signature
         if self.agent and submitted is not None:
             messages: Any = submitted
-            self.agent._alone(messages, self._response_format)  # which checks them
-            given.start.messages = (PlainInputs({"messages": messages}).data or {})["messages"]
-            given.start.asked = digest(given.start.messages)
+            if lead_in := self.agent._alone(messages, self._response_format)._lead_in:
+                given.start.messages = lead_in.messages
+            given.start.request = (PlainInputs({"messages": messages}).data or {})["messages"]
+            given.start.asked = digest(given.start.request)
         if self.flow and (exact := _exact(inputs or {}, given.start.inputs or {})):
             given.start.exact = exact
         return given
 
-    def check_messages(self, run_id: str, new: RunStart, recorded: RunStart) -> None:
-        if new.asked not in (None, recorded.asked):
-            raise InputError(f"Run {run_id!r} was started with other messages. Use a new run_id.")
+    def check_owns(self, record: RunRecord, tree: Tree) -> None:
+        check_owner(record, tree, self.target, is_named=False)
+        if not self.owns(record, tree):
+            raise InputError(f"Run {record.id!r} was not submitted to this agent. Continue it as it was started.")
 
     def for_run(self, tree: Tree) -> tuple[Target, Arguments]:
         """What to kick off for a recorded run, and with what."""
         start, arguments = tree[places.RUN], Arguments()
         if self.agent:
-            return self.agent._alone(start.messages, self._response_format), arguments
+            return self.agent._alone(start.request, self._response_format), arguments
         if self.flow and start.exact and not has_begun(tree):
             exact = decode(start.exact, self.flow.classes, "An input")
             arguments.inputs, arguments.is_paired = revive(start.inputs, tree) | exact, True

@@ -21,7 +21,7 @@ from crewrt.journal.writer import Journal, Writer
 from crewrt.run.opening import check_scope
 from crewrt.run.options import check_name, check_options
 from crewrt.run.run import new_id
-from crewrt.runtime.crew.arguments import Given, Inputs, check_owner, compare, has_begun
+from crewrt.runtime.crew.arguments import Given, Inputs, compare, has_begun
 from crewrt.runtime.crew.batch import as_rows, reserve_files
 from crewrt.runtime.crew.batch_record import changed_error, find_change, read_batch
 from crewrt.runtime.crew.batch_rows import PlannedRow, plan_rows
@@ -42,6 +42,8 @@ class EachRunOptions(TypedDict, total=False):
 class SubmitOptions(EachRunOptions, total=False):
     run_id: str | None
     """A name for the run. Submitting it again gives that run."""
+    conversation_id: str | None
+    """The conversation that the run is a turn of, as in `Crew.akickoff`."""
 
 
 class SubmitBatchOptions(EachRunOptions, total=False):
@@ -77,13 +79,16 @@ class Submitter(ABC, Generic[T]):
         Args:
             inputs: The inputs of a crew or a flow, or an agent's messages.
             input_files: Files, by name, as in `Crew.akickoff`.
-            options: `run_id`, `memory_scope`, `budget` and `metadata`, which `SubmitOptions` describes.
+            options: `run_id`, `memory_scope`, `conversation_id`, `budget` and `metadata`: see `SubmitOptions`.
         """
         _check("asubmit", options, SubmitOptions.__optional_keys__, "inputs", "input_files")
         run_id = options.get("run_id")
         run_id = new_id() if run_id is None else run_id
         record = self._queued(run_id, options)
         given = await self._given(inputs, input_files, options)
+        if (conversation_id := options.get("conversation_id")) is not None:
+            check_name("conversation_id", conversation_id)
+            given.start.conversation = conversation_id
         async with self._admitting([run_id]):
             await self._submit(record, given)
         return self.run(run_id)
@@ -174,8 +179,11 @@ class Submitter(ABC, Generic[T]):
             return await self._start(record.id, is_new=True)
         found, recorded = journal.writer.record, journal.tree[places.RUN]
         check_scope(found, record.scope)
-        check_owner(found, journal.tree, self._served.target, is_named=False)
-        self._served.check_messages(found.id, new, recorded)
+        self._served.check_owns(found, journal.tree)
+        if new.asked not in (None, recorded.asked):
+            raise InputError(f"Run {found.id!r} was started with other messages. Use a new run_id.")
+        if new.conversation not in (None, recorded.conversation):
+            raise InputError(f"Run {found.id!r} is no turn of the conversation {new.conversation!r}. Use a new run_id.")
         better = compare(journal, given, omissions=True)
         budget = None if new.budget == recorded.budget else new.budget
         if found.status != "completed":

@@ -82,9 +82,29 @@ class RunStart(Entry, kind="run"):
     """That of a submitted run, if it has its own."""
     exact: Json | None = None
     """Until a submitted flow begins, those of its inputs that JSON does not do justice."""
-    messages: Any = None
-    """Until it completes, what a lone agent was submitted. `asked` is a digest of that."""
+    request: Any = None
+    """Until it completes, the text or messages that were submitted to a lone agent. `asked` is a digest of that."""
     asked: str | None = None
+    conversation: str | None = None
+    messages: list[Message] | None = None
+    """What a lone agent was given ahead of its question."""
+
+
+class History(Entry, kind="history"):
+    """The earlier turns of its conversation, as the run was shown them."""
+
+    messages: list[Message]
+    as_context: bool = False
+    """A crew's tasks get them as text. A lone agent gets them as messages."""
+
+
+class Transcript(Entry, kind="transcript"):
+    """All that a conversation's own record holds: its latest turns, and a summary of those before."""
+
+    turns: list[list[Message]]
+    unsettled: list[str]
+    """The runs that have added their turns, and are not known to have completed."""
+    summary: str = ""
 
 
 class Kickoff(Entry, kind="kickoff"):

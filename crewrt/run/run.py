@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from enum import Enum, auto
@@ -18,6 +18,7 @@ from crewrt.events import BaseEvent
 from crewrt.journal.entries import Charge, Entry, Kickoff
 from crewrt.journal.places import ChildPlace, Place, digest
 from crewrt.journal.writer import Journal, Writer
+from crewrt.messages import Message
 from crewrt.outputs import StreamChunk
 from crewrt.run.budget import Meter
 from crewrt.run.options import RunOptions
@@ -112,6 +113,9 @@ class Run:
     name = ""
     store: Store
     scope: str | None = None
+    conversation_id: str | None = None
+    history: Sequence[Message] = ()
+    """That conversation's earlier turns."""
     journal: Journal
     link: ChildPlace | None = None
     """Its place in its parent's journal."""

@@ -15,7 +15,6 @@ from crewrt.background.answers import next_deadline, received
 from crewrt.background.holding import HeldRun
 from crewrt.background.live import Live
 from crewrt.background.working import Worker
-from crewrt.concurrency import in_thread
 from crewrt.errors import RunBusyError, RunNotFoundError, StoreError, describe
 from crewrt.journal.entries import ModelReply, State, StepRun, ToolRun
 from crewrt.journal.reader import Tree, read
@@ -160,7 +159,7 @@ class Dispatcher:
 
     async def _is_own(self, run_id: str) -> bool:
         record, stored = await self._store.read(run_id)
-        return self._worker.served.owns(record, await in_thread(read, stored))
+        return self._worker.served.owns(record, read(stored))
 
 
 def _keeps_crashing(tree: Tree) -> bool:

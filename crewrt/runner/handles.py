@@ -10,7 +10,6 @@ from crewrt.journal.entries import Json
 from crewrt.outputs import CrewOutput, Question
 from crewrt.run.answers import Answer, from_json, verdict_of
 from crewrt.runner.queue import OPEN, Queue, answers_in
-from crewrt.runtime.crew.arguments import check_owner
 
 T = TypeVar("T")
 
@@ -18,7 +17,7 @@ T = TypeVar("T")
 class BackgroundRun(RunHandle[T]):
     def __init__(self, run_id: str, served: Served, queue: Queue) -> None:
         super().__init__(run_id, served.store, served, queue.live(run_id))
-        self._queue, self._owner = queue, served.target
+        self._queue, self._check_owns = queue, served.check_owns
 
     async def aoutput(self) -> CrewOutput:
         stopped = self._live.stopped
@@ -63,7 +62,7 @@ class BackgroundRun(RunHandle[T]):
     async def _own_status(self) -> str:
         """Signals for another crew's run would reach nobody."""
         record, tree = await self._read()
-        check_owner(record, tree, self._owner, is_named=False)
+        self._check_owns(record, tree)
         return record.status
 
 

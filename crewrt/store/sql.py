@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from crewrt.errors import RunBusyError, RunNotFoundError
-from crewrt.store.base import Claim, Entry, RunRecord, Status, Store, batch_of, busy
+from crewrt.store.base import CONVERSATIONS, Claim, Entry, RunRecord, Status, Store, batch_of, busy
 from crewrt.store.database import Connection, Database
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ class SqlStore(Store):
         return await self.database.submit(lambda c: self._in_progress(c, run_id, self._row(c, run_id)[1]))
 
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
-        where, values = _where({"crew = ?": crew, "status = ?": status})
+        where, values = _where({"crew = ?": crew, "crew <> ?": None if crew else CONVERSATIONS, "status = ?": status})
         sql = f"SELECT {_RECORD} FROM runs WHERE {where} ORDER BY number DESC LIMIT ?"
         rows = await self.database.submit(lambda c: c.execute(sql, [*values, limit]).fetchall(), writes=False)
         return [RunRecord(*row) for row in rows]

@@ -21,6 +21,7 @@ from crewrt.errors import (
     RunCancelledError,
 )
 from crewrt.flow import flow, human_feedback, listen, start, step
+from crewrt.report import read_run
 from crewrt.testing import prompt_of, tool_call
 from crewrt.tools import tool
 from tests.kit import Hold, Stage, recorder
@@ -297,9 +298,20 @@ class Contract:
                 await queue.asubmit("<A> Something else", run_id=name)
             with pytest.raises(InputError, match="needs something to answer"):
                 await queue.asubmit()
-            history = [{"role": "user", "content": "<A> I am Imke"}, {"role": "user", "content": "Who am I?"}]
-            await (await queue.asubmit(history)).aresult()
-        assert stage.count("A") == 2 and "I am Imke" in stage.prompt("A")
+            history = [{"role": "user", "content": "<A> I am Imke"}, {"role": "assistant", "content": "Noted"}]
+            await (await queue.asubmit([*history, {"role": "user", "content": "Who am I?"}])).aresult()
+        assert stage.count("A") == 2 and stage.asked["A"][1].messages[1:3] == history
+
+    async def test_a_conversation_goes_on_from_run_to_run_within_its_scope(self, serving, name):
+        stage = Stage(A=["Noted, Imke", "second", "third"])
+        async with serving(stage.agent(name)) as queue:
+            for text, scope in [("<A> I am Imke", "u1"), ("<A> Who am I?", "u1"), ("<A> Who am I?", "u2")]:
+                run = await queue.asubmit(text, conversation_id="chat", memory_scope=scope)
+                await run.aresult()
+            with pytest.raises(InputError, match="no turn of the conversation"):
+                await queue.asubmit(run_id=run.run_id, conversation_id="other", memory_scope="u2")
+        assert {"role": "assistant", "content": "Noted, Imke"} in stage.asked["A"][1].messages
+        assert "Imke" not in stage.prompt("A")
 
     @pytest.mark.parametrize("form", ["function", "coroutine", "generator", "async generator"])
     async def test_deps_are_made_for_each_kickoff_from_the_run_and_never_stored(self, serving, name, form):
@@ -354,8 +366,6 @@ class Contract:
         assert stage.count("A") == 3
 
     async def test_an_answer_changes_a_calls_arguments_and_says_who_gave_it(self, serving, name):
-        from crewrt.report import read_run
-
         crew, refunded = refunding(name)
         async with serving(crew) as queue:
             run = await queue.asubmit()

@@ -12,8 +12,6 @@ from crewrt.testing import ScriptedLLM, prompt_of, tool_call
 from crewrt.tools import idempotency_key, tool
 
 
-
-
 def note(order, what, key="-"):
     with open("calls.log", "a") as log:
         log.write(f"{os.getpid()} {order} {what} {key}\n")

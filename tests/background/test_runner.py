@@ -74,7 +74,12 @@ async def test_a_reader_gets_text_before_it_is_recorded_and_goes_on_in_the_middl
     pieces = [event.chunk for event in heard if isinstance(event, events.LLMStreamChunkEvent) and event.task_id == "A"]
     kinds = [event.type for event in heard]
     assert len(pieces) > 1 and "".join(pieces) == stage.script["A"]
-    assert kinds[: len(pieces) + 3] == ["crew_kickoff_started", "task_started", *["llm_stream_chunk"] * len(pieces), "llm_call_completed"]
+    assert kinds[: len(pieces) + 3] == [
+        "crew_kickoff_started",
+        "task_started",
+        *["llm_stream_chunk"] * len(pieces),
+        "llm_call_completed",
+    ]
 
 
 async def test_a_reader_that_comes_back_during_a_pause_is_not_told_of_it_again():
@@ -111,7 +116,9 @@ async def test_only_so_many_run_at_once_and_only_so_many_wait():
 async def test_a_new_runner_takes_up_only_its_own_unfinished_runs():
     hold = Hold()
     replies = {"failed": ValueError("bad"), "cut": hold}
-    stage = Stage(B=lambda request: next((reply for word, reply in replies.items() if word in prompt_of(request)), "ok"))
+    stage = Stage(
+        B=lambda request: next((reply for word, reply in replies.items() if word in prompt_of(request)), "ok")
+    )
     crew, other = stage.crew("A", stage.task("B", "{case}"), name="shop"), stage.crew("C", name="other")
     async with Runner(crew, grace=0) as first:
         with pytest.raises(RemoteError, match="ValueError: bad"):
