@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from crewrt.concurrency import run_sync
 from crewrt.crew import Crew
 from crewrt.definitions.agent import AgentDefinition
-from crewrt.definitions.crew import LeadIn
+from crewrt.definitions.crew import AS_RECORDED, LeadIn
 from crewrt.definitions.task import Task
 from crewrt.errors import InputError
 from crewrt.kickoffs import Checkpoint
@@ -39,7 +39,7 @@ class Agent(AgentDefinition):
     @overload
     async def akickoff(
         self,
-        messages: Messages,
+        messages: Messages | None,
         response_format: type[M],
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
@@ -48,7 +48,7 @@ class Agent(AgentDefinition):
     @overload
     async def akickoff(
         self,
-        messages: Messages,
+        messages: Messages | None = None,
         response_format: type[BaseModel] | None = None,
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
@@ -56,7 +56,7 @@ class Agent(AgentDefinition):
     ) -> CrewOutput: ...
     async def akickoff(
         self,
-        messages: Messages,
+        messages: Messages | None = None,
         response_format: type[BaseModel] | None = None,
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
@@ -68,16 +68,18 @@ class Agent(AgentDefinition):
             messages: What is asked: text, or a list of {"role", "content"}, which the model gets with those roles.
             response_format: A model that the answer must fit. The result's `pydantic` is an instance of it.
             input_files: Files for the agent, by name: each a `File`, a path or bytes.
-            from_checkpoint: The id of a run to continue.
+            from_checkpoint: The id of a run to continue. `messages` may then be left out.
             options: Those of `Crew.akickoff`.
         """
         check_options("akickoff", options, RunOptions.__optional_keys__, *_ARGUMENTS)
-        return await self._alone(messages, response_format).akickoff(None, input_files, from_checkpoint, **options)
+        return await self._alone(messages, response_format, from_checkpoint).akickoff(
+            None, input_files, from_checkpoint, **options
+        )
 
     @overload
     def kickoff(
         self,
-        messages: Messages,
+        messages: Messages | None,
         response_format: type[M],
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
@@ -86,7 +88,7 @@ class Agent(AgentDefinition):
     @overload
     def kickoff(
         self,
-        messages: Messages,
+        messages: Messages | None = None,
         response_format: type[BaseModel] | None = None,
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
@@ -94,7 +96,7 @@ class Agent(AgentDefinition):
     ) -> CrewOutput: ...
     def kickoff(
         self,
-        messages: Messages,
+        messages: Messages | None = None,
         response_format: type[BaseModel] | None = None,
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
@@ -102,12 +104,14 @@ class Agent(AgentDefinition):
     ) -> CrewOutput:
         """`akickoff`, blocking."""
         check_options("kickoff", options, RunOptions.__optional_keys__, *_ARGUMENTS)
-        return self._alone(messages, response_format).kickoff(None, input_files, from_checkpoint, **options)
+        return self._alone(messages, response_format, from_checkpoint).kickoff(
+            None, input_files, from_checkpoint, **options
+        )
 
     @overload
     def astream(
         self,
-        messages: Messages,
+        messages: Messages | None,
         response_format: type[M],
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
@@ -116,7 +120,7 @@ class Agent(AgentDefinition):
     @overload
     def astream(
         self,
-        messages: Messages,
+        messages: Messages | None = None,
         response_format: type[BaseModel] | None = None,
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
@@ -124,7 +128,7 @@ class Agent(AgentDefinition):
     ) -> CrewStreamingOutput[CrewOutput]: ...
     def astream(
         self,
-        messages: Messages,
+        messages: Messages | None = None,
         response_format: type[BaseModel] | None = None,
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
@@ -132,7 +136,9 @@ class Agent(AgentDefinition):
     ) -> CrewStreamingOutput[Any]:
         """`akickoff`, as chunks to read: `async with agent.astream(text) as stream`, or `with` and `for`."""
         check_options("astream", options, RunOptions.__optional_keys__, *_ARGUMENTS)
-        return self._alone(messages, response_format).astream(None, input_files, from_checkpoint, **options)
+        return self._alone(messages, response_format, from_checkpoint).astream(
+            None, input_files, from_checkpoint, **options
+        )
 
     kickoff_async: ClassVar = akickoff
 
@@ -143,16 +149,22 @@ class Agent(AgentDefinition):
             scope: The `memory_scope` that their runs were given.
             store: The `store` that those runs were given, if any.
         """
-        crew = self._alone("Forget.", None)
-        crew.store = store
-        await crew.aforget(scope)
+        await Crew(tasks=[], agents=[self]).aforget(scope, store)
 
     def forget(self, scope: str, store: str | Path | Store | None = None) -> None:
         """`aforget`, blocking."""
         run_sync(partial(self.aforget, scope, store))
 
-    def _alone(self, messages: Messages, response_format: type[BaseModel] | None) -> Crew:
-        question, lead_in = (messages, None) if isinstance(messages, str) else _split(messages)
+    def _alone(
+        self, messages: Messages | None, response_format: type[BaseModel] | None, resumed: Checkpoint = None
+    ) -> Crew:
+        lead_in: LeadIn | None = None
+        if isinstance(messages, str):
+            question = messages
+        elif messages is None and resumed:
+            question, lead_in = prompts.GO_ON, AS_RECORDED
+        else:
+            question, lead_in = _split(messages or ())
         crew = Crew(tasks=[Task(description=question, agent=self, output_pydantic=response_format)])
         crew.stand_for(self, lead_in)
         if self.history_budget or self.summary_llm:

@@ -41,6 +41,10 @@ class LeadIn(NamedTuple):
     """With the question, as the one text that 0.1.0 made of them."""
 
 
+AS_RECORDED = LeadIn([], "")
+"""For a run that is resumed without its messages."""
+
+
 class CrewDefinition(Runnable):
     """A crew's fields, which are all that a run needs of it. `crewrt.Crew` adds the ways to run it."""
 

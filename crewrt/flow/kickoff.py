@@ -81,6 +81,8 @@ async def _stages(run: Run, body: Body, view: View, arguments: Arguments) -> Cre
         if run.conversation_id:
             await turns.recall_for_flow(run)
         value = await _result(run, body)
+        if run.conversation_id:
+            await turns.shorten_for_flow(run)
         outcome = flow_output(run.id, run.journal.tree, value, run.charges)
         if redacted and not run.finished:
             erase_from_inputs(run, redacted)

@@ -77,6 +77,21 @@ def load_crew(source: str | os.PathLike[str]) -> tuple["crewrt.Crew", dict[str, 
     return loaded.crew, loaded.inputs
 
 
+def load_agent(target: str) -> "crewrt.Agent | None":
+    """The agent that `module:name` or `file.py:name` names. None if the target is anything else."""
+    if not _NAMED.fullmatch(target) or os.path.exists(os.path.expanduser(target)):
+        return None
+    file, name = _locate(target)
+    if name == SCRIPT:
+        return None
+    load_env(file.parent)
+    with running_project_code(file):
+        module = import_file(file)
+        with at(file):
+            found = _attribute(module, name)
+    return found if isinstance(found, crewrt.Agent) else None
+
+
 def _locate(target: str) -> tuple[Path, str]:
     name = ""
     if not os.path.exists(os.path.expanduser(target)) and (named := _NAMED.fullmatch(target)):

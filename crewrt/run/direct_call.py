@@ -56,6 +56,7 @@ async def _send(call: UserCall, llm: BaseLLM, request: Request, place: TurnPlace
     calling.set(None)  # what the model's own code or a listener starts is no child of the step
     direct_sender.set(None)
     run, origin, call_id = call.run, call.origin, call.run.call_id(place)
+    run.direct_llm = llm
     show = partial(chunks.send, run, origin, 0, call_id, child_id=call_id)
     is_shown = call.streams and bool(chunks.sinks_of(run))
 

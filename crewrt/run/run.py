@@ -17,6 +17,7 @@ from crewrt.errors import CrewError, StoreError
 from crewrt.journal.entries import Charge, Entry, Kickoff
 from crewrt.journal.places import ChildPlace, Place, digest
 from crewrt.journal.writer import Journal
+from crewrt.llm import BaseLLM
 from crewrt.messages import Message
 from crewrt.outputs import StreamChunk
 from crewrt.run.budget import Meter
@@ -132,6 +133,8 @@ class Run:
     """The budget that it shares with the other rows."""
 
     sink: Sink | None = None
+    direct_llm: BaseLLM | None = None
+    """The model that its own code last called, which is all that a flow knows of models."""
 
     def __init__(self, source: Runnable, options: RunOptions, must_exist: bool = False) -> None:
         self.source, self.options, self.must_exist = source, options, must_exist

@@ -138,4 +138,4 @@ def test_an_agent_answers_alone(stage):
     agent = stage.agent(llm=ScriptedLLM("42"))
     result = agent.kickoff([{"role": "user", "content": "Six times {n}?"}, {"role": "user", "content": "Seven."}])
     assert (result.raw, result.usage_metrics.successful_requests) == ("42", 1)
-    assert "user: Six times {n}?\n\nuser: Seven." in agent.llm.prompts[0]
+    assert [message["content"] for message in agent.llm.requests[0].messages[1:]] == ["Six times {n}?", "Seven."]

@@ -29,6 +29,7 @@ from crewrt.messages import UsageMetrics
 from crewrt.run.options import RunOptions
 from crewrt.run.stream import CrewStreamingOutput
 from crewrt.runtime.crew.arguments import Inputs
+from crewrt.store import Store
 
 S = TypeVar("S")
 R = TypeVar("R", default=Any)
@@ -194,21 +195,22 @@ class Flow(Generic[S, R]):
         """Another name for `akickoff`."""
         return await self.akickoff(*args, **kwargs)
 
-    async def aforget(self, scope: str) -> None:
+    async def aforget(self, scope: str, store: str | Path | Store | None = None) -> None:
         """Erase every run, saved state and memory of a `memory_scope`, in this flow's store and its persistence.
 
         Args:
             scope: The `memory_scope` that its runs were given.
+            store: The `store` that those runs were given, if any.
         """
         runnable = ClassFlow.of(self)
-        await runnable.aforget(scope)
+        await runnable.aforget(scope, store)
         for place in saved.persistences_of(self):
-            if (store := saved.store_of(place, runnable.run_store)) is not runnable.run_store:
-                await store.delete(scope=scope)
+            if (other := saved.store_of(place, runnable.run_store)) is not runnable.run_store:
+                await other.delete(scope=scope)
 
-    def forget(self, scope: str) -> None:
+    def forget(self, scope: str, store: str | Path | Store | None = None) -> None:
         """`aforget`, blocking."""
-        run_sync(partial(self.aforget, scope))
+        run_sync(partial(self.aforget, scope, store))
 
     def plot(self, filename: str | Path = "crewrt_flow.html", show: bool = True) -> str:
         """Draw the methods and what triggers each, on one page that needs no network. It runs nothing.

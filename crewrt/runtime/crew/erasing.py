@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from pathlib import Path
 
 from crewrt.concurrency import join
 from crewrt.definitions.crew import CrewDefinition
@@ -13,6 +14,7 @@ from crewrt.memory.index import Index
 from crewrt.memory.records import Owner
 from crewrt.runtime.crew.ownership import is_own
 from crewrt.runtime.memory_uses import uses_of
+from crewrt.store import Store, open_store
 
 _MEMORY_KINDS = ("memory", "long", "short", "entity", "external")
 _KNOWLEDGE_KINDS = ("knowledge", "agent_knowledge")
@@ -25,7 +27,7 @@ async def reset(crew: CrewDefinition, kind: str) -> None:
         return
     if kind not in ("all", *_MEMORY_KINDS, *_KNOWLEDGE_KINDS):
         raise InputError(f"reset_memories takes 'all', 'memory', 'knowledge' or 'kickoff_outputs', not {kind!r}.")
-    writable, spared = _reach(crew)
+    writable, spared = _reach(crew, crew.run_store.location)
     for index, owners in writable.items():
         if kind not in _KNOWLEDGE_KINDS:
             kept = spared.get(index, set()) - owners
@@ -39,20 +41,20 @@ async def reset(crew: CrewDefinition, kind: str) -> None:
         await index.scrub()
 
 
-async def forget_scope(crew: Runnable, scope: str) -> None:
+async def forget_scope(crew: Runnable, scope: str, store: str | Path | Store | None = None) -> None:
     """Erase the scope wherever this crew keeps memories. As with its runs, that is whichever crew saved them."""
     if not (isinstance(scope, str) and scope):
         raise InputError(f"forget needs the name of a memory_scope, not {scope!r}.")
-    failure = None
+    failure, opened = None, open_store(store or crew.store_setting())
     try:
-        await crew.run_store.delete(scope=scope)
+        await opened.delete(scope=scope)
     except RunBusyError:
         raise
     except StoreError as error:  # no reason to leave the memories
         failure = error
     for tracked in (crew, *crew.task_list):
         tracked.tracker.forget(scope)
-    writable, read_only = _reach(crew)
+    writable, read_only = _reach(crew, opened.location)
     indexes = writable | read_only
     for index in indexes:
         await index.erase("memory", scope=scope)
@@ -77,9 +79,8 @@ async def _delete_runs(crew: CrewDefinition) -> None:
         await join([partial(store.delete, run_id=run_id) for run_id in own])
 
 
-def _reach(crew: Runnable) -> tuple[dict[Index, set[Owner]], dict[Index, set[Owner]]]:
+def _reach(crew: Runnable, store: str) -> tuple[dict[Index, set[Owner]], dict[Index, set[Owner]]]:
     """What the crew and its agents may change, with the index beside its store, and what they only read."""
-    store = crew.run_store.location
     writable: dict[Index, set[Owner]] = {retrieval.open_index(retrieval.beside(store)): set()}
     writable.update({index: set() for index in retrieval.earlier_indexes(store)})
     read_only: dict[Index, set[Owner]] = {}

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from functools import partial
 
+from crewrt.definitions.crew import AS_RECORDED, LeadIn
 from crewrt.definitions.latest import View
 from crewrt.errors import InputError
 from crewrt.journal import places
@@ -31,12 +32,23 @@ async def restore(crew: CrewState, arguments: Arguments) -> None:
         reused = await reuse_earlier_outputs(crew, arguments, arguments.replay_from)
     await open_run(run, crew.view, arguments, reused, partial(_child_key, crew, arguments))
     if run.resumed:
-        if arguments.lead_in and run.journal.tree[places.RUN].messages is None:  # as 0.1.0 began it
-            crew.tasks[0].definition.description = arguments.lead_in.flattened
+        if arguments.lead_in:
+            _match_question(run, crew.tasks[0], arguments.lead_in)
         by_id = {task.id: task for task in crew.tasks}
         for task_id, charge in run.journal.tree.charges():
             if task_id in by_id:
                 by_id[task_id].origin.charges.append(charge)
+
+
+def _match_question(run: Run, task: TaskState, lead_in: LeadIn) -> None:
+    """Word a lone agent's task, which no other run shares, as it was recorded."""
+    tree = run.journal.tree
+    if lead_in is AS_RECORDED:
+        if task.place.start not in tree:
+            raise InputError(f"Run {run.id!r} stopped before its question was recorded. Give it its messages again.")
+        task.definition.description = tree[task.place.start].outline["description"]
+    elif tree[places.RUN].messages is None:  # 0.1.0 began it
+        task.definition.description = lead_in.flattened
 
 
 async def open_run(
@@ -49,6 +61,8 @@ async def open_run(
         given.start.batch = run.batch
     if signature := run.source.signature:
         given.start.crew = signature
+    if arguments.lead_in is AS_RECORDED and not run.must_exist:
+        raise InputError("An agent needs messages, unless from_checkpoint names a run to continue.")
     if arguments.lead_in:
         given.start.messages = arguments.lead_in.messages
     if (conversation_id := run.options.get("conversation_id")) is not None:
@@ -115,5 +129,5 @@ def _go_on(run: Run, arguments: Arguments, given: Given) -> None:
 def _check_conversation(run: Run, given: RunStart, recorded: RunStart) -> None:
     if given.conversation not in (None, recorded.conversation):
         raise InputError(f"Run {run.id!r} is no turn of the conversation {given.conversation!r}. Use a new run_id.")
-    if recorded.messages and given.messages != recorded.messages:
+    if recorded.messages and given.messages not in (recorded.messages, AS_RECORDED.messages):
         raise InputError(f"Run {run.id!r} was started with other messages. Give it the same, or use a new run_id.")

@@ -78,9 +78,16 @@ async def recall_for_crew(crew: CrewState) -> None:
 
 
 async def recall_for_flow(run: Run) -> None:
-    """A flow need have no model. Then the first crew or agent in it makes the summary."""
+    """A flow need have no model. Then the summary is left to a crew or agent in it, or to `shorten_for_flow`."""
     llm = run.source.summary_llm
     await _recall(run, partial(_summarise_directly, run, resolve_llm(llm)) if llm else None, DEFAULT_BUDGET)
+
+
+async def shorten_for_flow(run: Run) -> None:
+    """Once the flow's code has shown which model it uses, for the sake of the next turn."""
+    hold, limit = run.state_of(Turn).hold, (run.source.history_budget or DEFAULT_BUDGET) * CHARS_PER_TOKEN
+    if hold and run.direct_llm and not run.source.summary_llm:
+        await _shorten(run, hold, partial(_summarise_directly, run, run.direct_llm), limit)
 
 
 def ending_turn(run: Run, stages: list[Stage]) -> list[Stage]:
@@ -131,7 +138,8 @@ async def _recall(run: Run, summarise: Summarise | None, default_budget: int, *,
         if summarise:
             async with held.summarising:
                 await _shorten(run, held.hold, summarise, limit)
-        run.history = _messages(held.hold.transcript, limit)
+        # With nothing to summarise by, it may run over for a turn or two, but not for ever.
+        run.history = _messages(held.hold.transcript, limit * 2)
     run.journal.put(places.HISTORY, History(messages=list(run.history), as_context=as_context))
 
 
