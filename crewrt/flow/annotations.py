@@ -26,6 +26,7 @@ class Annotations:
         self.signature = inspect.signature(function)
         self.parameters = {name: each for name, each in self.signature.parameters.items() if each.kind in _NAMED}
         self.takes_any = any(each.kind is each.VAR_KEYWORD for each in self.signature.parameters.values())
+        self._positional = [name for name, each in self.parameters.items() if each.kind is not each.KEYWORD_ONLY]
         self._adapters: dict[str, TypeAdapter[Any] | None] = {}
 
     @cached_property
@@ -53,6 +54,12 @@ class Annotations:
     @property
     def required(self) -> list[str]:
         return [name for name, each in self.parameters.items() if each.default is each.empty]
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """A call's arguments by name. Raises TypeError as the call would."""
+        if not kwargs and len(args) == len(self._positional) == len(self.signature.parameters):
+            return dict(zip(self._positional, args, strict=True))  # the usual case, for which inspect is slow
+        return self.signature.bind(*args, **kwargs).arguments
 
     def rebuild(self, data: Any) -> Any:
         """The function's result from its record. A first run gets it this way too, so a resume can be no different."""

@@ -47,7 +47,7 @@ class FunctionFlow(FlowDefinition, Kickoffs[R], Generic[R]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """A kickoff with these arguments. In async code, await it. Inside another run, it is a part of that."""
         inputs: Json = {}
-        for name, value in self._annotations.signature.bind(*args, **kwargs).arguments.items():
+        for name, value in self._annotations.bind(args, kwargs).items():
             inputs.update({name: value} if name in self._annotations.parameters else value)
         launch = self._launch("kickoff", inputs, None, None, {})
         return awaited_or_done(f"The flow {self.identity!r}", calling.get(), partial(launch.start, None))

@@ -74,7 +74,7 @@ class StepCall:
     def __init__(self, definition: Step, parent: UserCall, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.step, self.parent, self.run = definition, parent, parent.run
         self.work = partial(call, definition.function, *args, **kwargs)
-        self.arguments = definition.annotations.signature.bind(*args, **kwargs).arguments
+        self.arguments = definition.annotations.bind(args, kwargs)
 
     async def result(self) -> Any:
         parent, run, course = self.parent, self.run, self.parent.course

@@ -1,7 +1,10 @@
 """`@step`: a function whose calls are recorded, so that none is made twice."""
 
+import asyncio
 import inspect
+import threading
 from collections.abc import Awaitable, Callable
+from contextvars import ContextVar
 from functools import partial, wraps
 from typing import Any, ParamSpec, Protocol, TypedDict, TypeVar, Unpack, overload
 
@@ -14,6 +17,9 @@ from crewrt.validation import nearest
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+_is_unrecorded = ContextVar("is_unrecorded", default=False)
+"""In a step that was called outside any run."""
 
 
 class StepOptions(TypedDict, total=False):
@@ -60,10 +66,30 @@ def step(function: Any = None, /, **options: Any) -> Any:
     def call_step(*args: Any, **kwargs: Any) -> Any:
         parent = calling.get()
         if parent is None:  # outside any run, there is nothing to record it in
-            return awaited_or_done(definition.label, None, partial(call, function, *args, **kwargs))
+            _check_not_astray(definition)
+            return awaited_or_done(definition.label, None, partial(_unrecorded, partial(function, *args, **kwargs)))
         return awaited_or_done(definition.label, parent, StepCall(definition, parent, args, kwargs).result)
 
     return call_step
+
+
+async def _unrecorded(work: Callable[[], Any]) -> Any:
+    token = _is_unrecorded.set(True)
+    try:
+        return await call(work)
+    finally:
+        _is_unrecorded.reset(token)
+
+
+def _check_not_astray(definition: Step) -> None:
+    """A thread does not inherit its flow. A step that ran there unrecorded would be repeated on resume."""
+    is_plain_thread = threading.current_thread() is not threading.main_thread() and not asyncio._get_running_loop()
+    if is_plain_thread and not _is_unrecorded.get():
+        raise DefinitionError(
+            f"{definition.label} was called in a thread that belongs to no flow, so it could not be recorded. Hand "
+            "the flow on, as in pool.submit(contextvars.copy_context().run, STEP, ...), or gather the steps in an "
+            "async flow. To call it as a plain function, call STEP.__wrapped__(...)."
+        )
 
 
 def check_function(function: object, decorator: str) -> None:
