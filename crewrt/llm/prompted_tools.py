@@ -25,9 +25,10 @@ INSTRUCTIONS = (
     "You will then get its result. Never guess what a tool can tell you or do. "
     'When you have the result, or no tool fits, reply {{"answer": {answer}}}.'
 )
-RESULT = "Result: {}"
+RESULT = "Result of {call}: {text}"
 NEXT = "Continue, or give the answer."
 
+_LONGEST_RESTATED = 120  # characters of arguments
 _CALL = r'^[ \t]*+(?:```(?:json)?\s*+)?(?=\{\s*+"tool"\s*+:\s*+"([^"\n]*+)"\s*+,\s*+"arguments")'
 _CUT_CALL = r'\s*+(?:```(?:json)?\s*+)?\{\s*+"tool"\s*+:\s*+"([^"\n]*+)'
 
@@ -121,10 +122,12 @@ def _describe_type(schema: Any) -> str:
 def _as_text(request: Request) -> list[Message]:
     """The conversation as the model would have had it in this mode, whichever model took its turns."""
     messages: list[Message] = []
+    made: dict[str, str] = {}
     following = [*request.messages[1:], {}]
     for message, after in zip(request.messages, following, strict=True):
         role = message["role"]
         if calls := message.get("tool_calls"):
+            made = {call["id"]: _restated(call) for call in calls}
             lines = [text_of(message), *map(_written, calls)]
             message = {"role": role, "content": "\n".join(filter(None, lines))}
         elif role == "assistant":
@@ -132,7 +135,7 @@ def _as_text(request: Request) -> list[Message]:
             is_whole = after.get("content") != CONTINUE and not _continues(request)
             message = {"role": role, "content": wrap(text, bool(request.schema)) if is_whole else text}
         elif role == "tool":
-            message = _result(message, after)
+            message = _result(message, made.get(message["tool_call_id"], "the call"), after)
         if messages and message["role"] == messages[-1]["role"] == "user":
             messages[-1] = _joined(messages[-1], message)
         else:
@@ -144,8 +147,14 @@ def _written(call: dict[str, Any]) -> str:
     return json.dumps({"tool": call["function"]["name"], "arguments": arguments_of(call) or {}}, ensure_ascii=False)
 
 
-def _result(message: Message, after: Message) -> Message:
-    text = RESULT.format(text_of(message))
+def _restated(call: dict[str, Any]) -> str:
+    """Beside its result, this helps a small model to tell which step of the task is done."""
+    arguments = json.dumps(arguments_of(call) or {}, ensure_ascii=False)
+    return f"{call['function']['name']}({arguments if len(arguments) <= _LONGEST_RESTATED else '...'})"
+
+
+def _result(message: Message, call: str, after: Message) -> Message:
+    text = RESULT.format(call=call, text=text_of(message))
     if after.get("role") in (None, "assistant"):
         text += f"\n\n{NEXT}"
     return {"role": "user", "content": text}
