@@ -26,7 +26,10 @@ MAX_YIELDED = 10 * MAX_RESULT
 """Characters after which a generator is stopped, since it may have no end."""
 
 _MARKER_ROOM = 60  # so that a cached result, which is cut already, is not cut again
-_TELLS_OF_ERROR = re.compile("error|exception|fail|traceback|unable|could not|cannot|denied|forbidden|unauthori")
+_TELLS_OF_ERROR = re.compile(
+    r"error|exception|fail|traceback|unable|could not|cannot|denied|forbidden|unauthori|invalid|refused|timed? ?out"
+    r"|\b[45]\d\d\b"
+)
 _FILE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF", b"%PDF")
 _MENTION = "[File: {}]"
 _STOPPED = "[Cut: the tool was stopped here, and may have had more.]"
