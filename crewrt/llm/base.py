@@ -28,7 +28,7 @@ from crewrt.llm.relay import Relay
 from crewrt.llm.request import Delay, Request, guess_tokens
 from crewrt.llm.shortfalls import Shortfalls
 from crewrt.llm.signin import KeyFunction
-from crewrt.llm.tool_support import ToolsDropped, ToolSupport, reads_tools, refuses_tools
+from crewrt.llm.tool_support import ToolsDropped, ToolSupport, reads_tools, refuses_tools, settle
 from crewrt.llm.turn import take_turn
 from crewrt.messages import Delta, Message, Reply, UsageMetrics
 from crewrt.text import as_text
@@ -273,7 +273,7 @@ class BaseLLM(Definition):
         tokens = guess_tokens(request) + (max_tokens or _GUESSED_REPLY_TOKENS) if self.max_tpm else 0
         request = since_fresh_start(request)
         retries, afresh, shortfalls = 0, False, self._shortfalls()
-        wasted: UsageMetrics | None = None
+        guess: Reply | None = None
         while True:
             fitted = shortfalls.fit(request, self.accepts)
             if relay:
@@ -298,14 +298,14 @@ class BaseLLM(Definition):
                 if afresh:  # recorded with the reply, so that later turns leave out what this one did
                     outcome.state = {**(outcome.state or {}), "afresh": True}
                 shortfalls.check_read(fitted, outcome)
-                if wasted:
-                    outcome.usage = UsageMetrics.total([wasted, outcome.usage or {}])
+                if guess:
+                    outcome = settle(guess, outcome, self._tool_support())
                 outcome.settings = self._settings(request)
                 return outcome
             if not isinstance(outcome, ModelError):
                 raise outcome
             if isinstance(outcome, ToolsDropped):
-                wasted = outcome.usage
+                guess = outcome.guess
             if isinstance(outcome, StaleState):
                 request, afresh = without_state(request), True
             wait: float | None = 0.0
@@ -346,7 +346,7 @@ class BaseLLM(Definition):
             support.native = True
         elif not (support.native or request.tools_off) and await self._dropped_tools(request, reply):
             support.native = False
-            raise ToolsDropped(f"{self.model} was not shown its tools, so its answer was a guess.", reply.usage)
+            raise ToolsDropped(reply)
         return reply
 
     async def _attempt_prompted(self, request: Request, max_tokens: int | None) -> Reply:

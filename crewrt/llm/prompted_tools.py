@@ -60,7 +60,7 @@ def read_reply(reply: Reply, request: Request, max_tokens: int | None) -> None:
         reply.text = written
         return
     reply.text = marked = _with_call_marked(written)
-    mend(reply, replace(request, schema=None), max_tokens)  # a typed answer is wrapped, so it looks like no call
+    mend(reply, request, max_tokens)
     if reply.text == marked:
         reply.text = written
     cut_off = reply.finish_reason == "length"

@@ -39,7 +39,7 @@ _REFUSALS = (
 )
 _HAS_TOOLS = rf"(?:.*[/.])?(?:{OPENAI_MODEL}|claude|gemini)"
 _SELF_HOSTED = ("openai", "hosted_vllm", "lm_studio", "anthropic")
-_WORD = r"[^\W\d_]+"
+_PIECE = r"[^\w\s]?\w+|[^\w\s]+"
 _CHARS_PER_TOOL_TOKEN = 6  # JSON takes a token for about 3 characters, so this allows for a terse template
 
 
@@ -54,11 +54,21 @@ class ToolSupport:
 
 
 class ToolsDropped(Resend):
-    """The server answered without showing the model its tools. `usage` is what that reply cost."""
+    """The server seems to have given the reply `guess` without showing the model its tools."""
 
-    def __init__(self, message: str, usage: UsageMetrics | None = None) -> None:
-        super().__init__(message)
-        self.usage = usage
+    def __init__(self, guess: Reply) -> None:
+        super().__init__(f"{guess.model} was not shown its tools, so its answer was a guess.")
+        self.guess = guess
+
+
+def settle(guess: Reply, second: Reply, support: ToolSupport) -> Reply:
+    """The reply that stands once the tools have been put in the prompt, with what both cost."""
+    first_usage, second_usage = guess.usage or UsageMetrics(), second.usage or UsageMetrics()
+    chosen = second
+    if first_usage.prompt_tokens == second_usage.prompt_tokens:  # a placeholder, which showed nothing after all
+        chosen, support.native = guess, True
+    chosen.usage = UsageMetrics.total([first_usage, second_usage])
+    return chosen
 
 
 _known: dict[str, ToolSupport] = {}
@@ -116,13 +126,13 @@ def refuses_tools(error: ModelError) -> bool:
 def _too_few_tokens(request: Request, reply: Reply) -> bool:
     """Whether the server counted enough tokens for the messages, but too few for them and the tools.
 
-    A word takes at least one token. A count below even that is not of the whole prompt, and shows nothing.
+    A word or a run of punctuation takes a token or more. A count below that is not of the whole prompt.
     """
     if reply.usage is None:
         return False
-    words = sum(len(re.findall(_WORD, text_of(message))) for message in request.messages)
+    least = sum(len(re.findall(_PIECE, text_of(message))) for message in request.messages)
     tools = len(str(tool_dicts(request.tools))) // _CHARS_PER_TOOL_TOKEN
-    return words <= reply.usage.prompt_tokens < words + tools
+    return least <= reply.usage.prompt_tokens < least + tools
 
 
 def reads_tools(method: Callable[..., Any]) -> bool:

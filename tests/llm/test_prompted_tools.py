@@ -149,10 +149,16 @@ async def test_llama_cpp_is_asked_once_whether_its_template_has_tools(supported)
 
 
 async def test_a_guess_made_without_the_tools_is_thrown_away_and_counted(server):
-    llm = server.llm(chat_stream("A ", "guess"), chat_stream(call()), model="openai/small")
+    llm = server.llm(chat_stream("A ", "guess"), chat(call(), usage={"prompt_tokens": 90}), model="openai/small")
     reply, deltas = await streamed(llm, tools=[SPEC])
-    assert (reply.text, reply.tool_calls[0].name, reply.usage.total_tokens) == ("", "book", 20)
+    assert (reply.text, reply.tool_calls[0].name, reply.usage.total_tokens) == ("", "book", 100)
     assert [delta.tool_name for delta in deltas[deltas.index(None) + 1 :]] == ["book"]
+
+
+async def test_a_count_that_never_changes_is_not_believed(server):
+    llm = server.llm(chat("First"), chat("Second"), chat("Third"), model="openai/small")
+    assert [(await llm.acomplete("Hello", tools=[SPEC])).text for _ in range(2)] == ["First", "Third"]
+    assert ["tools" in request.body for request in server.requests] == [True, False, True]
 
 
 @pytest.mark.parametrize("tokens", [0, 120])
@@ -235,6 +241,16 @@ async def test_typed_output_and_nested_arguments_share_one_schema():
 @pytest.mark.parametrize("said", [answer("42"), answer({"answer": "42"})])
 async def test_an_output_may_have_a_field_called_answer(book, said):
     assert (await crew_of(Plain(said), book, output_pydantic=Quiz).akickoff()).pydantic == Quiz(answer="42")
+
+
+async def test_an_output_that_is_shaped_like_a_call_is_not_run(book, booked):
+    class Step(BaseModel):
+        name: str
+        arguments: dict
+
+    llm = Plain(call(), '{"name": "book", "arguments": {"room": "Elm"}}')
+    assert (await crew_of(llm, book, output_pydantic=Step).akickoff()).pydantic.arguments == {"room": "Elm"}
+    assert booked == ["Oak"]
 
 
 TEXT = 'A "bee"\n\\ é 🐝 {"answer": 1}'

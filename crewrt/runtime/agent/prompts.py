@@ -15,7 +15,7 @@ TRIGGER = "This run was triggered by:\n{}"
 ATTACHED = "Attached: {}."
 READABLE = "Open with the read_file tool: {}."
 LAST_CALL = "No more tools can be used. Give your best final answer now."
-REJECTED = "That was not accepted. Try again, and give only the new answer.\n{}"
+REJECTED = "That was not accepted. Try again, and give only the new answer. {}"
 NO_REASON = "No reason was given."
 UNKNOWN_OUTCOME = (
     "The outcome is unknown: the run was interrupted during this call, which may or may not have taken effect. "
