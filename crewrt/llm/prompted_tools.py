@@ -135,7 +135,7 @@ def _as_text(request: Request) -> list[Message]:
             is_whole = after.get("content") != CONTINUE and not _continues(request)
             message = {"role": role, "content": wrap(text, bool(request.schema)) if is_whole else text}
         elif role == "tool":
-            message = _result(message, made.get(message["tool_call_id"], "the call"), after)
+            message = _result(message, made.get(message.get("tool_call_id", ""), "the call"), after)
         if messages and message["role"] == messages[-1]["role"] == "user":
             messages[-1] = _joined(messages[-1], message)
         else:

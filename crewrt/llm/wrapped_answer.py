@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from crewrt import sloppy_json
 from crewrt.messages import Delta
+from crewrt.text import as_text
 
 _OPENING = r'\s*+(?:```(?:json)?\s*+)?\{\s*+"answer"\s*+:\s*+(?=\S)'
 # Half of a surrogate pair waits for the other half, or for proof that none follows.
@@ -38,9 +39,10 @@ def unwrap(text: str, schema: type[BaseModel] | None, cut_off: bool) -> str:
         return _decode(rest[1:])[0] if re.fullmatch(rf'"{_CHARACTERS}"\s*\}}.*', rest, re.DOTALL) else text
     if len(value) > 1 or _is_own_field(value["answer"], schema):
         return text
-    if isinstance(value["answer"], str):
-        return value["answer"]
-    return json.dumps(value["answer"], ensure_ascii=False)
+    answer = value["answer"]
+    if isinstance(answer, str) and (schema is None or answer.startswith(("{", "["))):  # or JSON, encoded twice
+        return as_text(answer)
+    return as_text(json.dumps(answer, ensure_ascii=False))
 
 
 def _is_own_field(value: object, schema: type[BaseModel] | None) -> bool:
@@ -59,7 +61,7 @@ def _decode(text: str) -> tuple[str, str]:
     whole = re.match(_CHARACTERS, text)
     end = whole.end() if whole else 0
     try:
-        return json.loads(f'"{text[:end]}"', strict=False), text[end:]
+        return as_text(json.loads(f'"{text[:end]}"', strict=False)), text[end:]
     except ValueError:  # an escape that JSON lacks
         return text[:end], text[end:]
 

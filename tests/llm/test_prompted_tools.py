@@ -273,6 +273,12 @@ async def test_a_call_inside_the_answer_is_only_text(text):
     assert (reply.text, reply.tool_calls) == (text, [])
 
 
+async def test_half_of_a_character_in_an_answer_is_replaced():
+    reply, deltas = await streamed(Plain(answer("a\ud83db")), tools=[SPEC])
+    assert "".join(deltas) == reply.text
+    assert reply.text.encode().startswith(b"a") and reply.text.endswith("b")
+
+
 async def test_a_result_that_the_model_makes_up_is_dropped(book, booked):
     llm = Plain(f"{call()}\nResult: Booking 99\n{answer('99')}", answer())
     assert (await crew_of(llm, book).akickoff()).raw == "Done"

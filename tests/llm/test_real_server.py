@@ -66,7 +66,7 @@ async def test_a_tool_loop_begun_by_another_model_is_accepted(api, tools_off):
         {"role": "user", "content": "Now answer."},
         {"role": "user", "content": "Use one word."},
     ]
-    reply = await model(api).send(Request(messages, [tool], tools_off=tools_off))
+    reply = await model(api, tool_calling="native").send(Request(messages, [tool], tools_off=tools_off))
     assert reply.text
 
 
