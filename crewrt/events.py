@@ -6,7 +6,7 @@ are delivered one at a time, in order, before its kickoff returns.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, ClassVar, Literal, TypeVar
@@ -243,6 +243,11 @@ class MethodExecutionFinishedEvent(BaseEvent):
     result: Any
     restored: bool
     state: Any = None
+    tries: int = 1
+    label: str | None = None
+    """What a router chose."""
+    changes: Sequence[str] = ()
+    """What a method did to the state, in words such as `count += 1`."""
 
 
 class MethodExecutionFailedEvent(FailureEvent):

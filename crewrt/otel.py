@@ -9,6 +9,8 @@ from pydantic_core import to_json
 
 from crewrt import __version__, events
 from crewrt.errors import RunPaused, UnknownToolError
+from crewrt.journal.values import encode_whole
+from crewrt.journal.wording import value_text
 from crewrt.llm.providers import split_name
 from crewrt.messages import Message, Reply, ToolCall
 from crewrt.run.listening import listeners_for
@@ -57,7 +59,7 @@ class _Span:
 
 
 class OpenTelemetryListener:
-    """A listener that makes a span of each run, task, attempt, guardrail, model call and tool call.
+    """A listener that makes a span of each run, step, task, attempt, guardrail, model call and tool call.
 
         crew.kickoff(listeners=[OpenTelemetryListener()])   # this run
         event_bus.on(BaseEvent)(OpenTelemetryListener())    # every run
@@ -84,6 +86,21 @@ class OpenTelemetryListener:
             case events.CrewKickoffFailedEvent():
                 self._start_run(event, event.crew_name, {})  # it may have failed before it was announced
                 self._end(event, _run_key(event))
+            case events.FlowStartedEvent():
+                self._start_run(event, event.flow_name, {"crewrt.run.resumed": event.resumed, "crewrt.flow": True})
+            case events.FlowFinishedEvent():
+                self._end(event, _run_key(event), self._value("crewrt.flow.result", event.result))
+            case events.FlowFailedEvent():
+                self._start_run(event, event.flow_name, {"crewrt.flow": True})
+                self._end(event, _run_key(event))
+            case events.MethodExecutionStartedEvent():
+                about = {"crewrt.step.name": event.method_name, "gen_ai.workflow.name": event.flow_name}
+                about |= self._value("crewrt.step.arguments", event.params)
+                self._start(event, event.call_id, f"step {event.method_name}", about)
+            case events.MethodExecutionFinishedEvent(restored=False):
+                self._end_step(event)
+            case events.MethodExecutionFailedEvent():
+                self._end(event, event.call_id)
             case events.TaskStartedEvent():
                 self._start(event, ("task", event.task_id), f"task {event.task_id}", {})
             case events.TaskCompletedEvent() | events.TaskFailedEvent():
@@ -164,6 +181,15 @@ class OpenTelemetryListener:
             "gen_ai.tool.call.arguments": _json(event.tool_args) if self._capture else None,
         }
         self._start(event, event.call_id, f"execute_tool {event.tool_name}", about)
+
+    def _end_step(self, event: events.MethodExecutionFinishedEvent) -> None:
+        about: Attributes = {"crewrt.step.tries": event.tries}
+        if self._capture:  # a label too, since a router may return whatever a model wrote
+            about |= {"crewrt.step.label": event.label, "crewrt.step.changes": list(event.changes) or None}
+        self._end(event, event.call_id, about | self._value("crewrt.step.result", event.result))
+
+    def _value(self, name: str, value: object) -> Attributes:
+        return {name: value_text(encode_whole(value))} if self._capture and value is not None else {}
 
     def _said(self, reply: Reply, finish: str = "stop") -> Attributes:
         if not self._capture:

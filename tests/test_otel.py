@@ -8,9 +8,10 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes
 
-from crewrt import Crew, LLMGuardrail, RunPaused
+from crewrt import Crew, LLMGuardrail, RunPaused, ask
 from crewrt.errors import GuardrailError, InputError, ModelError, RunBusyError
 from crewrt.events import BaseEvent, event_bus
+from crewrt.flow import Flow, flow, listen, router, start, step
 from crewrt.otel import OpenTelemetryListener
 from crewrt.testing import ScriptedLLM, tool_call, tool_calls
 from crewrt.tools import tool
@@ -343,3 +344,54 @@ async def test_a_run_that_fails_before_it_is_announced_still_holds_what_its_call
         await outer.akickoff(listeners=[spans.listener])
     assert spans.tree() == [("invoke_workflow outer", [("invoke_workflow inner", ["chat helper", *PLAIN])])]
     assert spans.named("invoke_workflow outer")[0].attributes["crewrt.status"] == "failed"
+
+
+async def test_a_flows_steps_have_spans_with_their_crews_beneath(spans):
+    writers = crew(task("draft", agent("Writer", "A secret draft.")), name="writers")
+
+    @step
+    async def write(number: int) -> str:
+        return (await writers.akickoff({"number": number})).raw
+
+    @flow
+    async def article():
+        await asyncio.gather(write(1), write(2))
+        await ask("Publish?")
+
+    with pytest.raises(RunPaused) as paused:
+        await article.akickoff(run_id="r", listeners=[spans.listener])
+    [(name, steps)] = spans.tree()
+    assert name == "invoke_workflow article"
+    assert [(step, [child for child, _ in below]) for step, below in steps] == [
+        ("step write", ["invoke_workflow writers"])
+    ] * 2
+    assert spans.named(name)[0].attributes["crewrt.status"] == "paused"
+    assert "secret" not in str([dict(span.attributes) for span in spans.ended])
+
+    await article.akickoff(run_id="r", listeners=[spans.listener], answers={paused.value.questions[0].id: True})
+    assert spans.tree()[1] == name
+
+
+async def test_a_flows_methods_have_spans_that_tell_of_labels_and_errors(spans):
+    writers = crew(task("draft", agent("Writer", "A draft.")), name="writers")
+
+    class Routed(Flow):
+        @start()
+        def write(self):
+            self.state["text"] = writers.kickoff().raw
+
+        @router(write)
+        def check(self):
+            return "bad"
+
+        @listen("bad")
+        def fail(self):
+            raise ValueError("no good")
+
+    with pytest.raises(ValueError, match="no good"):
+        await Routed().akickoff(listeners=[OpenTelemetryListener(spans.provider, capture_content=True)])
+    [(_, [(first, [(nested, _)]), *rest])] = spans.tree()
+    assert [first, nested, *rest] == ["step write", "invoke_workflow writers", "step check", "step fail"]
+    assert spans.named("step write")[0].attributes["crewrt.step.changes"] == ('text = "A draft."',)
+    assert spans.named("step check")[0].attributes["crewrt.step.label"] == "bad"
+    assert spans.named("step fail")[0].attributes["error.type"] == "ValueError"

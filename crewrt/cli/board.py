@@ -1,6 +1,7 @@
-"""The live view: a panel for each task at work, side by side, over a line of totals."""
+"""The live view: a panel for each task or model call at work, side by side, over a line of totals."""
 
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -15,6 +16,7 @@ from crewrt import events
 from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.footer import Footer, plain
 from crewrt.cli.progress import Progress
+from crewrt.journal import places
 from crewrt.journal.spending import add_costs
 from crewrt.llm.pricing import price
 from crewrt.outputs import StreamChunk, StreamChunkType
@@ -44,6 +46,7 @@ class Board(Progress):
         *Progress._HEARD,
         events.LLMCallStartedEvent,
         events.LLMCallCompletedEvent,
+        events.LLMCallFailedEvent,
         events.LLMGuardrailStartedEvent,
         events.ToolUsageFinishedEvent,
     )
@@ -66,11 +69,15 @@ class Board(Progress):
         self.footer.__exit__()
         self._pricing.shutdown(cancel_futures=True)
 
-    async def hear(self, crew: Any, event: events.BaseEvent) -> None:
+    async def note(self, crew: Any, event: events.BaseEvent) -> None:
         for line in self.lines(crew, event):
-            if not isinstance(event, events.TaskStartedEvent):  # its panel says so
+            if not isinstance(
+                event, events.TaskStartedEvent | events.MethodExecutionStartedEvent
+            ):  # the footer says so
                 self.footer.print(plain(*line))
-        key = (event.child_id, event.task_id)
+        key = (event.child_id, event.task_id or getattr(event, "call_id", None))
+        if isinstance(event, events.LLMCallStartedEvent) and self.is_flow and event.task_id is None:
+            self._cards[key] = _Card(self._caller_of(event.call_id))
         card = self._cards.get(key) or _Card("")
         match event:
             case events.TaskStartedEvent():
@@ -94,13 +101,27 @@ class Board(Progress):
             case events.TaskCompletedEvent() | events.TaskSkippedEvent() | events.TaskFailedEvent():
                 self._cards.pop(key, None)
                 self._done += not (event.depth or isinstance(event, events.TaskFailedEvent))
+        if isinstance(event, events.LLMCallCompletedEvent | events.LLMCallFailedEvent) and event.task_id is None:
+            self._cards.pop(key, None)
         # The last task's output is about to be written as the result.
         is_shown = not event.depth and event.task_index != self.total - 1
         if is_shown and isinstance(event, events.TaskCompletedEvent) and not event.restored:
             self.footer.print(_excerpt(event.output.raw))
 
+    def _caller_of(self, call_id: str) -> str:
+        """The step that makes a model call of its own."""
+        step = self.steps.working.get(places.parent_of(call_id))
+        return brief(step[0], 60) if step else "model call"
+
+    def _progress(self) -> list[str]:
+        if not self.is_flow:
+            return [f"{self._done}/{self.total} tasks" if self.total else "starting"]
+        working = Counter(name for name, _, _ in list(self.steps.working.values())).most_common(3)
+        names = ", ".join(name if number == 1 else f"{name} ({number:,})" for name, number in working)
+        return [f"{counted(self.steps.done, 'step')} done", *[f"in {brief(names, 50)}"] * bool(names)]
+
     def add(self, chunk: StreamChunk) -> None:
-        if card := self._cards.get((chunk.child_id, chunk.task_id)):
+        if card := self._cards.get((chunk.child_id, chunk.task_id or chunk.call_id)):
             if chunk.chunk_type is StreamChunkType.RESET or chunk.call_id != card.call_id:
                 card.call_id, card.text = chunk.call_id, ""
             card.text = (card.text + chunk.content)[-_TAIL:]
@@ -117,7 +138,7 @@ class Board(Progress):
             texts = [_tail(console, card, width // across - 4, lines) for card in row]
             tallest = max(_LINES[0], *map(len, texts))
             grid.add_row(*(_panel(c, text, width // across, tallest) for c, text in zip(row, texts, strict=True)))
-        facts = [f"{self._done}/{self.total} tasks" if self.total else "starting"]
+        facts = self._progress()
         facts += [f"{len(cards) - len(shown)} more at work"] * (len(cards) > len(shown))
         facts += [counted(self._tokens, "token"), dollars(self._cost), duration(time.monotonic() - self._opened)]
         status = Text.assemble(self._spinner.render(time.monotonic()), " ", (" · ".join(facts), "dim"))  # type: ignore[arg-type]

@@ -15,7 +15,7 @@ _PLAIN = (bool, int, float, list, dict)
 
 
 class InputTypes:
-    """An input's type is its annotation, or else that of its default. What does not fit is left for the run to refuse."""
+    """An input's type is its annotation, or else that of its default. The run refuses what does not fit."""
 
     def __init__(self, flow: FunctionFlow[Any] | ClassFlow) -> None:
         self._required = flow.fetch_inputs()

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 from crewrt import events
 from crewrt.cli.figures import brief, counted, duration
+from crewrt.cli.step_lines import Line, StepEvent, StepLines
 from crewrt.cli.streams import say
+from crewrt.concurrency import in_thread
 from crewrt.errors import RunPaused, ToolError
 
 _INDENT = "  "
-
-Line = tuple[str, str]
-"""Text, and its style on a terminal."""
 
 
 class _Child(NamedTuple):
@@ -30,13 +29,17 @@ class Progress:
         self.began: dict[tuple[str | None, str | None], float] = {}
         self._children: dict[str | None, _Child] = {}
         self._namesakes: Counter[str] = Counter()
+        self.is_flow, self.steps = False, StepLines()
         self.bus = events.EventBus()
         self.bus.on(events.CrewKickoffStartedEvent)(self._begin)
+        self.bus.on(events.FlowStartedEvent)(self._begin_flow)
         for kind in () if quiet else self._HEARD:
-            self.bus.on(kind)(self.hear)
+            self.bus.on(kind)(self.note)
 
     _HEARD: tuple[type[events.BaseEvent], ...] = (
         events.CrewKickoffStartedEvent,
+        events.CrewKickoffCompletedEvent,
+        events.CrewKickoffFailedEvent,
         events.TaskStartedEvent,
         events.TaskCompletedEvent,
         events.TaskSkippedEvent,
@@ -44,15 +47,30 @@ class Progress:
         events.ToolUsageStartedEvent,
         events.ToolUsageErrorEvent,
         events.LLMGuardrailCompletedEvent,
+        events.FlowStartedEvent,
+        events.FlowFinishedEvent,
+        events.FlowFailedEvent,
+        events.MethodExecutionStartedEvent,
+        events.MethodExecutionFinishedEvent,
+        events.MethodExecutionFailedEvent,
     )
 
     async def _begin(self, _: object, event: events.CrewKickoffStartedEvent) -> None:
         if not event.depth:
             self.run_id, self.total = event.run_id, len(event.task_ids)
 
-    def hear(self, crew: Any, event: events.BaseEvent) -> Any:
+    async def _begin_flow(self, _: object, event: events.FlowStartedEvent) -> None:
+        if not event.depth:
+            self.run_id, self.is_flow = event.run_id, True
+
+    def hear(self, crew: Any, event: events.BaseEvent) -> None:
         for text, _ in self.lines(crew, event):
             say(text)
+
+    async def note(self, crew: Any, event: events.BaseEvent) -> None:
+        """`hear`, on the run's event loop. Most of a long flow's events give no line, and so need no thread."""
+        if lines := [text for text, _ in self.lines(crew, event)]:
+            await in_thread(say, "\n".join(lines))
 
     def label(self, event: events.BaseEvent) -> str:
         """The event's task and its position. A nested crew's lines name it, since several may be at work at once."""
@@ -69,8 +87,18 @@ class Progress:
         self._children[event.child_id] = _Child(name, len(event.task_ids))
 
     def lines(self, crew: Any, event: events.BaseEvent) -> Iterator[Line]:
+        if isinstance(event, StepEvent):
+            yield from self.steps.lines(event)
+            return
+        yield from self.steps.restored()
         task, key = self.label(event), (event.child_id, event.task_id)
         match event:
+            case events.FlowStartedEvent(depth=0):
+                yield f"{'Resuming run' if event.resumed else 'Run'} {event.run_id} of {brief(event.flow_name)}", "bold"
+            case events.FlowFinishedEvent(depth=0) | events.FlowFailedEvent(depth=0):
+                yield from self.steps.unlisted()
+            case events.CrewKickoffCompletedEvent(depth=0) | events.CrewKickoffFailedEvent(depth=0):
+                yield from self.steps.unlisted()
             case events.CrewKickoffStartedEvent() if event.depth:
                 self._meet(event)
             case events.CrewKickoffStartedEvent():

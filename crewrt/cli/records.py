@@ -13,14 +13,15 @@ from cyclopts import Parameter
 from crewrt.cli.figures import brief, counted
 from crewrt.cli.options import AsJson, StoreAt, find_store
 from crewrt.cli.streams import say, write_json
-from crewrt.cli.visited import find_store_of, find_stores
+from crewrt.cli.visited import find_store_of, find_stores, newest_runs
 from crewrt.errors import InputError
 from crewrt.store import RunRecord, Status, Store
+from crewrt.store.base import FLOW_STATE
 
 _UNITS = {"h": 3600, "d": 86400, "w": 7 * 86400}
 _EVERY = 2**62
 
-OfCrew = Annotated[str | None, Parameter(help="Only this crew's runs.")]
+OfCrew = Annotated[str | None, Parameter(help="Only this crew's or flow's runs.")]
 
 
 def runs(
@@ -38,7 +39,7 @@ def runs(
     async def listed() -> list[dict[str, Any]]:
         found = {}  # a project's store also lists those in its subfolders
         for opened in stores:
-            for record in await opened.runs(crew=crew, status=status, limit=limit + 1):
+            for record in await newest_runs(opened, limit + 1, crew, status):
                 found[record.id, record.created] = {**record._asdict(), "status": await state_of(opened, record)}
         return sorted(found.values(), key=lambda run: run["created"], reverse=True)
 
@@ -61,16 +62,23 @@ def prune(
     every: Annotated[
         bool, Parameter(name="--all", help="Runs in any state, even those that could be resumed.")
     ] = False,
+    states: Annotated[
+        bool, Parameter(help="The states that flows have saved with `persist`, in place of runs.")
+    ] = False,
     dry_run: Annotated[bool, Parameter(help="List them, and delete nothing.")] = False,
     store: StoreAt = None,
 ) -> None:
-    filtered = every or any(value is not None for value in (older_than, crew, status))
+    if states and (run or crew or status or every):
+        raise InputError("--states goes with --older-than, and with no other way to choose.")
+    filtered = every or states or any(value is not None for value in (older_than, crew, status))
     if bool(run) == filtered or (every and status):
         raise InputError(
             "Say which runs to delete: give their ids, or else choose by --older-than, --crew, and --status or --all."
         )
     opened = find_store_of(run[0], store) if run else find_store(store)
     filters: dict[str, Any] = {"crew": crew, "status": None if every else status or "completed"}
+    if states:
+        filters = {"crew": FLOW_STATE, "status": None}
     before = None if older_than is None else time.time() - _seconds(older_than)
     asyncio.run(_prune(opened, list(dict.fromkeys(run)), filters, before, dry_run))
 
@@ -81,13 +89,23 @@ async def _prune(store: Store, ids: list[str], filters: dict[str, Any], before: 
     else:
         chosen = [r for r in await store.runs(**filters, limit=_EVERY) if before is None or r.updated < before]
     kind = "run" if ids or not filters["status"] else f"{filters['status']} run"
+    has_states = not ids and filters["crew"] is None and any(record.crew == FLOW_STATE for record in chosen)
+    if has_states:
+        chosen = [record for record in chosen if record.crew != FLOW_STATE]
+        say("Note: the states that flows have saved are left. --states deletes them.")
+    elif filters["crew"] == FLOW_STATE:
+        kind = "saved state"
     if dry_run:
         for record in chosen:
             say(record.id, sys.stdout)
         return say(f"{counted(len(chosen), kind)} would be deleted, less any in progress.")
     # Together, so that they share the rewriting of the file.
     deleted = sum(await asyncio.gather(*[store.delete(run_id=run_id) for run_id in ids]))
-    if chosen and not ids:
+    if has_states:
+        owners = {record.crew for record in chosen}
+        each = [store.delete(crew=owner, status=filters["status"], before=before) for owner in owners]
+        deleted = sum(await asyncio.gather(*each))
+    elif chosen and not ids:
         deleted = await store.delete(**filters, before=before)
     kept = f" {len(chosen) - deleted:,} in progress stayed." if len(chosen) > deleted else ""
     say(f"Deleted {counted(deleted, kind)} from {store.location}.{kept}", sys.stdout)

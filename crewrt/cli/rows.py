@@ -59,6 +59,8 @@ def _document_rows(folder: Path, wanted: Wanted, out: Path | None) -> list[Row]:
     """A row for each file, which is the one input that the crew lacks, or else is attached as `file`."""
     name = min(wanted.required) if len(wanted.required) == 1 else "file"
     wanted.check([name], f"the folder {folder}")
+    if wanted.kind == "flow" and not (wanted.open or name in wanted.names):
+        raise InputError(f"The flow has no input for the documents in {folder}. Give it one that is named 'file'.")
     paths = sorted(path for path in folder.iterdir() if path.is_file() and not _NO_DOCUMENT.fullmatch(path.name))
     if out and out.parent.resolve() == folder.resolve():
         paths = [path for path in paths if path.name != out.name and not path.name.startswith(f"{out.stem}.before-")]

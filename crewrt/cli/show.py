@@ -13,18 +13,26 @@ import crewrt.report
 from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.options import AsJson, StoreAt
 from crewrt.cli.records import state_of, table, when
+from crewrt.cli.run_table import RunTable
+from crewrt.cli.step_text import find_steps, step_text
 from crewrt.cli.streams import say, write_json
-from crewrt.cli.task_text import by_path, task_text
-from crewrt.cli.visited import find_store_of
+from crewrt.cli.task_text import FoundTask, by_path, task_text
+from crewrt.cli.visited import find_store_of, newest_runs
 from crewrt.errors import InputError, OutputFileError, RunNotFoundError
-from crewrt.report import ChildRun, Kickoff, RunReport, Setback, Spend, TaskReport
+from crewrt.report import ChildRun, Kickoff, RunReport, Setback, StepReport, TaskReport
 from crewrt.store import Store
+from crewrt.store.base import FLOW_STATE
+
+_ANSWERS = 10  # of a flow's, the latest
 
 
 def show(
     run: Annotated[str | None, Parameter(help="The run's id. Without one, the newest run.")] = None,
     *,
     task: Annotated[str | None, Parameter(help="One task in full. In a nested crew: OUTER/INNER.")] = None,
+    step: Annotated[
+        str | None, Parameter(help="A flow's step in full, by number, or each of its calls, by name.")
+    ] = None,
     html: Annotated[Path | None, Parameter(help="Write a self-contained page with a timeline to this file.")] = None,
     store: StoreAt = None,
     as_json: AsJson = False,
@@ -35,20 +43,38 @@ def show(
         from crewrt.project.mistakes import unknown
 
         raise InputError(f"In run {report.record.id!r}, {unknown('task', task, tasks)}")
+    if task is not None and step is not None:
+        raise InputError("Give --task or --step, not both.")
+    steps = [] if step is None else find_steps(report, step)
     if html:
         _save(html, crewrt.report.render_html(report))
         say(f"Wrote {html}. It holds the run's inputs, prompts and replies.")
-    if as_json:
+    if steps:
+        _write_steps(steps, tasks, as_json)
+    elif as_json:
         write_json(_run_data(report, state) if task is None else _task_in_full(tasks[task].task), sys.stdout)
     elif not html:
         say("\n".join(_run_text(report, state) if task is None else task_text(task, tasks)), sys.stdout)
 
 
+def _write_steps(found: list[tuple[StepReport, RunReport]], tasks: dict[str, FoundTask], as_json: bool) -> None:
+    steps = [step for step, _ in found]
+    if len(found) == 1:  # for each of many calls, the whole of a result that grows would be too much
+        step, flow = found[0]
+        step.result, step.is_change = flow.step_result(step), False
+    if as_json:
+        write_json([*map(_step_in_full, steps)], sys.stdout)
+    else:
+        say("\n".join(line for step in steps for line in step_text(step, tasks)).rstrip(), sys.stdout)
+
+
 async def _read(store: Store, run_id: str | None) -> tuple[RunReport, str]:
     if run_id is None:
-        if not (newest := await store.runs(limit=1)):
+        if not (newest := await newest_runs(store, 1)):
             raise RunNotFoundError("No run is recorded here. Name the store with --store.")
         run_id = newest[0].id
+    elif run_id.startswith(("state-", "pending-")) and (await store.read(run_id))[0].crew == FLOW_STATE:
+        raise InputError(f"{run_id!r} is a flow's saved state, and not a run.")
     report = await crewrt.report.read_run(store, run_id)
     state = await state_of(store, report.record)
     if state == "died":
@@ -61,6 +87,9 @@ def _mark_dead(report: RunReport) -> None:
     for task in report.tasks:
         if task.status == "running":
             task.status = "stopped"
+    for step in report.steps:
+        if step.status == "running":
+            step.status = "stopped"
     for kickoff in report.kickoffs:
         if kickoff.status == "running":
             kickoff.status = "crashed"
@@ -86,10 +115,21 @@ def _run_data(report: RunReport, state: str) -> dict[str, Any]:
     fields = ("inputs", "files", "metadata", "replay_of", "result", "error", "questions", "kickoffs", "setbacks")
     tasks = [_task_data(task) for task in report.tasks]
     given = {name: getattr(report, name) for name in fields}
+    if report.kind == "flow":
+        given |= {"kind": report.kind, "state": report.state, "steps": [*map(_step_data, report.steps)]}
     return {"run_id": about.pop("id"), **about, **given, **_spent(report), "tasks": tasks, **_nested(report)}
 
 
-def _nested(work: RunReport | TaskReport) -> dict[str, Any]:
+def _step_data(step: StepReport) -> dict[str, Any]:
+    fields = "id number name role status start end tries parent result is_change label changes error"
+    return {name: getattr(step, name) for name in fields.split()}
+
+
+def _step_in_full(step: StepReport) -> dict[str, Any]:
+    return {**_step_data(step), "aids": step.aids, "waits": step.waits, "setbacks": step.setbacks, **_nested(step)}
+
+
+def _nested(work: RunReport | TaskReport | StepReport) -> dict[str, Any]:
     return {"children": [_child_data(child) for child in work.children]}
 
 
@@ -121,7 +161,7 @@ def _run_text(report: RunReport, state: str) -> Iterator[str]:
     calls = counted(spend.usage.successful_requests, "model call")
     facts = [
         ("Run", record.id + (f", a replay of {report.replay_of}" if report.replay_of else "")),
-        ("Crew", brief(record.crew)),
+        (report.kind.capitalize(), brief(record.crew)),
         ("Status", state),
         ("Started", f"{when(record.created)}, last active {duration(max(record.updated - record.created, 0))} later"),
         ("Used", f"{calls}, {counted(spend.usage.total_tokens, 'token')}, {dollars(spend.cost)}"),
@@ -131,8 +171,13 @@ def _run_text(report: RunReport, state: str) -> Iterator[str]:
         *(("File", brief(name)) for name in report.files),
     ]
     yield table(facts)
-    if report.tasks or report.children:
-        yield "\n" + table([("TASK", "STATUS", "AGENT", "TIME", "ATTEMPTS", "TOKENS", "COST"), *_rows(report)])
+    if report.tasks or report.steps or report.children:
+        yield "\n" + RunTable(report).text()
+    if report.state:
+        yield "\nState:\n" + table([(f"  {brief(name, 40)}", brief(text)) for name, text in report.state.items()])
+    for wait in [wait for wait in report.waits if wait.answer is not None and report.kind == "flow"][-_ANSWERS:]:
+        answer = wait.said or ("yes" if wait.answer is True else wait.answer or "no")
+        yield f"\nAsked: {brief(wait.question.summary)}\nAnswer: {brief(answer)}"
     nested = {
         wait.question.id: f", in {brief(path)}"
         for path, found in by_path(report).items()
@@ -141,7 +186,8 @@ def _run_text(report: RunReport, state: str) -> Iterator[str]:
     }
     for question in report.questions:
         yield f"\nQuestion {question.id}{nested.get(question.id, '')}: {question.summary}"
-        yield str(question.output or question.arguments)
+        if material := question.output or question.arguments:
+            yield str(material)
     if report.error and not report.questions:
         yield f"\n{report.error.type}: {report.error.message}"
     if report.result is not None:
@@ -168,32 +214,3 @@ def _setback_facts(report: RunReport) -> Iterator[tuple[str, str]]:
         yield "Errors", counted(failures, "failed model call")
     if waits := [setback.end - setback.start for setback in setbacks if setback.cause == "rate limit"]:
         yield "Waited", f"{duration(sum(waits))} for rate limits"
-
-
-def _rows(report: RunReport, indent: str = "") -> Iterator[tuple[str, ...]]:
-    """A task's figures include those of the crews beneath it."""
-    for task in report.tasks:
-        name, *rest = _row(task)
-        yield indent + name, *rest
-        yield from _child_rows(task.children, indent + "  ")
-    yield from _child_rows(report.children, indent)
-
-
-def _child_rows(children: list[ChildRun], indent: str) -> Iterator[tuple[str, ...]]:
-    for child in children:
-        title = f"{indent}{brief(child.name, 60)} (in a {child.started_by})"
-        if child.report:
-            yield title, child.report.status, "", "", "", *_used(child.report.spend)
-            yield from _rows(child.report, indent + "  ")
-        if child.run_id:
-            yield title, f"run {child.run_id}", "", "", "", *_used(child.spent_apart)
-
-
-def _used(spend: Spend) -> tuple[str, str]:
-    return f"{spend.usage.total_tokens:,}", dollars(spend.cost).removeprefix("cost ")
-
-
-def _row(task: TaskReport) -> tuple[str, ...]:
-    took = duration(task.end - task.start) if task.start and task.end else ""
-    used = (str(len(task.attempts)), *_used(task.spend))
-    return brief(task.id, 200), task.status, brief(task.agent, 30), took, *(used if task.calls else [""] * 3)

@@ -145,8 +145,9 @@ class Wanted:
                 )
         if missing := sorted(self.required.difference(given)):
             listed = ", ".join(f"{{{name}}}" if self.kind == "crew" else repr(name) for name in missing)
+            got = ", ".join(given[:20]) or "nothing"
             raise InputError(
-                f"The {self.kind} needs {listed}, which {where} does not give (got: {', '.join(given[:20]) or 'nothing'}). "
+                f"The {self.kind} needs {listed}, which {where} does not give (got: {got}). "
                 f"Add {'it' if len(missing) == 1 else 'each'}, for example as --input {missing[0]}=VALUE."
             )
 

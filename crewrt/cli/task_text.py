@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crewrt.cli.figures import brief, duration
+from crewrt.cli.figures import brief, counted, duration
 from crewrt.report import ChildRun, ModelCall, RunReport, Setback, TaskReport, ToolUse, Wait
 
 _AIDS = {"plan": "Plan", "summary": "Summary", "direct": "Direct call"}
@@ -41,17 +41,17 @@ def task_text(path: str, tasks: dict[str, FoundTask]) -> Iterator[str]:
     within = "" if path == task.id else f" (in {brief(crew.record.crew)})"
     yield f"Task {brief(path)}{within}: {task.status}"
     for message in task.prompt:
-        yield _section(f"Prompt ({message['role']})", message["content"])
+        yield section(f"Prompt ({message['role']})", message["content"])
     if sources := [crew.tasks[s].id if isinstance(s, int) else "another crew's task" for s in task.sources]:
-        yield _section("Context from", ", ".join(sources))
-    yield from _History(task, tasks).text()
+        yield section("Context from", ", ".join(sources))
+    yield from History(task, tasks).text()
     for wait in task.waits:
-        yield _wait_text(wait)
+        yield wait_text(wait)
     if task.output is not None:
-        yield _section("Output", task.output)
+        yield section("Output", task.output)
 
 
-class _History:
+class History:
     """A task's calls in order. Each setback, direct call and child is told once, beside its call if it has one."""
 
     def __init__(self, task: TaskReport, tasks: dict[str, FoundTask]) -> None:
@@ -74,7 +74,7 @@ class _History:
             yield from self._calls(name, attempt.calls)
             yield from self._calls(f"{name}, judge", attempt.judges)
             if attempt.verdict and not attempt.verdict.accepted:
-                yield _section(f"{name}, rejected by {attempt.verdict.by}", attempt.verdict.reason)
+                yield section(f"{name}, rejected by {attempt.verdict.by}", attempt.verdict.reason)
         for step in [*self.aids, *self.children]:
             yield from self._beneath(step or "")
         for setbacks in self.setbacks.values():
@@ -84,7 +84,7 @@ class _History:
         for call in calls:
             yield from map(_setback_text, self.setbacks.pop(call.id, ()))
             if call.text:
-                yield _section(f"{name}, reply from {call.model}", call.text)
+                yield section(f"{name}, reply from {call.model}", call.text)
             for use in call.tools:
                 yield from self._tool(name, use)
 
@@ -92,12 +92,12 @@ class _History:
         if use.delegation:
             yield from self._calls(f"{name}, {use.delegation.agent}", use.delegation.calls)
         yield from self._beneath(use.id, f" in {use.name}")
-        yield _section(f"{name}, {use.name} {use.arguments}: {use.status}", use.result or "")
+        yield section(f"{name}, {use.name} {use.arguments}: {use.status}", use.result or "")
 
     def _beneath(self, step: str, where: str = "") -> Iterator[str]:
         yield from self._aids(step, where)
         for child in self.children.pop(step, ()):
-            yield _section(f"Nested crew {child.name}{where or f' in a {child.started_by}'}", self._outline(child))
+            yield section(f"Nested crew {child.name}{where or f' in a {child.started_by}'}", self._outline(child))
 
     def _aids(self, step: str | None, where: str = "") -> Iterator[str]:
         for call in self.aids.pop(step, ()):
@@ -107,6 +107,8 @@ class _History:
         if child.report is None:
             return f"It is recorded as run {child.run_id}." if child.run_id else "It recorded nothing."
         lines = [f"--task {brief(self.paths[id(task)])}: {task.status}" for task in child.report.tasks]
+        if child.report.steps:
+            lines.append(f"A flow of {counted(len(child.report.steps), 'step')}: {child.report.status}")
         if child.report.error and child.report.status == "failed":
             lines.append(f"{child.report.error.type}: {child.report.error.message}")
         return "\n".join(lines)
@@ -114,21 +116,23 @@ class _History:
 
 def _setback_text(setback: Setback) -> str:
     if setback.cause == "rate limit":
-        return _section(f"Wait for a rate limit of {setback.model}", duration(setback.end - setback.start))
+        return section(f"Wait for a rate limit of {setback.model}", duration(setback.end - setback.start))
     after = "given up" if setback.retry_in is None else f"tried again after {duration(setback.retry_in)}"
-    return _section(f"Failed call of {setback.model}, {after}", f"{setback.error_type}: {setback.error}")
+    return section(f"Failed call of {setback.model}, {after}", f"{setback.error_type}: {setback.error}")
 
 
-def _wait_text(wait: Wait) -> str:
+def wait_text(wait: Wait) -> str:
     if wait.answer is None:
         outcome = "Open." if wait.is_open else "Lapsed."
+    elif wait.question.kind == "text":
+        outcome = f"Answered: {wait.said}"
     elif wait.answer is True:
         outcome = "Approved."
     else:
         outcome = f"Refused. {wait.answer or ''}".rstrip()
-    return _section(f"Question {wait.question.id}: {wait.question.summary}", outcome)
+    return section(f"Question {wait.question.id}: {wait.question.summary}", outcome)
 
 
-def _section(title: str, text: object) -> str:
+def section(title: str, text: object) -> str:
     """Indented, so that no text can pass for a heading."""
     return f"\n{brief(title, 400)}\n  " + str(text).replace("\n", "\n  ")

@@ -118,7 +118,8 @@ class StepCall:
     async def _announced_value(self, ledger: StepLedger, *, restored: bool) -> Any:
         value = self.step.annotations.rebuild(ledger.results.at(self.place))
         if listeners_for(self.run, MethodExecutionFinishedEvent):
-            await emit(self.run, MethodExecutionFinishedEvent, result=value, restored=restored, **self._about())
+            fields = {"result": value, "restored": restored, "tries": self.run.journal.tree[self.place].tries}
+            await emit(self.run, MethodExecutionFinishedEvent, **fields, **self._about())
         return value
 
     def _about(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ ToolStatus = Literal["completed", "cached", "failed", "unknown", "paused", "not 
 EMBEDDER = "Embedder"
 
 TaskStatus = Literal["pending", "running", "paused", "completed", "skipped", "reused", "failed", "stopped", "removed"]
+StepStatus = Literal["running", "paused", "completed", "failed", "stopped"]
 
 
 @dataclass(slots=True)
@@ -115,6 +116,10 @@ class Wait:
     end: float | None
     answer: bool | str | None
     is_open: bool
+    step: str = ""
+    """In a flow, the id of the step that asked."""
+    said: str = ""
+    """In a flow, the answer's own words."""
 
 
 @dataclass(slots=True)
@@ -136,7 +141,7 @@ class Spend:
 
 @dataclass(slots=True)
 class ChildRun:
-    """A crew or an agent that a "tool", "guardrail", "condition" or "callback" started. `step` is the id of that call.
+    """A crew, agent or flow that a "step", "tool", "guardrail", "condition" or "callback" started, whose id is `step`.
 
     If it has a `run_id`, it is a run of its own, and only what it spent is recorded here, as `spent_apart`.
     """
@@ -190,11 +195,49 @@ class TaskReport:
 
 @dataclass(slots=True)
 class Failure:
-    """What ended the run's latest kickoff."""
+    """What ended a kickoff or a step."""
 
     type: str
     message: str
     at: float
+
+
+@dataclass(slots=True)
+class StepReport:
+    """One call of a flow's "step" or "method", or a request for "feedback" on a method's result.
+
+    `result` is text. If it `is_change`, it says how the result differs from an earlier call's, and
+    `RunReport.step_result` gives the whole. `aids`, `waits`, `setbacks` and `children` are among the run's own too.
+    """
+
+    id: str
+    name: str
+    role: str
+    status: StepStatus
+    start: float
+    end: float | None
+    tries: int
+    number: int = 0
+    """From 1, in the whole run: a flow's own steps come before those of the flows in it."""
+    parent: str | None = None
+    """The id of the step that called it."""
+    result: str | None = None
+    is_change: bool = False
+    label: str | None = None
+    """What a router chose."""
+    changes: list[str] = field(default_factory=list)
+    """What a method did to the state."""
+    error: Failure | None = None
+    aids: list[ModelCall] = field(default_factory=list)
+    waits: list[Wait] = field(default_factory=list)
+    setbacks: list[Setback] = field(default_factory=list)
+    children: list[ChildRun] = field(default_factory=list)
+
+    @property
+    def spend(self) -> Spend:
+        """Of its own model calls and children, but not of the steps that it called."""
+        apart = (child.spent_apart for child in _descendants(self.children))
+        return Spend.of([*self.aids, *_calls_of(self.children), *apart])
 
 
 @dataclass(slots=True)
@@ -232,6 +275,13 @@ class RunReport:
     """What its memory's and knowledge's embedders used."""
     prompt: Callable[[ModelCall], list[Message]] = field(repr=False, compare=False)
     """Gives the messages that were sent for one of `calls`."""
+    step_result: Callable[[StepReport], str | None] = field(repr=False, compare=False)
+    """Gives the whole result of one of `steps`."""
+    kind: Literal["crew", "flow"] = "crew"
+    steps: list[StepReport] = field(default_factory=list)
+    """A flow's, in the order in which they began."""
+    state: dict[str, str] = field(default_factory=dict)
+    """A Flow class's state after its finished methods, with each part as text."""
 
     @property
     def status(self) -> Status:
@@ -241,6 +291,15 @@ class RunReport:
     def all_children(self) -> list[ChildRun]:
         """Its own children and its tasks', but not theirs."""
         return [*self.children, *(child for task in self.tasks for child in task.children)]
+
+    @property
+    def all_steps(self) -> Iterator[tuple[StepReport, "RunReport"]]:
+        """Its own steps and those of the flows beneath it, each with the report of its flow."""
+        for step in self.steps:
+            yield step, self
+        for child in self.all_children:
+            if child.report:
+                yield from child.report.all_steps
 
     @property
     def questions(self) -> list[Question]:

@@ -10,10 +10,11 @@ from pydantic_core import to_json
 
 from crewrt.messages import UsageMetrics
 from crewrt.outputs import Question
-from crewrt.report.model import Attempt, ModelCall, RunReport, TaskReport
+from crewrt.report.model import Attempt, ModelCall, RunReport, StepReport, TaskReport
+from crewrt.report.step_rows import with_rows
 from crewrt.text import printable
 
-_SCRIPTS = ("elements.js", "axis.js", "timeline.js", "detail.js", "page.js")
+_SCRIPTS = ("elements.js", "axis.js", "steps.js", "timeline.js", "detail.js", "page.js")
 _SHARED_FROM = 200
 
 _PAGE = """<!doctype html>
@@ -62,14 +63,18 @@ def _shown(value: Any) -> str:
 
 def _view(part: Any) -> dict[str, Any]:
     """A part of the report as the scripts want it. Users' own data becomes text, so that no key is theirs."""
+    if isinstance(part, RunReport) and part.steps:
+        part = with_rows(part)
     view = {field.name: getattr(part, field.name) for field in fields(part)}
     match part:
         case RunReport():
-            for name in ("inputs", "metadata"):
+            for name in ("inputs", "metadata", "state"):
                 view[name] = [[key, _shown(value)] for key, value in (view[name] or {}).items()]
             view |= {"record": part.record._asdict(), "spend": part.spend, "agents": [*part.spend_by_agent.items()]}
             view["planning_spend"] = part.spend_outside_tasks
-            del view["prompt"]
+            del view["prompt"], view["step_result"]
+        case StepReport():  # its row has these
+            del view["aids"], view["waits"], view["setbacks"], view["children"]
         case TaskReport():
             sources = {"before": len(part.sources)} if isinstance(part.sources, range) else part.sources
             view |= {"sources": sources, "spend": part.spend}

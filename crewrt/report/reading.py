@@ -27,6 +27,7 @@ from crewrt.report.model import (
     Verdict,
     Wait,
 )
+from crewrt.report.steps import add_steps, whole_result
 from crewrt.runtime.agent import history, prompts
 from crewrt.store import RunRecord, Status, Store, open_store
 from crewrt.text import is_blank
@@ -42,7 +43,10 @@ async def read_run(store: Store | str | Path | None, run_id: str) -> RunReport:
         run_id: The run's id.
     """
     record, stored = await open_store(store).read(run_id)
-    return await in_thread(lambda: _Reporter(record, read(stored), "", True).report())
+    report = await in_thread(lambda: _Reporter(record, read(stored), "", True).report())
+    for number, (step, _) in enumerate(report.all_steps, 1):
+        step.number = number
+    return report
 
 
 @dataclass(slots=True)
@@ -86,7 +90,7 @@ class _Reporter:
         for task in tasks:
             if ended and task.id == ended.failed_task and task.status in ("stopped", "pending"):
                 task.status = "failed"
-        return RunReport(
+        report = RunReport(
             record=self.record,
             inputs=given.inputs,
             files=[file["name"] for file in prepared.files] if prepared else [],
@@ -103,7 +107,11 @@ class _Reporter:
             children=own.children,
             embeddings=Spend(total_usage(embedded), total_cost(embedded)),
             prompt=partial(_sent_prompt, tree, self.calls.prefix),
+            step_result=partial(whole_result, tree, self.calls.prefix),
         )
+        if places.FLOW_START in tree:
+            add_steps(report, tree, self.calls.prefix)
+        return report
 
     def _sort_calls(self) -> None:
         for place, reply in sorted(self.tree.find(ModelReply), key=lambda item: item[1].start):
@@ -123,7 +131,10 @@ class _Reporter:
             link = self.tree.get(places.outside_children(about))
             step = Place[Entry](link.step) if isinstance(link, Child) else about
             is_open = entry.state is State.WAITING and latest[about] is entry and self._is_pending(step)
-            wait = Wait(entry.question(), entry.start, entry.end, entry.answer, is_open)
+            wait = Wait(entry.question(), entry.start, entry.end, entry.answer, is_open, said=entry.said)
+            if step.task is None:
+                asker = step if step in self.tree else places.parent_of(step)
+                wait.step, wait.is_open = self.calls.prefix + asker, is_open and self._is_pending(asker)
             self.beside[about.task.task_id if about.task else None].waits.append(wait)
 
     def _sort_children(self) -> None:

@@ -16,6 +16,9 @@ Entry = tuple[str, bytes]
 
 _ROW_ID = re.compile(r"(.+)-[0-9a-f]{16}(?:-\d{1,9})?")
 
+FLOW_STATE = "(flow state)"
+"""What a flow's saved states are filed under, in place of a crew's name. They are no runs."""
+
 
 class RunRecord(NamedTuple):
     """A run as it is listed. A run whose process died stays "running" until it is resumed."""

@@ -170,3 +170,25 @@ def test_a_run_is_busy_while_its_process_lives_and_resumes_after(crewrt, project
     assert (run["status"], run["tasks"][1]["status"]) == (state, "stopped")
     Path("go").touch()
     assert (crewrt("resume", "r").out, project.asked) == ("late\n", ["a"])
+
+
+def test_a_flow_shows_its_step_and_its_own_model_call_and_then_asks(project):
+    flow = """
+    from crewrt.flow import Flow, listen, start
+    class Naming(Flow):
+        @start()
+        async def suggest(self):
+            return await Held("Maybe Rex").acall("A name?")
+        @listen(suggest)
+        def choose(self):
+            return "Chosen: " + self.ask("Which name?")
+    """
+    project.write(HELD + flow)
+    with terminal("run", project.file) as screen:
+        screen.expect("0 steps done · in suggest")
+        screen.expect("Maybe Rex")
+        Path("go").touch()
+        screen.expect(r"Which name\?\s+> ")
+        screen.type("Fido")
+        assert screen.finish() == 0
+    assert "suggest: done in" in screen.text and "Chosen: Fido" in screen.text

@@ -4,13 +4,15 @@ import asyncio
 import runpy
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
-from crewrt import RunPaused
+from crewrt import RunPaused, ask
 from crewrt.errors import GuardrailError, InputError, ModelError
+from crewrt.flow import Flow, and_, flow, listen, or_, router, start, step
 from crewrt.report import read_run, render_html
 from crewrt.testing import ScriptedLLM, tool_call, tool_calls
 from crewrt.tools import tool
@@ -21,6 +23,14 @@ from tests.report.runs import agent, crew, report_of, task
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 DAY = 86400
+CROSSINGS = """() => {
+  const boxes = [...document.querySelectorAll("rect")].map((rect) => rect.getBBox());
+  const inside = ({ x, y }) => boxes.some(
+    (b) => x > b.x + 2 && x < b.x + b.width - 2 && y > b.y + 2 && y < b.y + b.height - 2);
+  const points = (edge) => Array.from({ length: edge.getTotalLength() / 4 }, (_, at) => edge.getPointAtLength(at * 4));
+  return [...document.querySelectorAll(".edge")]
+    .filter((edge) => points(edge).some(inside)).map((edge) => edge.textContent);
+}"""
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
@@ -267,3 +277,80 @@ async def test_what_a_kickoff_callbacks_crew_spent_is_in_the_table(show):
     )
     names = await page.locator(".table").first.locator("td:first-child").all_inner_texts()
     assert sorted(name.strip() for name in names) == ["Outside tasks", "outer"]
+
+
+async def test_a_flows_page_has_its_path_state_crews_and_question(show):
+    writers = crew(task("draft", agent("Writer", "A <b>draft</b>.")))
+
+    class Revising(Flow):
+        @start("again")
+        async def write(self):
+            self.state["rounds"] = self.state.get("rounds", 0) + 1
+            return await writers.akickoff()
+
+        @router(write)
+        def check(self):
+            return "again" if self.state["rounds"] < 2 else "enough"
+
+        @listen("enough")
+        def title(self):
+            return self.ask("Which title?")
+
+    with pytest.raises(RunPaused):
+        await Revising().akickoff(run_id="revising")
+    page = await show(await read_run(None, "revising"))
+    await expect(page.locator(".row .names b")).to_have_text(["write", "draft", "draft", "check", "title"])
+    await expect(page.locator(".panel")).to_contain_text("Which title?open")
+    await page.click(".back")
+    await expect(page.locator(".path .pill.routed")).to_have_text(["→ again", "→ enough"])
+    await page.locator(".path").nth(2).click()
+    await expect(page.locator(".found")).to_contain_text("rounds = 2")
+    await expect(page.locator(".found")).to_contain_text("A <b>draft</b>.")
+
+
+async def test_a_long_flow_is_drawn_in_few_bars_and_listed_by_the_page(show):
+    @step(idempotent=True)
+    async def add(number: int) -> int:
+        return number + 1
+
+    @flow
+    async def counting():
+        for number in range(2000):
+            await add(number)
+        await ask("Enough?")
+
+    with pytest.raises(RunPaused):
+        await counting.akickoff(run_id="counting")
+    page = await show(await read_run(None, "counting"))
+    assert await page.locator(".bar.called").count() <= 300
+    await page.click(".notice .chip")
+    await expect(page.locator(".found")).to_contain_text("Enough?")
+    await page.get_by_role("button", name="Last").click()
+    await page.locator(".path").last.click()
+    await expect(page.locator(".found")).to_contain_text("2000. add")
+    await expect(page.locator(".panel .step")).to_have_count(50)
+
+
+@pytest.mark.parametrize("width", [2, 16])
+async def test_no_arrow_of_a_plot_runs_through_a_box(browser, tmp_path, width):
+    def method(name, decorator):
+        def work(self):
+            return "again" or "poll" or "done"
+
+        work.__name__ = name
+        return decorator(work)
+
+    branches = [f"research_{number}" for number in range(width)]
+    wiring = {"begin": start("again"), **{name: listen("begin") for name in branches}}
+    wiring |= {"join": listen(and_(*branches)), "judge": router(or_("join", "poll"))}
+    wiring |= {"end": listen(and_("begin", "done"))}
+    kind = type("Wide", (Flow,), {name: method(name, decorator) for name, decorator in wiring.items()})
+    path = await asyncio.to_thread(kind().plot, tmp_path / "plot", show=False)
+    async with await browser.new_context(viewport={"width": 1400, "height": 900}, offline=True) as context:
+        page = await context.new_page()
+        await page.goto(Path(path).as_uri())
+        await expect(page.locator(".label")).to_have_text(["again", "poll", "done"])
+        await expect(page.locator(".edge.back")).to_have_count(2)
+        await expect(page.locator(".edge.all")).to_have_count(width + 2)
+        assert (await page.locator("svg").bounding_box())["width"] < 1400
+        assert await page.evaluate(CROSSINGS) == []

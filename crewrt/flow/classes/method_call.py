@@ -23,6 +23,7 @@ from crewrt.journal.classes import Classes
 from crewrt.journal.entries import State, StepRun
 from crewrt.journal.places import Place
 from crewrt.journal.values import decode, encode_whole
+from crewrt.journal.wording import state_lines
 from crewrt.run.listening import emit, emit_failure, listeners_for
 from crewrt.run.run import Run, UserCall
 from crewrt.run.step import note_effect, step
@@ -83,6 +84,8 @@ class MethodCall:
     async def announce(self, *, restored: bool) -> None:
         if listeners_for(self.run, MethodExecutionFinishedEvent):
             fields = {"result": self.result(), "restored": restored, "state": self.flow.state}
+            tree = self.run.journal.tree
+            fields |= {"label": tree[self.last_place].label, "changes": state_lines(tree[self.place].state_changes)}
             await emit(self.run, MethodExecutionFinishedEvent, **fields, **self._about())
 
     def _about(self) -> dict[str, Any]:

@@ -21,9 +21,10 @@ from crewrt.journal.places import digest
 from crewrt.journal.reader import read
 from crewrt.journal.writer import Journal, Writer
 from crewrt.store import RunRecord, Store, open_store
+from crewrt.store.base import FLOW_STATE
 from crewrt.text import as_text
 
-FILED_UNDER = "(flow state)"
+FILED_UNDER = FLOW_STATE
 """In place of a crew's name."""
 
 _BUSY_SECONDS = 30

@@ -57,7 +57,7 @@ function childView(child) {
   const facts = dotted(`started by a ${child.started_by}`, runId && `recorded as run ${runId}`);
   const outcome = report && report.record.status !== "paused" && (report.result ?? report.error?.message);
   const inputs = report?.inputs.length > 0 && folded("Inputs", () => pairsView(report.inputs));
-  const links = report && el("p", listed(report.tasks, "task", taskLink));
+  const links = report && el("p", listed(report.tasks, report.kind === "flow" ? "step" : "task", taskLink));
   const deeper = report?.children.map(childView);
   return step(child, "delegation", title, facts, links, inputs, deeper, outcome && textBox(outcome));
 }
@@ -87,11 +87,15 @@ function toolView(use) {
 
 function waitView(wait) {
   const { question, answer } = wait;
-  const outcome = answer === true ? "approved" : answer !== null ? "refused" : wait.is_open ? "open" : "lapsed";
+  const verdict = question.kind === "text" ? "answered" : answer === true ? "approved" : "refused";
+  const outcome = answer !== null ? verdict : wait.is_open ? "open" : "lapsed";
   const facts = dotted(question.id, lasted(wait) && `answered after ${lasted(wait)}`);
-  const title = [`${question.kind === "repeat" ? "Repeat" : "Approve"} ${question.tool_name ?? "the output"}?`, pill(outcome)];
-  const material = textBox(question.output ?? question.arguments, question.tool_name ? "code" : "");
-  return step(wait, "wait", title, facts, material, typeof answer === "string" && textBox(answer, "reason"));
+  const usual = `${question.kind === "repeat" ? "Repeat" : "Approve"} ${question.tool_name ?? "the output"}?`;
+  const hasMaterial = question.message === null || question.output !== null;
+  const material = hasMaterial && textBox(question.output ?? question.arguments, question.tool_name ? "code" : "");
+  const words = typeof answer === "string" ? answer : outcome === "answered" && wait.said;
+  const said = words && textBox(words, outcome === "refused" ? "reason" : "");
+  return step(wait, "wait", [question.message ?? usual, pill(outcome)], facts, material, said);
 }
 
 function attemptView(attempt, index, attempts) {
@@ -125,9 +129,12 @@ const childrenView = (children) => listed(children, "run", childView);
 const setbacksView = (setbacks) => setbacks.map(setbackView);
 const startedIn = (parent) => parent?.id && [" of ", taskLink(parent)];
 
+function spentOn({ spend: { usage, cost } }) {
+  return usage.successful_requests > 0 && [`${count(usage.total_tokens)} tokens`, cost !== null && dollars(cost)];
+}
+
 function taskView(task) {
-  const { usage, cost } = task.spend;
-  const spent = usage.successful_requests > 0 && [`${count(usage.total_tokens)} tokens`, cost !== null && dollars(cost)];
+  const spent = spentOn(task);
   const readers = readersOf(task);
   const absent = { pending: "The run has not reached this task.", reused: "Copied from the run that was replayed." };
   return [
@@ -159,6 +166,8 @@ function runView() {
     el("header", el("h2", "Result and inputs")),
     part("Result", run.result === null ? el("p.note", "The run has not completed.") : textBox(run.result)),
     pairs("Inputs", run.inputs),
+    pairs("State", run.state),
+    pathView(),
     run.files.length > 0 && part("Files", textBox(run.files.join("\n"))),
     pairs("Metadata", run.metadata),
     ownCalls.length > 0 && part(OWN_WORK, ownCalls.map(callView)),
@@ -166,17 +175,17 @@ function runView() {
     rest("Nested runs", run.children, childrenView),
     rest("Questions", reports.flatMap((report) => report.waits), (asked) => asked.map(waitView)),
     run.kickoffs.length > 1 && part("Starts and stops", run.kickoffs.map(kickoffView)),
-    run.tasks.length > 0 && el("p.note", "Choose a task, or a bar in the timeline, to see its conversation."),
+    tasks.length > 0 && el("p.note", "Choose a row, or a bar in the timeline, to see what was said and done."),
   ];
 }
 
 /** Shows a task, or the run if it is null, and scrolls to `item`: one of its calls or waits. */
 function select(task, item, asked = true) {
   inPanel.clear();
-  panel.replaceChildren(el(".inside", task ? taskView(task) : runView()));
+  panel.replaceChildren(el(".inside", task?.steps ? stepRowView(task, item) : task ? taskView(task) : runView()));
   panel.scrollTop = 0;
   wire(task);
-  item?.node.classList.add("found");
+  item?.node?.classList.add("found");
   if (task) reveal(task);
   if (asked) (item?.node ?? panel.querySelector("header")).scrollIntoView({ block: "nearest" });
 }

@@ -15,21 +15,37 @@ const run = unpack(packed.run);
 /** Every task in the order shown: each is followed by those of the crews that it started. */
 const tasks = [];
 
-function listTasks(report, parent, child) {
-  const listChildren = (children, owner) => children.forEach((it) => it.report && listTasks(it.report, owner, it));
-  report.tasks.forEach((task, position) => {
-    const number = parent ? `${parent.number}.${++parent.nested}` : `${position + 1}`;
-    const depth = child ? (parent?.depth ?? 0) + 1 : 0;
+const reports = [];
+
+/** A flow has a row for each name among its steps, in the place of a task. `owner` numbers what has no `parent`. */
+function listTasks(report, parent, child, owner) {
+  reports.push(report);
+  const listChild = (it, task, numberer) => it.report && listTasks(it.report, task, it, numberer);
+  const listTask = (task) => {
+    const number = `${owner.number}${owner.number && "."}${++owner.nested}`;
     const gives = /\S/.test(task.output ?? "");
-    Object.assign(task, { index: tasks.length, position, number, depth, gives, parent, child, nested: 0 });
+    const position = positions.get(task);
+    Object.assign(task, { index: tasks.length, position, number, depth: owner.depth + 1, gives, parent, child, nested: 0 });
     task.siblings = report.tasks;
     tasks.push(task);
-    listChildren(task.children, task);
-  });
-  listChildren(report.children, parent ?? { number: "0", depth: 0, nested: 0 });
+    task.children.forEach((it) => listChild(it, task, task));
+  };
+  const positions = new Map(report.tasks.map((task, position) => [task, position]));
+  if (report.kind === "flow") {
+    const parts = [...report.tasks, ...report.children].sort((a, b) => a.start - b.start);
+    parts.forEach((part) => (positions.has(part) ? listTask(part) : listChild(part, parent, owner)));
+  } else {
+    report.tasks.forEach(listTask);
+    const outside = child ? owner : { number: "0", depth: 0, nested: 0 };
+    report.children.forEach((it) => listChild(it, parent, outside));
+  }
 }
-listTasks(run, null, null);
-const reports = [run, ...new Set(tasks.flatMap((task) => task.child?.report ?? []))];
+listTasks(run, null, null, { number: "", depth: -1, nested: 0 });
+
+/** Every call of a step, in the order of their numbers. */
+const steps = tasks.flatMap((row) => (row.steps ?? []).map((call) => Object.assign(call, { row })));
+steps.sort((a, b) => a.number - b.number);
+const stepsById = new Map(steps.map((call) => [call.id, call]));
 
 /** Everything of a kind that the run, its tasks and its nested crews list. */
 const everywhere = (kind) => [...reports, ...tasks].flatMap((owner) => owner[kind]);
@@ -43,6 +59,7 @@ function lookUp(items, key) {
 
 const setbacksOf = lookUp(everywhere("setbacks"), "call_id");
 const directCallsOf = lookUp(everywhere("aids"), "step");
+const waitsOf = lookUp(everywhere("waits"), "step");
 const childrenOf = lookUp(everywhere("children"), "step");
 
 /** What a task was given as context: tasks, and the texts of other crews. Empty outputs add nothing. */

@@ -4,6 +4,8 @@ function figures() {
   const { usage, cost } = run.spend;
   const figure = (name, value, note) => el(".figure", el("small", name), el("b", value), el("small", note));
   const present = run.tasks.filter((task) => task.status !== "removed");
+  const troubled = steps.filter(isTroubled);
+  const raised = troubled.filter((call) => call.status === "failed").length;
   const rejected = bars.filter((bar) => bar.kind === "rejected").length;
   const uses = bars.filter((bar) => "arguments" in bar.item);
   const failed = uses.filter((bar) => bar.kind === "bad").length;
@@ -11,7 +13,9 @@ function figures() {
   return el(
     ".figures",
     figure("Time", duration(axis.shown), axis.folds.length && `and ${duration(ended - began - axis.shown)} idle`),
-    figure("Tasks done", `${present.filter((task) => task.output !== null).length} of ${present.length}`),
+    run.kind === "flow"
+      ? figure("Steps done", count(steps.length - troubled.length), raised && `${count(raised)} failed`)
+      : figure("Tasks done", `${present.filter((task) => task.output !== null).length} of ${present.length}`),
     figure("Model calls", count(usage.successful_requests), rejected && `${several(rejected, "draft")} rejected`),
     figure("Tool calls", count(uses.length), failed && `${count(failed)} failed`),
     figure("Tokens", count(usage.total_tokens), cached),
@@ -50,7 +54,7 @@ function spendTable(title, rows) {
 function spending() {
   const rows = run.tasks.map((task) => [button("link", () => select(task), task.id), task.spend]);
   const planning = [[OWN_WORK, run.planning_spend]];
-  const tables = [spendTable("Task", [...planning, ...rows]), spendTable("Agent", run.agents)];
+  const tables = [spendTable(UNIT, [...planning, ...rows]), spendTable("Agent", run.agents.map(([name, spend]) => [name || "No agent", spend]))];
   return el("section.card", el("header", el("h2", "Tokens and cost")), el(".tables", tables));
 }
 
@@ -70,4 +74,4 @@ function standing(report) {
   const within = (task ?? report).children.findLast((child) => child.report?.record.status === report.record.status);
   return (within && standing(within.report)) ?? task ?? null;
 }
-select(standing(run), null, false);
+select(run.record.status === "completed" ? null : standing(run), null, false);

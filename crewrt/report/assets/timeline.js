@@ -4,6 +4,7 @@ const PURPOSES = { work: "Model", judge: "Judge", plan: "Plan", summary: "Summar
 const SETBACKS = { failure: "failure", "rate limit": "limited" };
 const MAX_ZOOM = 256;
 const ROOMY_ROWS = 14;
+const STEP_LANES = 8;
 
 const retryTime = ({ end, retry_in: retry }) => end + (retry ?? 0);
 
@@ -47,22 +48,28 @@ function setbackBars(setbacks) {
   });
 }
 
+function waitBars(waits) {
+  const asked = waits.filter((wait) => wait.is_open || wait.end !== null);
+  return asked.map((item) => ({ item, kind: "wait", label: "Waiting for a person" }));
+}
+
 function barsOf(task) {
   const attempts = task.attempts.flatMap(({ calls, judges, verdict }) => {
     const rejected = verdict?.accepted === false ? calls.at(-1) : null;
     return callBars([...calls, ...judges]).map((bar) => (bar.item === rejected ? { ...bar, kind: "rejected" } : bar));
   });
-  const asked = task.waits.filter((wait) => wait.is_open || wait.end !== null);
-  const waiting = asked.map((item) => ({ item, kind: "wait", label: "Waiting for a person" }));
-  return [...callBars(task.aids), ...attempts, ...waiting, ...setbackBars(task.setbacks)];
+  return [...stepBars(task), ...callBars(task.aids), ...attempts, ...waitBars(task.waits), ...setbackBars(task.setbacks)];
 }
 
 const waits = everywhere("waits");
 const lines = tasks.map((task) => ({ task, bars: barsOf(task) }));
 const ownCalls = reports.flatMap((report) => [...report.planning, ...report.aids]);
 const ownSetbacks = reports.flatMap((report) => report.setbacks);
-const OWN_WORK = run.children.length || ownCalls.some((call) => call.purpose === "direct") ? "Outside tasks" : "Planning";
-const ownBars = [...callBars(ownCalls), ...setbackBars(ownSetbacks)];
+const UNIT = run.kind === "flow" ? "Step" : "Task";
+const hasOwnWork = run.kind === "flow" || run.children.length || ownCalls.some((call) => call.purpose === "direct");
+const OWN_WORK = hasOwnWork ? `Outside ${UNIT.toLowerCase()}s` : "Planning";
+const ownWaits = reports.filter((report) => report.kind === "flow").flatMap((report) => report.waits);
+const ownBars = [...callBars(ownCalls), ...setbackBars(ownSetbacks), ...waitBars(ownWaits)];
 if (ownBars.length) lines.unshift({ task: null, bars: ownBars });
 const bars = lines.flatMap((line) => line.bars);
 for (const bar of bars) Object.assign(bar, { start: bar.start ?? bar.item.start, end: bar.end ?? bar.item.end });
@@ -99,7 +106,8 @@ function timelineRow({ task, bars }) {
   const lanes = [];
   for (const { item, kind, label, start, end } of bars.toSorted((a, b) => a.start - b.start || b.end - a.end)) {
     const free = lanes.findIndex((taken) => taken <= start);
-    const lane = free < 0 ? lanes.length : free;
+    const isFull = task?.steps && lanes.length >= STEP_LANES;
+    const lane = free >= 0 ? free : isFull ? lanes.indexOf(Math.min(...lanes)) : lanes.length;
     lanes[lane] = end ?? (item.result ? start : until); // a result with no end was cut off by a crash
     const bar = button(`bar.${kind}`, () => select(task, item));
     bar.title = bar.ariaLabel = dotted(label, kind === "rejected" && kind, lasted({ start, end }) || "no end recorded");
@@ -110,12 +118,13 @@ function timelineRow({ task, bars }) {
   }
   track.style.setProperty("--lanes", Math.max(lanes.length, 1));
   const from = task && numbersOf(sourcesOf(task));
+  const calls = task?.steps && callsIn(task) > 1 && several(callsIn(task), "call");
   const label = button(
     "label",
     () => select(task),
     el("span.wire"),
     el(`span.number.${task?.status ?? ""}`, task?.number),
-    el("span.names", el("b", task?.id ?? OWN_WORK), el("small", dotted(task?.child?.name, from && `from ${from}`, task?.agent))),
+    el("span.names", el("b", task?.id ?? OWN_WORK), el("small", dotted(task?.child?.name, from && `from ${from}`, task?.agent, calls))),
   );
   label.title = dotted(task?.id, task?.status, task?.child && `in ${task.child.name}`, task?.agent, from && `context from ${from}`);
   const row = el(".row", label, track);
@@ -152,9 +161,9 @@ function reveal({ row }) {
 function timeline() {
   const ruler = el(".track");
   const grid = el(".grid");
-  const chart = el(".chart", grid, el(".row.ruler", el(".label", "Task"), ruler), lines.map(timelineRow));
+  const chart = el(".chart", grid, el(".row.ruler", el(".label", UNIT), ruler), lines.map(timelineRow));
   const view = el(".timeline", chart);
-  view.classList.toggle("nested", tasks.length > run.tasks.length);
+  view.classList.toggle("nested", tasks.some((task) => task.depth > 0));
   view.classList.toggle("dense", lines.length > ROOMY_ROWS);
   let zoom = 1;
 
@@ -184,6 +193,9 @@ function timeline() {
   const zoomButton = (sign, name, factor) =>
     Object.assign(button("zoom", () => zoomBy(factor), sign), { title: name, ariaLabel: name });
   const names = {
+    called: "Step",
+    routed: "Router",
+    raised: "Failed step",
     model: "Model",
     rejected: "Rejected draft",
     aid: "Judge, plan, summary or direct call",

@@ -12,12 +12,15 @@ from crewrt import events
 from crewrt.concurrency import in_thread
 from crewrt.definitions.runnable import Runnable
 from crewrt.errors import OutputFileError
+from crewrt.journal.values import encode_whole
+from crewrt.journal.wording import value_text
 from crewrt.run.listening import hearers
 from crewrt.run.run import Run
 from crewrt.text import as_text, printable
 
 DEFAULT_LOG = "logs.jsonl"
 
+_MOST_SHOWN = 300  # characters
 _MILESTONES = (
     events.CrewKickoffStartedEvent,
     events.CrewKickoffCompletedEvent,
@@ -55,6 +58,8 @@ class _Printer(OwnProgress):
             self.on(kind)(self._print)
 
     async def _print(self, source: Any, event: events.BaseEvent) -> None:
+        if isinstance(event, events.MethodExecutionFinishedEvent) and event.restored:
+            return
         if self.crew.verbose or source.verbose is True or (event.agent and event.agent.verbose):
             await in_thread(_say, event)
 
@@ -74,13 +79,25 @@ async def attach_progress(run: Run, log_file: bool | str | Path | None = None) -
 def _details(event: Any) -> dict[str, Any]:
     """What is worth saying about an event, besides its type."""
     details = {"run_id": event.run_id, "child_id": event.child_id, "task": event.task_id, "agent": event.agent_role}
+    details["flow"] = getattr(event, "flow_name", None)
     for name in ("method_name", "tool_name", "guardrail_name", "success", "status", "total_tokens", "before", "after"):
         details[name] = getattr(event, name, None)
-    if isinstance(event, events.FailureEvent):
+    if isinstance(event, events.MethodExecutionFinishedEvent):
+        details |= _step_details(event)
+    elif isinstance(event, events.FailureEvent):
         details["error"] = as_text(event.error).partition("\n")[0]
     elif isinstance(event, events.TaskCompletedEvent | events.CrewKickoffCompletedEvent):
         details["output"] = as_text(event.output.raw)
     return {name: value for name, value in details.items() if value is not None}
+
+
+def _step_details(event: events.MethodExecutionFinishedEvent) -> dict[str, Any]:
+    details: dict[str, Any] = {"label": event.label, "changes": "; ".join(event.changes)[:_MOST_SHOWN] or None}
+    if event.tries > 1:
+        details["tries"] = event.tries
+    if event.result is not None and event.label is None:
+        details["result"] = value_text(encode_whole(event.result))[:_MOST_SHOWN]
+    return details
 
 
 def _say(event: events.BaseEvent) -> None:
