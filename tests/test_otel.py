@@ -347,7 +347,7 @@ async def test_a_run_that_fails_before_it_is_announced_still_holds_what_its_call
 
 
 async def test_a_flows_steps_have_spans_with_their_crews_beneath(spans):
-    writers = crew(task("draft", agent("Writer", "A secret draft.")), name="writers")
+    writers = crew(task("draft", agent("A secret draft.")))
 
     @step
     async def write(number: int) -> str:
@@ -363,7 +363,7 @@ async def test_a_flows_steps_have_spans_with_their_crews_beneath(spans):
     [(name, steps)] = spans.tree()
     assert name == "invoke_workflow article"
     assert [(step, [child for child, _ in below]) for step, below in steps] == [
-        ("step write", ["invoke_workflow writers"])
+        ("step write", ["invoke_workflow test"])
     ] * 2
     assert spans.named(name)[0].attributes["crewrt.status"] == "paused"
     assert "secret" not in str([dict(span.attributes) for span in spans.ended])
@@ -373,7 +373,7 @@ async def test_a_flows_steps_have_spans_with_their_crews_beneath(spans):
 
 
 async def test_a_flows_methods_have_spans_that_tell_of_labels_and_errors(spans):
-    writers = crew(task("draft", agent("Writer", "A draft.")), name="writers")
+    writers = crew(task("draft", agent("A draft.")))
 
     class Routed(Flow):
         @start()
@@ -391,7 +391,7 @@ async def test_a_flows_methods_have_spans_that_tell_of_labels_and_errors(spans):
     with pytest.raises(ValueError, match="no good"):
         await Routed().akickoff(listeners=[OpenTelemetryListener(spans.provider, capture_content=True)])
     [(_, [(first, [(nested, _)]), *rest])] = spans.tree()
-    assert [first, nested, *rest] == ["step write", "invoke_workflow writers", "step check", "step fail"]
+    assert [first, nested, *rest] == ["step write", "invoke_workflow test", "step check", "step fail"]
     assert spans.named("step write")[0].attributes["crewrt.step.changes"] == ('text = "A draft."',)
     assert spans.named("step check")[0].attributes["crewrt.step.label"] == "bad"
     assert spans.named("step fail")[0].attributes["error.type"] == "ValueError"

@@ -1,5 +1,7 @@
 """The report of a flow, as data."""
 
+import asyncio
+
 import pytest
 
 from crewrt import RunPaused, ask
@@ -9,7 +11,7 @@ from tests.report.runs import agent, crew, task
 
 
 async def test_steps_have_their_tries_errors_crews_and_questions():
-    writers, tries = crew(task("draft", agent("Writer", "A draft."))), []
+    writers, tries = crew(task("draft", agent("A draft."))), []
 
     @step(retries=1, idempotent=True)
     async def fetch() -> dict[str, int]:
@@ -62,4 +64,5 @@ async def test_a_result_that_grows_does_not_make_the_page_quadratic():
     report = await read_run(growing.run_store, "r")
     assert report.steps[2].result == "x" * 3000
     assert report.steps[-1].is_change and report.step_result(report.steps[-1]) == "x" * 200_000
-    assert len(render_html(report)) < 3_000_000  # the results come to 20 million characters
+    page = await asyncio.to_thread(render_html, report)
+    assert len(page) < 3_000_000  # the results come to 20 million characters

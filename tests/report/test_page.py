@@ -280,7 +280,7 @@ async def test_what_a_kickoff_callbacks_crew_spent_is_in_the_table(show):
 
 
 async def test_a_flows_page_has_its_path_state_crews_and_question(show):
-    writers = crew(task("draft", agent("Writer", "A <b>draft</b>.")))
+    writers = crew(task("draft", agent("A <b>draft</b>.")))
 
     class Revising(Flow):
         @start("again")
@@ -335,7 +335,7 @@ async def test_a_long_flow_is_drawn_in_few_bars_and_listed_by_the_page(show):
 async def test_no_arrow_of_a_plot_runs_through_a_box(browser, tmp_path, width):
     def method(name, decorator):
         def work(self):
-            return "again" or "poll" or "done"
+            return ("again", "poll", "done")[self.state["choice"]]
 
         work.__name__ = name
         return decorator(work)
