@@ -70,20 +70,30 @@ def _flows(trees: Trees) -> dict[FUNCTIONS | ast.ClassDef, Path]:
 def _used(trees: Trees, flows: Mapping[FUNCTIONS | ast.ClassDef, Path]) -> set[str]:
     """The names that flows and crews refer to, themselves or through the project's functions and classes."""
     definitions: dict[str, list[ast.AST]] = {}
-    waiting: list[ast.AST] = [*flows]
+    crews: list[ast.AST] = []
     for tree in trees.values():
         for node in tree.body:
             if isinstance(node, FUNCTIONS | ast.ClassDef):
                 definitions.setdefault(node.name, []).append(node)
-        waiting += [node for node in ast.walk(tree) if last_name(getattr(node, "func", None)) in DEFINITIONS]
-    used: set[str] = set()
-    while waiting:
-        user = waiting.pop()
-        # Not attributes: a flow's own `.kickoff` or `.run` is not the function that starts the project.
-        names = {node.id for node in ast.walk(user) if isinstance(node, ast.Name)} - {getattr(user, "name", "")}
-        waiting += [node for name in names - used for node in definitions.get(name, ())]
-        used |= names
-    return used
+        crews += [node for node in ast.walk(tree) if last_name(getattr(node, "func", None)) in DEFINITIONS]
+
+    def reached(waiting: list[ast.AST]) -> set[str]:
+        found: set[str] = set()
+        while waiting:
+            names = _outside_names(waiting.pop()) - found
+            waiting += [node for name in names for node in definitions.get(name, ())]
+            found |= names
+        return found
+
+    return reached(crews).union(*(reached([flow]) - {flow.name} for flow in flows))
+
+
+def _outside_names(user: ast.AST) -> set[str]:
+    """Those that it reads and does not bind. Not attributes: a crew's `.run` is not the project's `run()`."""
+    names = [node for node in ast.walk(user) if isinstance(node, ast.Name)]
+    own = {node.arg for node in ast.walk(user) if isinstance(node, ast.arg)}
+    own.update(node.id for node in names if not isinstance(node.ctx, ast.Load))
+    return {node.id for node in names} - own
 
 
 def _instances(tree: ast.Module, kind: str) -> Iterator[str]:

@@ -107,6 +107,19 @@ def test_of_several_flows_the_outer_one_is_meant(crewrt, write):
     assert "more than one flow" in crewrt("run", write(ARTICLE, LOOP)).err
 
 
+def test_a_flow_is_found_though_it_recurses_or_a_variable_has_its_name(crewrt, write):
+    file = write("""
+        @step
+        def shorten(story: str) -> str: return story[1:]
+        @step
+        def deeper(text: str) -> str: return story(shorten(text))
+        @flow
+        def story(text: str = "abc"): return deeper(text) if len(text) > 1 else text
+    """)
+    assert crewrt("run", file).out == "c\n"
+    assert [step["result"] for step in crewrt("show", "--step", "shorten", "--json").json] == ["bc", "c"]
+
+
 def test_a_flow_that_a_crews_tool_uses_is_not_the_target(crewrt, project):
     project.write(
         FLOWS
