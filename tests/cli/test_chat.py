@@ -73,7 +73,7 @@ def test_a_failed_turn_is_reported_and_the_chat_goes_on(chat, project):
 def test_the_next_line_answers_a_question(chat, crewrt, project, name):
     project.write(REFUND)
     assert chat("My money!\nyes\n", f"{project.file}:{name}").out == "Refunded\n"
-    assert "Approved at" in crewrt("show").out
+    assert "Answer: yes\nAt: " in crewrt("show").out
     assert "(conversation)" not in crewrt("runs").out
     assert chat("My money!\n", f"{project.file}:{name}").code == 3
 
@@ -82,7 +82,7 @@ def test_show_says_who_answered_and_what_they_changed(chat, crewrt, project):
     project.write(REFUND + "crew.human_handler = lambda q: Answer(True, 'Too much', {'euros': 3}, by='Ines')")
     chat("My money!\n", project.file)
     shown = crewrt("show").out
-    assert all(part in shown for part in ("Proposed: {'euros': 5}", "Approved by Ines at", "{'euros': 3}", "Too much"))
+    assert all(part in shown for part in ("Proposed: {'euros': 5}", "By: Ines", "{'euros': 3}", "Too much"))
     (answered,) = crewrt("show", "--json").json["answered"]
     assert (answered["by"], answered["changes"]) == ("Ines", {"euros": 3})
 
