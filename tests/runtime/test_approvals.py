@@ -1,6 +1,7 @@
 import json
 import time
 from datetime import timedelta
+from functools import partial
 
 import anyio
 import pytest
@@ -14,7 +15,7 @@ from crewrt.report import read_run
 from crewrt.run.answers import read_answers
 from crewrt.testing import tool_call
 from crewrt.tools import BaseTool, tool
-from tests.kit import Stage
+from tests.kit import Hold, Stage
 
 pytestmark = pytest.mark.anyio
 
@@ -153,6 +154,27 @@ async def test_a_replay_does_not_make_a_changed_call_again():
     shop.stage.asked.clear()
     await shop.crew.areplay("A")
     assert shop.refunded == [(150, "none")] and "Refunded 150" in shop.stage.results("A")[0]
+
+
+@pytest.mark.parametrize("again", [500, 50])
+async def test_a_changed_call_that_was_cut_off_is_not_repeated_unasked_in_either_form(again):
+    hold = Hold()
+
+    @tool(requires_approval=over_100)
+    async def refund(euros: int) -> str:
+        return await hold()
+
+    def handler(question):
+        return Answer(True, arguments={"euros": 50}) if question.kind == "tool" else None
+
+    stage = Stage(A=[tool_call("refund", euros=500), tool_call("refund", euros=again), "done"])
+    crew = stage.crew(stage.task("A", agent=stage.agent(tools=[refund])), human_handler=handler)
+    async with anyio.create_task_group() as group:
+        group.start_soon(partial(crew.akickoff, run_id="r"))
+        await hold.reached.wait()
+        group.cancel_scope.cancel()
+    hold.release.set()
+    assert (await question_of(crew.akickoff(run_id="r"))).kind == "repeat"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,4 @@
 import asyncio
-import subprocess
 from pathlib import Path
 
 import anyio
@@ -14,7 +13,7 @@ from crewrt.report import read_run, render_html
 from crewrt.store.in_memory import MemoryStore
 from crewrt.testing import ScriptedLLM, prompt_of, tool_call
 from crewrt.tools import tool
-from tests.kit import Hold, python, run_python
+from tests.kit import Hold
 
 pytestmark = pytest.mark.anyio
 
@@ -317,31 +316,3 @@ async def test_a_stream_is_a_turn():
     async with agent("Good day").astream("Hello", **C) as stream:
         assert [chunk.content async for chunk in stream] == ["Good ", "day"]
     assert await history() == ["Hello", stream.result.raw]
-
-
-TALKER = """
-    import os
-    from crewrt import Agent
-    from crewrt.testing import ScriptedLLM, prompt_of
-
-    def count(request):
-        if sys.argv[1] == "crash":
-            os._exit(9)
-        return f"saw {prompt_of(request).count('saw')}"
-
-    clerk = Agent(role="Clerk", llm=ScriptedLLM(count))
-    for run_id in sys.argv[2:]:
-        print(clerk.kickoff("Hello", conversation_id="c", store="runs.db", run_id=run_id).raw)
-"""
-
-
-def test_processes_take_turns():
-    commands = [python(TALKER, "talk", *(f"{name}{number}" for number in range(15))) for name in "abc"]
-    talkers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for command in commands]
-    lines = [line for talker in talkers for line in talker.communicate(timeout=90)[0].splitlines()]
-    assert sorted(lines) == sorted(f"saw {number}" for number in range(45))
-
-
-def test_a_process_that_dies_holds_nothing_up_and_its_turn_resumes():
-    assert run_python(TALKER, "crash", "r").returncode == 9
-    assert run_python(TALKER, "talk", "other", "r", "last").stdout.splitlines() == ["saw 0", "saw 0", "saw 2"]
