@@ -79,6 +79,9 @@ class _ToolClass(ModelMetaclass):
                 if is_option and (meant := nearest(key, _SAFETY_SWITCHES, 0.7)):
                     raise DefinitionError(f"{name}.{key} would have no effect on the runtime. Did you mean {meant!r}?")
         cls: Any = super().__new__(mcs, name, bases, namespace, **kwargs)
+        for key, field in inherited.items():  # a new default does not change what a field is for
+            if own := cls.__pydantic_fields__.get(key):
+                own.description = own.description or field.description
         # Postponed annotations are read later, when the function that holds their types may have returned.
         names = local_names(cls.__qualname__, cls.__module__)
         if names:

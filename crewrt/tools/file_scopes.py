@@ -1,6 +1,9 @@
 """Which `memory_scope` an output file belongs to. A mark beside the file says so, to any process."""
 
 import hashlib
+import os
+import shutil
+from contextlib import suppress
 from contextvars import ContextVar
 from io import BufferedReader
 from pathlib import Path
@@ -11,7 +14,37 @@ current_scope: ContextVar[str | None] = ContextVar("memory_scope", default=None)
 """Set by the runtime for the whole of a run."""
 
 
-def mark(path: Path, data: bytes) -> None:
+def write_whole(path: Path, data: bytes, *, replace: bool = True) -> None:
+    """Put the file in place in one step, as the current scope's. This blocks."""
+    draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(path, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        _mark(path, data)
+        if replace:
+            draft.replace(path)
+        else:
+            _create(draft, path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _create(draft: Path, path: Path) -> None:
+    try:
+        os.link(draft, path)  # unlike a rename, it fails if another process has taken the name
+    except FileExistsError:
+        raise
+    except OSError:  # the file system has no hard links
+        draft.rename(path)
+
+
+def _mark(path: Path, data: bytes) -> None:
     """Note that the current scope is about to write `data` to `path`. With no scope, anyone may read it."""
     scope, file = current_scope.get(), path.parent / MARKS / path.name
     if scope is not None or file.exists():
@@ -28,6 +61,21 @@ def may_read(path: Path, opened: BufferedReader) -> bool:
     opened.seek(0)
     content = hashlib.file_digest(opened, "sha256").digest()
     return seal in (_seal(current_scope.get(), content), _seal(None, content))
+
+
+def is_marked(path: Path) -> bool:
+    return os.path.exists(os.path.join(path.parent, MARKS, path.name))
+
+
+def is_in_scope(path: Path) -> bool:
+    """As `may_read`, for a file that is not open."""
+    if not is_marked(path):
+        return True
+    try:
+        with path.open("rb") as file:
+            return may_read(path, file)
+    except OSError:
+        return False
 
 
 def _seal(scope: str | None, content: bytes) -> bytes:

@@ -1,9 +1,7 @@
 """Where a task's `output_file` may go, and writing it whole or not at all."""
 
 import os
-import shutil
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from pydantic_core import to_json
@@ -12,7 +10,7 @@ from crewrt.definitions.placeholders import PLACEHOLDER, fill
 from crewrt.definitions.task import Task
 from crewrt.errors import InputError, OutputFileError
 from crewrt.outputs import TaskOutput
-from crewrt.tools.file_scopes import mark
+from crewrt.tools.file_scopes import write_whole
 
 MAX_NAME_BYTES = 255
 
@@ -54,19 +52,7 @@ def write(path: str, output: TaskOutput) -> None:
     """Replace the file in one step. This blocks."""
     value = output.json_dict if output.pydantic is None else output.pydantic
     data = output.raw.encode() if value is None else to_json(value, indent=2)
-    target = Path(path)
-    draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        mark(target, data)
-        draft.replace(target)
+        write_whole(Path(path), data)
     except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
         raise OutputFileError(f"{path} could not be written: {error}. Mend that and resume the run.") from error

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import TextIO
 
+from crewrt.errors import ToolError
+
 _NAMES = re.compile(
     r"""(
         id_(rsa|dsa|ecdsa|ed25519)([_-][\w-]+)? | ssh_host_\w+_key | kubeconfig | credentials | htpasswd | _netrc
@@ -48,3 +50,7 @@ def holds_credentials(file: TextIO) -> bool:
         if any(pattern.search(text) for pattern in _CONTENTS):
             return True
     return False
+
+
+def credentials_error(asked: str, verb: str = "read") -> ToolError:
+    return ToolError(f"{asked!r} looks like a private key or credentials, which this tool may not {verb}.")

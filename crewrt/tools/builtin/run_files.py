@@ -1,0 +1,38 @@
+"""Recognising the files that hold what other runs were told and said."""
+
+import os
+import re
+from pathlib import Path
+
+OPENING = 1024
+"""How many of a file's first characters `kind_of_record` needs."""
+
+_SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+_BATCH = "a batch's results"
+_RECORDS = {
+    "a log of other runs": re.compile(r'\{"time":"[^"]+","event":"\w+","run_id":'),
+    _BATCH: re.compile(
+        r'(\[\s*)?\{\s*"line": ?(\d+|null),\s*"(batch_id|inputs)":'  # JSON, or JSON Lines
+        r'|\{"batch_id":"[^"]*","crew":'  # their ledger
+        r"|line[,\t].*raw[,\t]total_tokens[,\t]cost[,\t]crew[,\t]run_id\b"
+    ),
+    "the report of another run": re.compile(
+        r"<!doctype html>.*require-trusted-types-for.*<title>Run report</title>", re.DOTALL | re.IGNORECASE
+    ),
+}
+
+
+def is_database(path: Path) -> bool:
+    """Known by name, since closing a database that this process has open would drop SQLite's locks on it."""
+    return path.name.endswith(_SQLITE_COMPANIONS) or any(os.path.exists(f"{path}{end}") for end in _SQLITE_COMPANIONS)
+
+
+def kind_of_record(path: Path, opening: str) -> str | None:
+    """What the file holds, in words for an error, if it is a record of runs.
+
+    A ledger beside a batch's results marks those that were edited. The opening marks a file that was moved or copied.
+    """
+    if os.path.exists(path.with_name(f".{path.name}.batch")):
+        return _BATCH
+    opening = opening.lstrip("\ufeff")
+    return next((kind for kind, pattern in _RECORDS.items() if pattern.match(opening)), None)
