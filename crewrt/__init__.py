@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from crewrt.flow import Flow, ask
     from crewrt.llm import LLM, BaseLLM
     from crewrt.memory import (
+        CrewDoclingSource,
         CSVKnowledgeSource,
+        ExcelKnowledgeSource,
+        FileKnowledgeSource,
         JSONKnowledgeSource,
         Memory,
         PDFKnowledgeSource,
@@ -49,10 +52,13 @@ __all__ = [
     "CheckpointConfig",
     "ConditionalTask",
     "Crew",
+    "CrewDoclingSource",
     "CrewError",
     "CrewOutput",
     "CrewStreamingOutput",
+    "ExcelKnowledgeSource",
     "File",
+    "FileKnowledgeSource",
     "Flow",
     "HallucinationGuardrail",
     "ImageFile",
@@ -91,7 +97,7 @@ _HOMES = {
     "flow": "Flow ask",
     "llm": "LLM BaseLLM",
     "memory": "Memory CSVKnowledgeSource JSONKnowledgeSource PDFKnowledgeSource StringKnowledgeSource "
-    "TextFileKnowledgeSource",
+    "TextFileKnowledgeSource CrewDoclingSource ExcelKnowledgeSource FileKnowledgeSource",
     "messages": "Reply ToolCall UsageMetrics",
     "outputs": "AgentAction AgentFinish CrewOutput OutputFormat Question StreamChunk StreamChunkType TaskOutput",
     "run.current": "current_run",

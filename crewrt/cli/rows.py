@@ -144,7 +144,7 @@ def _table_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
     names = _named(f"the header of {path} (line {table.header.line})", table.header.cells, wanted)
     if table.titles:
         say(f"Note: the header of {path} is on line {table.header.line}. What is above it is left out.")
-    for line, cells in table.rows:
+    for line, cells, _ in table.rows:
         yield Row(line, _values(f"Line {line} of {path}", names, cells))
 
 

@@ -1,11 +1,13 @@
 """The types of the fields that agents, tasks and crews have in common."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Protocol
 
 from crewrt.llm import ModelSetting, resolve_llm
 from crewrt.memory import BaseKnowledgeSource, Memory
 from crewrt.memory.settings import EmbedderSetting
+from crewrt.memory.sources import as_source
 from crewrt.tools import BaseTool, as_tool
 from crewrt.validation import as_list, converted_by
 
@@ -40,6 +42,10 @@ def _tools(value: Any) -> list[BaseTool]:
     return [as_tool(item) for item in as_list(value)]
 
 
+def _sources(value: Any) -> list[Any]:
+    return [as_source(item) for item in as_list(value)]
+
+
 def _unchecked(value: Any) -> Any:
     """Memory's settings are checked at each kickoff, by the code that uses them."""
     return value
@@ -49,4 +55,4 @@ Model = Annotated[ModelSetting | None, converted_by(_model)]
 Tools = Annotated[list[ToolSetting], converted_by(_tools)]
 MemorySetting = Annotated[bool | Memory | None, converted_by(_unchecked)]
 Embedder = Annotated[EmbedderSetting | None, converted_by(_unchecked)]
-KnowledgeSources = Annotated[list[BaseKnowledgeSource], converted_by(as_list)]
+KnowledgeSources = Annotated[list[BaseKnowledgeSource | str | Path], converted_by(_sources)]

@@ -5,6 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any, ClassVar
 
+from crewrt.documents.formats import is_binary_document
 from crewrt.errors import InputError
 
 MAX_FILE_BYTES = 32 * 2**20
@@ -13,14 +14,18 @@ PDF = "application/pdf"
 
 
 class File:
-    """A text, image or PDF file: a path, bytes or an open binary file. Its content says which it is.
+    """A text, image, PDF or office file: a path, bytes or an open binary file. Its content says which it is.
 
-    A path is read at each kickoff, an open file at once.
+    A path is read at each kickoff, an open file at once. A Word, Excel or PowerPoint file is given as its text.
+    `encoding` is that of a text file that is not UTF-8 and has no byte order mark.
     """
 
     _expected: ClassVar[str] = ""
 
-    def __init__(self, source: str | os.PathLike[str] | bytes | IO[Any], name: str | None = None) -> None:
+    def __init__(
+        self, source: str | os.PathLike[str] | bytes | IO[Any], name: str | None = None, *, encoding: str | None = None
+    ) -> None:
+        self.encoding = encoding
         self.source: Path | bytes
         if isinstance(source, str | os.PathLike):
             self.source, label = Path(source), os.fspath(source)
@@ -28,7 +33,9 @@ class File:
             self.source, label = bytes(source), "file"
         elif hasattr(source, "read"):
             data = source.read(MAX_FILE_BYTES + 1)
-            self.source, label = data.encode() if isinstance(data, str) else data, str(getattr(source, "name", "file"))
+            if isinstance(data, str):
+                data, self.encoding = data.encode(), None
+            self.source, label = data, str(getattr(source, "name", "file"))
         else:
             raise InputError(f"A file's source is a path, bytes or an open file, not {type(source).__name__}.")
         self.name = name or os.path.basename(label)
@@ -61,7 +68,20 @@ class File:
         if not media_type.startswith(self._expected):
             wanted = "a PDF" if self._expected == PDF else "a PNG, JPEG, GIF or WebP image"
             raise InputError(f"The file {self.name!r} is not {wanted}.")
-        return (utf8_text(data, self.name).encode() if media_type == TEXT else data), media_type
+        return (self._text(data) if media_type == TEXT else data), media_type
+
+    def _text(self, data: bytes) -> bytes:
+        from crewrt.documents.decoding import decode
+        from crewrt.documents.limits import check_size
+        from crewrt.documents.reader import document_text
+
+        if not is_binary_document(data):
+            return decode(data, self.name, self.encoding).encode()
+        text = document_text(data, self.name).encode()
+        if not text:
+            raise InputError(f"The file {self.name!r} has no text. Pictures in it are not read.")
+        check_size(len(text), self.name, MAX_FILE_BYTES)
+        return text
 
     def _read(self, path: Path) -> bytes:
         try:
@@ -76,7 +96,7 @@ FileSetting = File | str | os.PathLike[str] | bytes | IO[Any]
 
 
 class TextFile(File):
-    """A UTF-8 text file."""
+    """A text file."""
 
     _expected = TEXT
 
@@ -91,11 +111,3 @@ class PDFFile(File):
     """A PDF document."""
 
     _expected = PDF
-
-
-def utf8_text(data: bytes, name: str) -> str:
-    """A text file's content, with plain line ends."""
-    try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError as error:
-        raise InputError(f"The file {name!r} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from None

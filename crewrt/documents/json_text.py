@@ -4,23 +4,24 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
+from crewrt.documents.pieces import Piece
+from crewrt.errors import InputError
+
 _VISIBLE = re.compile(r"\S")
 
 
-def json_text(text: str) -> str:
-    """A line for each object in JSON or JSON Lines, such as `shop.1 > item: mug; price: 6`.
-
-    Numbers stay as typed. Raises `json.JSONDecodeError` if the text is not JSON.
-    """
+def json_pieces(text: str, name: str) -> Iterator[Piece]:
+    """A piece for each object in JSON or JSON Lines, such as `shop.1 > item: mug; price: 6`. Numbers stay as typed."""
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
     values = []
     position = 0
     while start := _VISIBLE.search(text, position):
-        value, position = decoder.raw_decode(text, start.start())
+        try:
+            value, position = decoder.raw_decode(text, start.start())
+        except json.JSONDecodeError as error:
+            raise InputError(f"The file {name!r} is not valid JSON ({error}).") from None
         values.append(value)
-    if len(values) == 1:
-        return "\n".join(_lines(values[0], ""))
-    return "\n".join(_lines(values, ""))
+    return map(Piece, _lines(values[0] if len(values) == 1 else values, ""))
 
 
 def _lines(value: object, path: str) -> Iterator[str]:

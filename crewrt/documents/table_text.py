@@ -1,26 +1,101 @@
 """A table as lines that each make sense alone."""
 
+import re
+from collections.abc import Iterator
 from itertools import zip_longest
 
-from crewrt.documents.tables import read_table, trimmed
+from crewrt.documents.formats import Format
+from crewrt.documents.headers import could_be_names, named_numbers
+from crewrt.documents.pieces import Location, Piece
+from crewrt.documents.tables import Table, TableRow, find_table, read_table, trimmed
+from crewrt.documents.workbooks import read_sheets
+
+_LONG_CELL = 2000
+_PART = re.compile(r".{1,600}(?: |$)|.{1,600}")
+_KEY_CHARS = 200
+_SHORT_GRID = 500  # characters: a table this small is likely to stay in one passage with its first row
 
 
-def table_text(text: str, name: str) -> str:
-    """The titles of the CSV file `name`, then a line for each row, such as `item: mug; price: 6`."""
-    table = read_table(text, name, strict=False)
-    labels = trimmed(table.header.cells)
-    titles = [" ".join(filter(None, trimmed(title.cells))) for title in table.titles]
-    lines = [_labelled(labels, trimmed(row.cells)) for row in table.rows]
-    if not lines:
-        lines = ["; ".join(labels)]
-    return "\n".join(titles + lines)
+def csv_pieces(text: str, name: str) -> Iterator[Piece]:
+    return _pieces(read_table(text, name, strict=False), None)
 
 
-def _labelled(labels: list[str], cells: list[str]) -> str:
+def workbook_pieces(data: bytes, name: str, kind: Format) -> Iterator[Piece]:
+    for sheet in read_sheets(data, name, kind):
+        yield from _pieces(find_table(sheet.rows()), sheet.name)
+
+
+def grid_lines(grid: list[list[str]]) -> list[str]:
+    """A table within a page or a slide. A long one has its first row's names on every line."""
+    rows = [cells for cells in map(trimmed, grid) if cells]
+    lines = [" | ".join(cells) for cells in rows]
+    if sum(map(len, lines)) <= _SHORT_GRID or not could_be_names(rows[0]):
+        return lines
+    return [lines[0], *("; ".join(_labelled(rows[0], cells)) for cells in rows[1:])]
+
+
+def _pieces(table: Table, sheet: str | None) -> Iterator[Piece]:
+    """The titles, then a piece for each row, such as `item: mug; price (EUR): 6`."""
+    for title in table.titles:
+        yield Piece(" ".join(filter(None, trimmed(title.cells))), Location(sheet=sheet, row=title.line))
+    labels = _labels(table)
+    rows = list(table.rows)
+    if not rows:
+        yield Piece("; ".join(labels), Location(sheet=sheet, row=table.header.line))
+    is_set_apart = False
+    for index, row in enumerate(rows):
+        cells, location = trimmed(row.cells), Location(sheet=sheet, row=row.line)
+        is_set_apart |= row.follows_blank
+        if is_set_apart and len(cells) == 1 and len(labels) > 1:  # a note, or the title of what follows
+            yield Piece(cells[0], location)
+            continue
+        if is_set_apart and _starts_table(cells, labels, rows[index + 1 : index + 4]):
+            labels = cells
+            yield Piece("; ".join(cells), location)
+        else:
+            for line in _lines(labels, cells):
+                yield Piece(line, location)
+        is_set_apart = False
+
+
+def _labels(table: Table) -> list[str]:
+    units = trimmed(table.units.cells) if table.units else []
+    labels = []
+    for name, unit in zip_longest(trimmed(table.header.cells), units, fillvalue=""):
+        unit = unit.strip("()[]-– ")
+        if unit and unit.lower().rstrip("s:") != "unit":
+            name = f"{name} ({unit})".lstrip()
+        labels.append(name)
+    return labels
+
+
+def _starts_table(cells: list[str], labels: list[str], below: list[TableRow]) -> bool:
+    """Whether a row after a gap is the header of another table. One word in place of a number is too little."""
+    if not below or below[0].follows_blank:
+        return False
+    named = named_numbers(cells, [row.cells for row in below])
+    return named > 1 or (named == 1 and len(trimmed(below[0].cells)) == len(cells) != len(labels))
+
+
+def _lines(labels: list[str], cells: list[str]) -> Iterator[str]:
+    """The row's line. A very long cell has lines of its own, which each say what row and column they are of."""
+    if max(map(len, cells)) <= _LONG_CELL:
+        yield "; ".join(_labelled(labels, cells))
+        return
+    short = "; ".join(_labelled(labels, [cell if len(cell) <= _LONG_CELL else "" for cell in cells]))
+    yield short
+    key = short if len(short) <= _KEY_CHARS else f"{short[:_KEY_CHARS]}…"
+    for label, cell in zip_longest(labels, cells, fillvalue=""):
+        if len(cell) > _LONG_CELL:
+            for part in _PART.findall(cell):
+                yield "; ".join(filter(None, [key, *_labelled([label], [part.strip()])]))
+
+
+def _labelled(labels: list[str], cells: list[str]) -> list[str]:
     parts = []
     for label, cell in zip_longest(labels, cells):
         if label and cell:
             parts.append(f"{label}: {cell}")
         elif cell:
             parts.append(cell)
-    return "; ".join(parts)
+    return parts

@@ -1,13 +1,14 @@
-"""Reading CSV as people and spreadsheets save it: finding the delimiter and the header, then the rows."""
+"""Reading a table as people and spreadsheets save it: finding the delimiter and the header, then the rows."""
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Callable, Container, Iterator
+from itertools import chain, islice
 from typing import NamedTuple
 
+from crewrt.documents.headers import could_be_names, is_units, named_numbers
 from crewrt.errors import InputError
 
 _DELIMITERS = (",", ";", "\t", "|")
@@ -16,6 +17,8 @@ _DECLARED = re.compile(r'sep=([^\w\n"])[^\w\n]*$', re.IGNORECASE | re.MULTILINE)
 _SAMPLE_CHARS = 2**20
 _SAMPLE_ROWS = 1000
 _HEADER_WITHIN = 50  # rows
+_TITLES_WITHIN = 12  # rows
+_ROWS_TO_JUDGE_BY = 20
 _MAX_CELL_CHARS = 256 * 2**20
 
 
@@ -24,6 +27,7 @@ class TableRow(NamedTuple):
 
     line: int
     cells: list[str]
+    follows_blank: bool = False
 
 
 class Table(NamedTuple):
@@ -33,6 +37,8 @@ class Table(NamedTuple):
     """What is above the header."""
     header: TableRow
     rows: Iterator[TableRow]
+    units: TableRow | None = None
+    """The row below the header, if it gives units. It is not among `rows`."""
 
 
 class _Layout(NamedTuple):
@@ -70,7 +76,28 @@ def read_table(text: str, name: str, *, strict: bool, count_known: Callable[[lis
     padded = _has_padded_header(body, name, delimiter)
     rows = _parse(body, name, delimiter, skip_spaces=padded or not strict, strict=strict)
     header = next(rows, TableRow(header_line, []))
-    return Table(titles, header, _data_rows(rows, header, padded))
+    return _table(titles, header, _data_rows(rows, header, padded))
+
+
+def find_table(rows: list[TableRow], count_known: Callable[[list[str]], int] | None = None) -> Table:
+    """`read_table`, for the rows of a sheet."""
+    if not rows:
+        return Table([], TableRow(1, []), iter(()))
+    header = None
+    if count_known:
+        best = max(rows[:_HEADER_WITHIN], key=lambda row: (count_known(row.cells), _filled(row.cells) > 1))
+        if count_known(best.cells):
+            header = best
+    header = header or _header_by_shape(rows[:_SAMPLE_ROWS], unnamed_columns=count_known is not None)
+    at = rows.index(header)
+    return _table(rows[:at], header, _data_rows(iter(rows[at + 1 :]), header, padded=False))
+
+
+def _table(titles: list[TableRow], header: TableRow, rows: Iterator[TableRow]) -> Table:
+    first = list(islice(rows, _ROWS_TO_JUDGE_BY))
+    if first and is_units(first[0].cells, [row.cells for row in first[1:]]):
+        return Table(titles, header, chain(first[1:], rows), units=first[0])
+    return Table(titles, header, chain(first, rows))
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -86,7 +113,7 @@ def _layout_by_names(text: str, delimiters: tuple[str, ...], count_known: Callab
     best = None
     best_score = (0, 0, False, 0)
     for delimiter in dict.fromkeys((_NO_DELIMITER, *delimiters, *_DELIMITERS)):
-        for line, cells in _sample(text, delimiter, _HEADER_WITHIN):
+        for line, cells, _ in _sample(text, delimiter, _HEADER_WITHIN):
             known = count_known(cells)
             score = (known, len(cells), _filled(cells) > 1, -line)  # a padded title is wide too, but fills one cell
             if known and score > best_score:
@@ -108,9 +135,37 @@ def _layout_by_shape(text: str, delimiters: tuple[str, ...], *, unnamed_columns:
         return _Layout(delimiter, 1)
     if _is_one_column(rows):
         return _Layout(_NO_DELIMITER, rows[0].line)
-    width = _usual_width(rows).cells
-    header = next(row for row in rows if _is_full_width(row.cells, width, unnamed_columns))
-    return _Layout(delimiter, header.line)
+    lines = text[:_SAMPLE_CHARS].split("\n")
+    # In a sentence a space follows each comma. Between cells, one does so either on every line or on none.
+    prose = {row.line for row in rows[:_TITLES_WITHIN] if _is_spaced(lines[row.line - 1], delimiter)}
+    return _Layout(delimiter, _header_by_shape(rows, unnamed_columns=unnamed_columns, prose=prose).line)
+
+
+def _is_spaced(line: str, delimiter: str) -> bool:
+    return line.count(delimiter) == line.count(f"{delimiter} ")
+
+
+def _header_by_shape(rows: list[TableRow], *, unnamed_columns: bool, prose: Container[int] = ()) -> TableRow:
+    """The first row of the usual width, unless it is a title that happens to be so wide.
+
+    `prose` has the numbers of the lines that are punctuated as sentences are.
+    """
+    usual = _usual_width(rows)
+    if not any(len(row.cells) > 1 for row in rows[len(rows) // 2 :]) and usual.rows * 2 < len(rows):
+        return rows[0]
+    first = next(at for at, row in enumerate(rows) if _is_full_width(row.cells, usual.cells, unnamed_columns))
+    for at in range(first + 1, min(len(rows) - 1, _TITLES_WITHIN)):
+        above, row, below = rows[first:at], rows[at], rows[at + 1 : at + _ROWS_TO_JUDGE_BY]
+        names = trimmed(row.cells)
+        if len(names) < usual.cells or not could_be_names(names) or names == trimmed(rows[first].cells):
+            continue
+        if all(title.line in prose for title in above) and not any(each.line in prose for each in (row, below[0])):
+            return row
+        is_set_apart = row.follows_blank and not below[-1].follows_blank and len(below) >= len(above)
+        is_below_scraps = all(_filled(title.cells) < len(names) - 1 for title in above)
+        if (is_set_apart or is_below_scraps) and named_numbers(names, [each.cells for each in below]):
+            return row
+    return rows[first]
 
 
 def _is_full_width(cells: list[str], width: int, unnamed_columns: bool) -> bool:
@@ -156,12 +211,12 @@ def _has_padded_header(body: str, name: str, delimiter: str) -> bool:
 
 def _data_rows(rows: Iterator[TableRow], header: TableRow, padded: bool) -> Iterator[TableRow]:
     names = trimmed(header.cells)
-    for line, cells in rows:
-        if trimmed(cells) == names:
+    for row in rows:
+        if trimmed(row.cells) == names:
             continue
         if padded:
-            cells = [cell.rstrip(" ") for cell in cells]
-        yield TableRow(line, cells)
+            row = row._replace(cells=[cell.rstrip(" ") for cell in row.cells])
+        yield row
 
 
 def _sample(text: str, delimiter: str, count: int) -> list[TableRow]:
@@ -175,10 +230,13 @@ def _parse(
     csv.field_size_limit(_MAX_CELL_CHARS)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=skip_spaces, strict=strict)
     line = 1
+    follows_blank = False
     try:
         for cells in reader:
-            if any(map(str.strip, cells)):
-                yield TableRow(line, cells)
+            is_filled = any(map(str.strip, cells))
+            if is_filled:
+                yield TableRow(line, cells, follows_blank)
+            follows_blank = not is_filled
             line = reader.line_num + 1
     except csv.Error:
         raise InputError(

@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING
 from crewrt.memory.memories import Memory
 from crewrt.memory.sources import (
     BaseKnowledgeSource,
+    CrewDoclingSource,
     CSVKnowledgeSource,
+    ExcelKnowledgeSource,
+    FileKnowledgeSource,
     JSONKnowledgeSource,
     PDFKnowledgeSource,
     StringKnowledgeSource,
@@ -18,6 +21,9 @@ if TYPE_CHECKING:
 __all__ = [
     "BaseKnowledgeSource",
     "CSVKnowledgeSource",
+    "CrewDoclingSource",
+    "ExcelKnowledgeSource",
+    "FileKnowledgeSource",
     "JSONKnowledgeSource",
     "Memory",
     "MemoryMatch",

@@ -76,7 +76,7 @@ class Knowledge:
         text = text or document.read()
         # A source may be one user's own, so forgetting the scope that brought it in takes it out.
         details = json.dumps({"metadata": {"scope": self.scope}})
-        origin = document.file and digest(document.file[0], document.file[2].__name__, document.name, document.chunking)
+        origin = document.file and digest(document.file[0], document.file[2].source, document.name, document.chunking)
         size, overlap = document.chunking
         entry = Entry(document.id, text, document.name, origin, details, chunk_size=size, chunk_overlap=overlap)
         entry.passages = []

@@ -1,7 +1,4 @@
-"""The knowledge that users give to a crew or an agent, and how each kind becomes text.
-
-Every program imports these classes, so each imports what it reads with only when it is used.
-"""
+"""The knowledge that users give to a crew or an agent. Every program imports this, so it imports no reader."""
 
 import os
 from pathlib import Path
@@ -9,10 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field, field_validator
 
-from crewrt.documents.files import utf8_text
-from crewrt.documents.pdf import pdf_text
+from crewrt.documents.formats import Format
 from crewrt.memory.settings import CHUNK_OVERLAP, CHUNK_SIZE
-from crewrt.validation import Definition
+from crewrt.validation import Definition, as_list
 
 if TYPE_CHECKING:
     from crewrt.memory.loading import Document
@@ -46,69 +42,71 @@ class StringKnowledgeSource(BaseKnowledgeSource):
 
 
 class FileKnowledgeSource(BaseKnowledgeSource):
-    """What every source that reads files takes."""
+    """Files of any format that crewrt reads, each by its own. A plain path stands for one of these."""
 
     file_paths: list[Path] = Field(
         min_length=1,
         description="The files, with a relative path looked for under `knowledge/`, then in the working folder.",
     )
 
+    encoding: str | None = Field(
+        default=None, description="The encoding of text files that are not UTF-8 and have no byte order mark."
+    )
+
     _spellings: ClassVar = {"file_path": "file_paths"}
+    _format: ClassVar[Format | None] = None
+    """How its text files are read, if not by their suffixes."""
 
     @field_validator("file_paths", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
-        if isinstance(value, str | os.PathLike):
-            return [value]
-        return value
-
-    @staticmethod
-    def extract(data: bytes, name: str) -> str:
-        """The text in a file's bytes.
-
-        Args:
-            data: The file's content.
-            name: What to call the file in an error.
-        """
-        text = utf8_text(data, name).replace("\r", "\n")
-        if "\0" in text:
-            raise ValueError("it is not UTF-8 text. Save it as UTF-8")
-        return text
+        paths = as_list(value)
+        for path in paths:
+            if isinstance(path, str) and path.startswith(("http://", "https://")):
+                raise ValueError("a web address is not fetched. Save the page or the file, and give its path")
+        return paths
 
     def documents(self) -> "list[Document]":
-        from crewrt.memory.loading import file_document
+        from crewrt.memory.loading import Reading, file_document
 
-        chunking = (self.chunk_size, self.chunk_overlap)
-        return [file_document(path.expanduser(), type(self), chunking) for path in self.file_paths]
+        reading = Reading(type(self).__name__, self._format, self.encoding, (self.chunk_size, self.chunk_overlap))
+        return [file_document(path.expanduser(), reading) for path in self.file_paths]
 
 
 class TextFileKnowledgeSource(FileKnowledgeSource):
     """Plain text or Markdown files."""
 
+    _format = "markdown"
+
 
 class PDFKnowledgeSource(FileKnowledgeSource):
-    """PDF files that have a text layer. Needs the `pdf` extra."""
+    """PDF files that have a text layer, with what was typed into their forms. Needs the `pdf` extra."""
 
-    @staticmethod
-    def extract(data: bytes, name: str) -> str:
-        return pdf_text(data, name)
+    _format = "pdf"
 
 
 class CSVKnowledgeSource(FileKnowledgeSource):
     """Tables. Each row becomes a line that names its columns, so that it makes sense in any passage."""
 
-    @staticmethod
-    def extract(data: bytes, name: str) -> str:
-        from crewrt.documents.table_text import table_text
-
-        return table_text(FileKnowledgeSource.extract(data, name), name)
+    _format = "csv"
 
 
 class JSONKnowledgeSource(FileKnowledgeSource):
     """JSON or JSON Lines files. Each object becomes a line that says where in the file it is."""
 
-    @staticmethod
-    def extract(data: bytes, name: str) -> str:
-        from crewrt.documents.json_text import json_text
+    _format = "json"
 
-        return json_text(FileKnowledgeSource.extract(data, name))
+
+class ExcelKnowledgeSource(FileKnowledgeSource):
+    """Workbooks. Every sheet is read as a table, with its dates and its formulas' saved values."""
+
+
+class CrewDoclingSource(FileKnowledgeSource):
+    """Word, PowerPoint, HTML and any other files that crewrt reads. Needs the `office` extra, and not Docling."""
+
+
+def as_source(value: Any) -> Any:
+    """A path as a knowledge source. Anything else is checked at the kickoff."""
+    if isinstance(value, str | os.PathLike):
+        return FileKnowledgeSource(file_paths=[value])
+    return value

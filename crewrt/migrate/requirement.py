@@ -11,7 +11,8 @@ from crewrt.migrate.survey import Survey
 _EXTRAS = {
     "embed": r"embedder:(onnx|sentence-transformer)",
     "mcp": r"MCPServer\w+|mcps|mcp_server_params",
-    "pdf": r"PDFKnowledgeSource|PDFFile",
+    "office": r"CrewDoclingSource",
+    "pdf": r"PDFKnowledgeSource|PDFFile|CrewDoclingSource",
     "scrape": r"ScrapeWebsiteTool",
     "vector": r"embedder",
 }

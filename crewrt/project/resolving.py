@@ -17,7 +17,6 @@ from crewrt.project.reading import TEXT_KEYS
 
 _REFERENCE = re.compile(r"([^\s:]+\.py|[^\W\d][\w.]*):([^\W\d][\w.]*)")
 _BUILT_IN_TOOLS = [name for name in tools.__all__ if name.endswith("Tool") and name != "BaseTool"]
-_KNOWLEDGE = {".pdf": "PDF", ".csv": "CSV", ".json": "JSON"}
 
 Makers = Mapping[str, Callable[[], Any]]
 
@@ -180,8 +179,7 @@ class Resolver:
         if not paths:
             raise DefinitionError("a knowledge source is a file's path, or a mapping with content or file_paths.")
         files = [self._knowledge_file(str(path)) for path in paths]
-        kind = _KNOWLEDGE.get(files[0].suffix.lower(), "TextFile")
-        return getattr(crewrt, f"{kind}KnowledgeSource")(file_paths=files, **value)
+        return crewrt.FileKnowledgeSource(file_paths=files, **value)
 
     def _knowledge_file(self, name: str) -> Path:
         for folder in (self.folder / "knowledge", self.folder):
@@ -192,7 +190,10 @@ class Resolver:
 
     def _file(self, value: Any) -> Any:
         path = value.get("source", value.get("path")) if isinstance(value, dict) else value
-        return crewrt.File(self.folder / Path(path).expanduser()) if isinstance(path, str) else value
+        if not isinstance(path, str):
+            return value
+        encoding = value.get("encoding") if isinstance(value, dict) else None
+        return crewrt.File(self.folder / Path(path).expanduser(), encoding=encoding)
 
 
 def _listed(value: Any) -> list[Any]:

@@ -20,6 +20,7 @@ from crewrt.memory import BaseKnowledgeSource, ranking, retrieval
 from crewrt.memory.embedders import Embedder, make_embedder
 from crewrt.memory.knowledge import Knowledge
 from crewrt.memory.records import Entry, Hit, Selection, Shelf, digest
+from crewrt.memory.sources import as_source
 from crewrt.run.embedding import metered
 from crewrt.run.listening import emit, emit_anyway
 from crewrt.run.run import Origin, Run
@@ -40,15 +41,17 @@ async def open_memory(run: Run, crew: CrewDefinition, agents: list[AgentDefiniti
     index = retrieval.open_index(retrieval.beside(run.store.location))
 
     async def knowledge_of(holder: CrewDefinition | AgentDefinition) -> list[tuple[Knowledge, Embedder | None]]:
-        for source in holder.knowledge_sources:
+        sources = []
+        for source in map(as_source, holder.knowledge_sources):
             if not isinstance(source, BaseKnowledgeSource):
                 raise DefinitionError(
-                    f"knowledge_sources holds a {type(source).__name__}. Use StringKnowledgeSource(content=...), "
-                    "TextFileKnowledgeSource(file_paths=[...]), or its PDF, CSV and JSON forms."
+                    f"knowledge_sources holds a {type(source).__name__}. "
+                    "Give a file's path, or StringKnowledgeSource(content=...)."
                 )
-        if not holder.knowledge_sources:
+            sources.append(source)
+        if not sources:
             return []
-        knowledge = Knowledge(list(holder.knowledge_sources), index, run.name, run.scope)
+        knowledge = Knowledge(sources, index, run.name, run.scope)
         embedder = await metered(run, make_embedder(holder.embedder or crew.embedder))
         await knowledge.prepare(embedder)
         return [(knowledge, embedder)]

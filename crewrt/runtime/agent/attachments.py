@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from crewrt.documents.files import PDF, TEXT
-from crewrt.documents.pdf import pdf_text
 from crewrt.journal import places
 from crewrt.journal.entries import FileReference, Json
 from crewrt.journal.reader import Tree
@@ -55,7 +54,11 @@ def attach(tree: Tree, files: Sequence[FileReference], inlined: Collection[int])
 def text_of(tree: Tree, file: FileReference) -> str:
     """The text of a text file or a PDF. For a PDF, this blocks."""
     data = b64decode(_encoded(tree, file))
-    return pdf_text(data, file["name"]) if file["type"] == PDF else data.decode()
+    if file["type"] != PDF:
+        return data.decode()
+    from crewrt.documents.reader import document_text
+
+    return document_text(data, file["name"], kind="pdf")
 
 
 def _part(tree: Tree, file: FileReference, name: str) -> Json:

@@ -13,7 +13,6 @@ from pydantic_core import to_json
 
 from crewrt.concurrency import in_thread
 from crewrt.documents.files import PDF, TEXT, File
-from crewrt.documents.pdf import pdf_text
 from crewrt.errors import CrewError, ToolError
 from crewrt.journal.entries import ToolRun
 from crewrt.messages import ReturnedFile
@@ -60,8 +59,10 @@ class Result:
                 continue
             returned = ReturnedFile(name=as_text(file.name), type=media_type, base64=b64encode(data).decode())
             if media_type == PDF:
+                from crewrt.documents.reader import document_text
+
                 with suppress(CrewError):
-                    returned["text"] = _shortened(as_text(pdf_text(data, file.name)))
+                    returned["text"] = _shortened(document_text(data, file.name, kind="pdf"))
             self.files.append(returned)
 
     def _text_of(self, value: Any) -> str:

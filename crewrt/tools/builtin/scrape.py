@@ -185,13 +185,13 @@ def _parse(text: str) -> httpx.URL:
 
 
 def _to_text(body: bytes, kind: str) -> str:
-    from crewrt.tools.builtin.page_text import page_text
+    from crewrt.documents.html_text import TooDeepError, page_text
 
     declared = _CHARSET.search(kind.encode() + b" " + (body[:2048] if "ml" in kind else b""))
     charset = declared[1].decode().lower() if declared else "utf-8"
     try:
         # Browsers read Latin-1 as Windows-1252, so pages rely on that.
         text = body.decode("cp1252" if charset == "iso-8859-1" else charset, "replace").removeprefix("\ufeff")
-    except LookupError as error:
+        return page_text(text) if "html" in kind else text
+    except (LookupError, TooDeepError) as error:
         raise ToolError(f"The page cannot be read: {error}.") from None
-    return page_text(text) if "html" in kind else text

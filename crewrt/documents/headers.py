@@ -1,0 +1,61 @@
+"""Telling a table's header from the titles above it, and a row of units from the data below it."""
+
+import re
+from collections.abc import Sequence
+
+Cells = Sequence[str]
+
+_NUMBER = re.compile(r"[\s(+\-−$€£¥<>~]*[.,]?\d[\d\s.,:/'’+\-TZeE]*[%)$€£¥\s]*")
+_UNIT = re.compile(
+    r"\(.{1,30}\)|\[.{1,30}]|units?:?|[-–%‰$€£¥#]|°\s?[CF]?|USD|EUR|GBP|JPY|CHF|pcs|ppm|min|days?|years?|hours?|lbs?"
+    r"|oz|ft|in|mph|rpm|psi|bar|(?-i:[kMGcmµμn]?(g|m|l|L|s|h|t|W|Wh|V|A|K|J|N|Hz|Pa|B|mol)[²³23]?(/\w{1,4}[²³]?)?)",
+    re.IGNORECASE,
+)
+_NO_VALUE = re.compile(r"[(\[]?(n/?a|nan|none|null|unknown|missing|pending|tb[acd]|\?+|#.+|=.+)[)\]]?", re.IGNORECASE)
+
+
+def is_number(cell: str) -> bool:
+    """Whether it is a number, an amount, a date or a time."""
+    return len(cell) < 50 and _NUMBER.fullmatch(cell) is not None
+
+
+def number_columns(rows: Sequence[Cells]) -> set[int]:
+    """The columns in which most of the values are numbers."""
+    balance: dict[int, int] = {}
+    for cells in rows:
+        for column, cell in enumerate(cells):
+            if cell.strip():
+                balance[column] = balance.get(column, 0) + (1 if is_number(cell) else -1)
+    return {column for column, lead in balance.items() if lead > 0}
+
+
+def could_be_names(cells: Cells) -> bool:
+    """Whether these are different words, one in each column but perhaps the first."""
+    names = [cell.strip() for cell in cells]
+    if len(names) < 2 or not all(names[1:]) or len(set(names)) < len(names):
+        return False
+    return not any(len(name) > 100 or is_number(name) or _NO_VALUE.fullmatch(name) for name in names)
+
+
+def named_numbers(cells: Cells, below: Sequence[Cells]) -> int:
+    """How many columns of numbers this row would name. Words above numbers are the surest sign of a header."""
+    if not could_be_names(cells) or is_units(cells, below):
+        return 0
+    return len(number_columns(below).intersection(range(len(cells))))
+
+
+def is_units(cells: Cells, below: Sequence[Cells]) -> bool:
+    """Whether this row, which is next after a header, gives its columns' units."""
+    filled = {column: cell.strip() for column, cell in enumerate(cells) if cell.strip()}
+    if any(is_number(cell) or _NO_VALUE.fullmatch(cell) for cell in filled.values()):
+        return False
+    numeric = number_columns(below)
+    if not any(column in numeric and cell not in "-–" for column, cell in filled.items()):
+        return False
+    if all(_UNIT.fullmatch(cell) for cell in filled.values()):
+        return True
+    # Any short word will do above numbers, if the row says nothing where the others say what they are about.
+    has_words_below = any(cell.strip() and at not in numeric for row in below for at, cell in enumerate(row))
+    return has_words_below and all(
+        len(cell) <= 20 if column in numeric else _UNIT.fullmatch(cell) for column, cell in filled.items()
+    )

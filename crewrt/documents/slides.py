@@ -1,0 +1,50 @@
+"""The text of a PowerPoint file."""
+
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from typing import Any
+
+from pptx import Presentation
+from pptx.shapes.group import GroupShape
+
+from crewrt.documents.pieces import Location, Piece
+from crewrt.documents.table_text import grid_lines
+
+
+def slide_pieces(data: bytes) -> Iterator[Piece]:
+    """A piece for each slide: its title, its other shapes from top to bottom, then the speaker's notes."""
+    for number, slide in enumerate(Presentation(BytesIO(data)).slides, 1):
+        title = slide.shapes.title
+        heading = " ".join(title.text.split()) if title is not None else ""
+        lines = [heading, *_lines(shape for shape in slide.shapes if shape != title)]
+        notes = slide.has_notes_slide and slide.notes_slide.notes_text_frame
+        if notes and notes.text.strip():
+            lines.append(f"Notes: {notes.text}")
+        text = "\n".join(filter(str.strip, lines)).replace("\v", "\n")
+        yield Piece(text, Location(slide=number, heading=heading or None))
+
+
+def _lines(shapes: Iterable[Any]) -> Iterator[str]:
+    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+        if isinstance(shape, GroupShape):
+            yield from _lines(shape.shapes)
+        elif shape.has_text_frame:
+            yield shape.text_frame.text
+        elif getattr(shape, "has_table", False):
+            yield from grid_lines([[cell.text for cell in row.cells] for row in shape.table.rows])
+        elif getattr(shape, "has_chart", False):
+            yield from _chart_lines(shape.chart)
+
+
+def _chart_lines(chart: Any) -> Iterator[str]:
+    if chart.has_title:
+        yield chart.chart_title.text_frame.text
+    try:
+        plots = [(list(plot.categories), list(plot.series)) for plot in chart.plots]
+    except (ValueError, NotImplementedError):  # python-pptx knows only the common kinds
+        yield "[A chart whose values were not read.]"
+        return
+    for categories, all_series in plots:
+        for series in all_series:
+            points = zip(categories or range(1, len(series.values) + 1), series.values, strict=False)
+            yield f"{series.name} > " + "; ".join(f"{at}: {value:.15g}" for at, value in points if value is not None)

@@ -1,0 +1,171 @@
+"""The sheets of a workbook, with the values that were saved in it. No formula is worked out."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import date, datetime, time, timedelta
+from io import BytesIO
+from typing import Any, NamedTuple
+
+from crewrt.documents import limits
+from crewrt.documents.formats import Format, failures_explained
+from crewrt.documents.tables import TableRow
+
+Value = str | int | float | None
+"""A date, a percentage or a number with leading zeros is text, since its number alone would mislead."""
+
+_LITERALS = re.compile(r'"[^"]*"|\\.|\[[^]]*]')
+_PADDED = re.compile(r"0[0\\ -]*0")
+_MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_UNSAVED = re.compile(rb"(</(\w+:)?f>|<(\w+:)?f [^<>]*/>)\s*(</(\w+:)?c>|<(\w+:)?v ?/>|<(\w+:)?v></)")
+
+
+class UnsavedFormula(str):
+    """A formula with no saved value, as in a workbook that a program wrote and no spreadsheet has opened."""
+
+
+class Sheet(NamedTuple):
+    name: str
+    is_hidden: bool
+    values: dict[int, list[Value]]
+    """The rows that are not empty, by number."""
+
+    def rows(self) -> list[TableRow]:
+        """Those rows as text, without the empty columns on their left."""
+        texts = {number: [_text(value) for value in row] for number, row in self.values.items()}
+        texts = {number: row for number, row in texts.items() if any(map(str.strip, row))}
+        margin = min((next(at for at, cell in enumerate(row) if cell.strip()) for row in texts.values()), default=0)
+        return [TableRow(number, row[margin:], number - 1 not in texts) for number, row in texts.items()]
+
+
+class _Tally:
+    """Counts cells as they are read, the empty ones before a row's last too."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.cells = name, 0
+
+    def add(self, cells: int) -> None:
+        self.cells += cells
+        if self.cells > limits.MAX_CELLS:
+            raise limits.over_limit(self.name, f"{limits.MAX_CELLS:,} cells")
+
+
+def read_sheets(data: bytes, name: str, kind: Format) -> list[Sheet]:
+    """Every sheet. `kind` is from `format_by_content`, which has checked the limits on unpacking."""
+    with failures_explained(name):
+        if kind == "xlsx":
+            return list(_xlsx_sheets(data, _Tally(name)))
+        return list(_other_sheets(data, _Tally(name)))
+
+
+def _xlsx_sheets(data: bytes, tally: _Tally) -> Iterator[Sheet]:
+    """openpyxl streams its rows, so a stray cell far away costs nothing, and it has the cells' number formats."""
+    with closing(_workbook(data, saved_values=True)) as book:
+        for sheet in book.worksheets:
+            with sheet._get_source() as source:  # openpyxl's streaming mode has no other way to the merged cells
+                markup = source.read()
+            formulas = _formulas(data, sheet.title) if _UNSAVED.search(markup) else {}
+            values = {}
+            for number, cells in _cells(sheet):
+                tally.add(len(cells) or 1)
+                row = [_shown(cell.value, cell) for cell in cells]
+                for column, formula in formulas.get(number, ()):
+                    if row[column] is None and cells[column].data_type == "n":  # else its value is an empty text
+                        row[column] = formula
+                while row and row[-1] is None:
+                    row.pop()
+                if row:
+                    values[number] = row
+            _fill_merged(values, markup, tally)
+            yield Sheet(sheet.title, sheet.sheet_state != "visible", values)
+
+
+def _workbook(data: bytes, *, saved_values: bool) -> Any:
+    from openpyxl import load_workbook  # type: ignore[import-untyped]
+
+    # It warns of styles and extensions that it would drop on saving, and nothing is saved here.
+    warnings.filterwarnings("ignore", module=r"openpyxl\.")
+    return load_workbook(BytesIO(data), read_only=True, data_only=saved_values, keep_links=False)
+
+
+def _cells(sheet: Any) -> Iterator[tuple[int, Any]]:
+    sheet.reset_dimensions()  # some writers declare too few rows, and others a million
+    return enumerate(sheet.iter_rows(), 1)
+
+
+def _formulas(data: bytes, title: str) -> dict[int, list[tuple[int, UnsavedFormula]]]:
+    found: dict[int, list[tuple[int, UnsavedFormula]]] = {}
+    with closing(_workbook(data, saved_values=False)) as book:
+        for number, cells in _cells(book[title]):
+            for column, cell in enumerate(cells):
+                if cell.data_type == "f":
+                    found.setdefault(number, []).append(
+                        (column, UnsavedFormula(getattr(cell.value, "text", cell.value)))
+                    )
+    return found
+
+
+def _fill_merged(values: dict[int, list[Value]], markup: bytes, tally: _Tally) -> None:
+    """A cell that is merged down several rows is a value of each."""
+    from openpyxl.utils import range_boundaries  # type: ignore[import-untyped]
+
+    for area in _MERGED.findall(markup):
+        column, top, _, bottom = range_boundaries(area.decode())
+        tally.add(bottom - top)
+        if len(values.get(top, ())) < column:
+            continue
+        for number in values.keys() & range(top + 1, bottom + 1):
+            row = values[number]
+            row += [None] * (column - len(row))
+            row[column - 1] = values[top][column - 1]
+
+
+def _other_sheets(data: bytes, tally: _Tally) -> Iterator[Sheet]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    with CalamineWorkbook.from_filelike(BytesIO(data)) as book:
+        for about in book.sheets_metadata:
+            if about.typ != SheetTypeEnum.WorkSheet:
+                continue
+            sheet = book.get_sheet_by_name(about.name)
+            tally.add((sheet.total_height + 1) * (sheet.total_width + 1))
+            rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
+            values = {number: [_shown(value) for value in row] for number, row in rows}
+            yield Sheet(about.name, about.visible != SheetVisibleEnum.Visible, values)
+
+
+def _shown(value: object, cell: Any = None) -> Value:
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, int | float):
+        return value if cell is None else _formatted(value, cell.number_format or "")
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    assert isinstance(value, date | time)
+    return str(value)
+
+
+def _formatted(number: float, pattern: str) -> Value:
+    if "%" in pattern and "%" in _LITERALS.sub("", pattern):
+        return f"{number * 100:.13g}%"
+    if _PADDED.fullmatch(pattern) and number >= 0 and number == int(number):  # a postcode or a part number
+        digits = str(int(number)).zfill(pattern.count("0"))
+        if len(digits) == pattern.count("0"):
+            return pattern.replace("\\", "").replace("0", "{}").format(*digits)
+    return number
+
+
+def _text(value: Value) -> str:
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return f"{value:.15g}"  # a spreadsheet's own precision, at which 0.1 + 0.2 is 0.3
+    return str(value)
