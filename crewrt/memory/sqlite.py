@@ -117,11 +117,21 @@ class FileIndex(_Sqlite):
             await self._file.empty_log()
 
 
-class ProcessIndex(_Sqlite):
-    """For `store="memory"`. It is bounded: past MOST_IN_PROCESS entries, the oldest go."""
+class PrivateIndex(_Sqlite):
+    """One that lives in the process for as long as its owner does."""
 
     def __init__(self) -> None:
         super().__init__(_Unsaved("memory"))
+
+    async def scrub(self) -> None:
+        pass
+
+
+class ProcessIndex(PrivateIndex):
+    """For `store="memory"`. It is bounded: past MOST_IN_PROCESS entries, the oldest go."""
+
+    def __init__(self) -> None:
+        super().__init__()
         self._added = 0
 
     def _add(self, db: Connection, shelf: Shelf, entry: Entry, replace: bool) -> list[tuple[int, str]]:
@@ -132,6 +142,3 @@ class ProcessIndex(_Sqlite):
                 self._delete(db, number, [passages])
             db.execute("DELETE FROM shelves WHERE id NOT IN (SELECT shelf FROM entries)")
         return super()._add(db, shelf, entry, replace)
-
-    async def scrub(self) -> None:
-        pass

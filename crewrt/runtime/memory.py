@@ -101,6 +101,17 @@ class CrewMemory:
             sections.append(retrieval.section(HEADING, map(_told, best), use.memory.max_chars))
         return [section for section in sections if section]
 
+    def searchable(self, agent: AgentDefinition) -> list[tuple[Knowledge, Embedder | None]]:
+        """The agent's knowledge that is too long to be in its prompt whole."""
+        return [(knowledge, embedder) for knowledge, embedder in self.knowledge[agent] if not knowledge.whole]
+
+    async def search_knowledge(self, agent: AgentDefinition, query: str) -> list[str]:
+        sections = [
+            await self._by_words_if_need_be(partial(knowledge.section, query=query), embedder)
+            for knowledge, embedder in self.searchable(agent)
+        ]
+        return [section for section in sections if section]
+
     def save(
         self, place: Place[Effect], origin: Origin, agents: list[AgentDefinition], description: str, text: str
     ) -> None:

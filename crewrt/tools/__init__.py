@@ -1,4 +1,4 @@
-"""What agents can call: your functions and classes, other libraries' tools, MCP servers and a few built-in tools."""
+"""What agents can call: your functions and classes, other libraries' tools, MCP servers and built-in tools."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,20 +10,48 @@ from crewrt.tools.context import idempotency_key
 from crewrt.tools.function import tool
 
 if TYPE_CHECKING:
+    from crewrt.tools.builtin.directory_read import DirectoryReadTool
     from crewrt.tools.builtin.file_read import FileReadTool
+    from crewrt.tools.builtin.file_write import FileWriterTool
     from crewrt.tools.builtin.scrape import ScrapeWebsiteTool
     from crewrt.tools.builtin.serper import SerperDevTool
     from crewrt.tools.mcp import MCPServerHTTP, MCPServerSSE, MCPServerStdio, create_static_tool_filter
+    from crewrt.tools.search.data_types import DataType
+    from crewrt.tools.search.kinds import (
+        CSVSearchTool,
+        DirectorySearchTool,
+        DOCXSearchTool,
+        JSONSearchTool,
+        MDXSearchTool,
+        PDFSearchTool,
+        TXTSearchTool,
+        WebsiteSearchTool,
+        XMLSearchTool,
+    )
+    from crewrt.tools.search.rag import RagTool
 
 __all__ = [
     "BaseTool",
+    "CSVSearchTool",
+    "DOCXSearchTool",
+    "DataType",
+    "DirectoryReadTool",
+    "DirectorySearchTool",
     "FileReadTool",
+    "FileWriterTool",
+    "JSONSearchTool",
     "MCPServerHTTP",
     "MCPServerSSE",
     "MCPServerStdio",
+    "MDXSearchTool",
+    "PDFSearchTool",
+    "RagTool",
     "ScrapeWebsiteTool",
     "SerperDevTool",
+    "TXTSearchTool",
     "ToolError",
+    "WebsiteSearchTool",
+    "XMLSearchTool",
     "as_tool",
     "create_static_tool_filter",
     "idempotency_key",
@@ -31,12 +59,25 @@ __all__ = [
 ]
 
 _LAZY = {
+    "CSVSearchTool": "search.kinds",
+    "DOCXSearchTool": "search.kinds",
+    "DataType": "search.data_types",
+    "DirectoryReadTool": "builtin.directory_read",
+    "DirectorySearchTool": "search.kinds",
     "FileReadTool": "builtin.file_read",
+    "FileWriterTool": "builtin.file_write",
+    "JSONSearchTool": "search.kinds",
     "MCPServerHTTP": "mcp",
     "MCPServerSSE": "mcp",
     "MCPServerStdio": "mcp",
+    "MDXSearchTool": "search.kinds",
+    "PDFSearchTool": "search.kinds",
+    "RagTool": "search.rag",
     "ScrapeWebsiteTool": "builtin.scrape",
     "SerperDevTool": "builtin.serper",
+    "TXTSearchTool": "search.kinds",
+    "WebsiteSearchTool": "search.kinds",
+    "XMLSearchTool": "search.kinds",
     "create_static_tool_filter": "mcp",
 }
 

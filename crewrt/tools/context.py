@@ -1,11 +1,20 @@
 """What a tool can learn about the call that it is serving."""
 
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 from crewrt.errors import DefinitionError
 
+if TYPE_CHECKING:
+    from crewrt.memory.embedders import Embedder
+
 current_key: ContextVar[str] = ContextVar("idempotency_key")
 """Set by the runtime around each call of a tool or a step."""
+
+current_meter: "ContextVar[Callable[[Embedder | None], Awaitable[Embedder | None]] | None]"
+current_meter = ContextVar("embedder_meter", default=None)
+"""Set around each call of a tool. It makes an embedder's requests count in the run's usage and budget."""
 
 
 def idempotency_key() -> str:

@@ -54,28 +54,43 @@ def _mark(path: Path, data: bytes) -> None:
 
 def may_read(path: Path, opened: BufferedReader) -> bool:
     """A mark holds for one content, so that when two scopes write a path at once, neither gets the other's."""
-    try:
-        seal = (path.parent / MARKS / path.name).read_bytes()
-    except FileNotFoundError:
+    if not _is_marked(path):
         return True
     opened.seek(0)
-    content = hashlib.file_digest(opened, "sha256").digest()
-    return seal in (_seal(current_scope.get(), content), _seal(None, content))
+    return may_have(path, hashlib.file_digest(opened, "sha256").digest())
 
 
-def is_marked(path: Path) -> bool:
-    return os.path.exists(os.path.join(path.parent, MARKS, path.name))
+def may_have(path: Path, content: bytes) -> bool:
+    """As `may_read`, given the SHA-256 of what was read there."""
+    try:
+        with open(_mark_of(path), "rb") as mark:
+            return mark.read() in (_seal(current_scope.get(), content), _seal(None, content))
+    except FileNotFoundError:
+        return True
 
 
 def is_in_scope(path: Path) -> bool:
     """As `may_read`, for a file that is not open."""
-    if not is_marked(path):
+    if not _is_marked(path):
         return True
     try:
         with path.open("rb") as file:
             return may_read(path, file)
     except OSError:
         return False
+
+
+def _is_marked(path: Path) -> bool:
+    try:
+        os.stat(_mark_of(path))
+    except FileNotFoundError:  # any other failure must not pass for the lack of a mark
+        return False
+    return True
+
+
+def _mark_of(path: Path) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, MARKS, name)
 
 
 def _seal(scope: str | None, content: bytes) -> bytes:

@@ -11,8 +11,9 @@ import trustme
 from aiohttp import web
 
 from crewrt.errors import DefinitionError, ToolError
-from crewrt.tools import ScrapeWebsiteTool, SerperDevTool
+from crewrt.tools import PDFSearchTool, ScrapeWebsiteTool, SerperDevTool, WebsiteSearchTool
 from crewrt.tools.web import is_public
+from tests.pdf import make_pdf
 
 PAGE = """<html><head><title>Shop</title><style>p {}</style><script>if (a<b) x("</p>")</script></head><body>
 <h1>Caf&eacute;   <b>Ö</b>l</h1><table><tr><th>Plan<th>Price<tr><td>Pro<td>$10</table>
@@ -199,3 +200,34 @@ async def test_serper_names_the_variable_and_never_the_key(site):
     with pytest.raises(ToolError, match=r"403.*SERPER_API_KEY") as caught:
         await tool.arun(search_query="x")
     assert "s3cret" not in f"{caught.value} {tool!r}"
+
+
+async def test_a_website_is_fetched_once_and_cited_without_its_query(site):
+    tool = WebsiteSearchTool(f"{site.url}/?key=k3y", allowed_hosts=["good.test"])
+    for _ in range(2):
+        found = await tool.arun(search_query="price of Pro")
+        assert found.startswith(f"[Source: {site.url}/, heading Café Öl]") and "Pro | $10" in found
+    assert len(site.requests) == 1 and "k3y" not in tool.description
+
+
+async def test_a_pdf_is_searched_at_its_url(site):
+    pdf = make_pdf("The warranty lasts two years from purchase.")
+    site.replies["/a"] = lambda _: web.Response(body=pdf, content_type="application/pdf")
+    found = await PDFSearchTool(allowed_hosts=["good.test"]).arun(query="warranty", pdf=f"{site.url}/a")
+    assert found.startswith(f"[Source: {site.url}/a, page 1]")
+    with pytest.raises(ToolError, match="max_bytes"):
+        await PDFSearchTool(f"{site.url}/a", allowed_hosts=["good.test"], max_bytes=50).arun(query="warranty")
+
+
+async def test_the_search_tools_refuse_private_addresses_as_the_scraper_does(site):
+    for search in (
+        WebsiteSearchTool(site.url).arun(search_query="x"),
+        WebsiteSearchTool().arun(search_query="x", website=site.url),
+        PDFSearchTool().arun(query="x", pdf=site.url),
+    ):
+        with pytest.raises(ToolError, match="private or local"):
+            await search
+    assert site.requests == []
+    with pytest.raises(ToolError, match=r"other\.test is a private"):
+        url = f"{site.url}/?to=http://other.test:{site.port}/"
+        await WebsiteSearchTool(allowed_hosts=["good.test"]).arun(search_query="x", website=url)

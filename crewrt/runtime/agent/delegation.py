@@ -75,4 +75,4 @@ async def _hand_over(asker: Conversation, place: ToolPlace, request: str, contex
         return (await converse(conversation)).text
 
     with within_time(task, agent):
-        return await with_tools(crew.run, agent, agent.definition.tools, work)
+        return await with_tools(crew, agent, agent.definition.tools, work)

@@ -4,7 +4,7 @@ import time
 from abc import abstractmethod
 from copy import copy
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import anyio
 from pydantic_core import to_jsonable_python
@@ -32,7 +32,10 @@ from crewrt.runtime.agent.tool_ledger import ToolLedger
 from crewrt.runtime.agent.tool_results import Result, as_failure, collect, cut, is_lazy, still_mentioned
 from crewrt.text import as_text
 from crewrt.tools import BaseTool
-from crewrt.tools.context import current_key
+from crewrt.tools.context import current_key, current_meter
+
+if TYPE_CHECKING:
+    from crewrt.memory.embedders import Embedder
 
 
 class RuntimeTool(BaseTool):
@@ -221,6 +224,7 @@ class ToolInvocation:
         if hooked(self.run, InterceptionPoint.POST_TOOL_CALL) or hooked(self.run, InterceptionPoint.POST_MODEL_CALL):
             user_call.streams = False  # what its children say would get past those hooks
         key = current_key.set(digest(run.own_id, crew.started, self.place, size=16))
+        meter = current_meter.set(self._metered)
         try:
             return await act(
                 user_call, partial(_run_to_end, tool, keywords), self._ended_late, safe_to_repeat=tool.idempotent
@@ -237,6 +241,12 @@ class ToolInvocation:
             raise as_failure(error) from error
         finally:
             current_key.reset(key)
+            current_meter.reset(meter)
+
+    async def _metered(self, embedder: "Embedder | None") -> "Embedder | None":
+        from crewrt.run.embedding import metered
+
+        return await metered(self.run, embedder)
 
     def _suspend(self, user_call: UserCall) -> None:
         """A crew that the tool started has stopped in good order. Only calling the tool again can continue it."""

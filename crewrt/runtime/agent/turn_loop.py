@@ -23,7 +23,7 @@ from crewrt.runtime.agent.history import tool_message
 from crewrt.runtime.agent.model_call import ask
 from crewrt.runtime.agent.repeats import Repeats
 from crewrt.runtime.agent.tool_call import ToolInvocation
-from crewrt.runtime.state import AgentState, TaskState
+from crewrt.runtime.state import AgentState, CrewState, TaskState
 
 T = TypeVar("T")
 Work = Callable[[Sequence[ToolSetting]], Awaitable[T]]
@@ -41,9 +41,14 @@ class Draft(NamedTuple):
     """The calls under which `text` was streamed."""
 
 
-def with_tools(run: Run, agent: AgentState, tools: Sequence[ToolSetting], work: Work[T]) -> Awaitable[T]:
-    """Do `work` with `tools` and those of the agent's MCP servers, which stay connected for that long."""
-    return _with_servers(run, agent, tools, work) if agent.definition.mcps else work(tools)
+def with_tools(crew: CrewState, agent: AgentState, tools: Sequence[ToolSetting], work: Work[T]) -> Awaitable[T]:
+    """Do `work` with `tools` and those that the agent's settings bring. Its MCP servers stay connected that long."""
+    definition = agent.definition
+    if crew.memory and crew.memory.searchable(definition):
+        from crewrt.runtime.agent.knowledge_search import KnowledgeSearch
+
+        tools = [*tools, KnowledgeSearch(search=partial(crew.memory.search_knowledge, definition))]
+    return _with_servers(crew.run, agent, tools, work) if definition.mcps else work(tools)
 
 
 async def _with_servers(run: Run, agent: AgentState, tools: Sequence[ToolSetting], work: Work[T]) -> T:

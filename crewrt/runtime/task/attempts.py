@@ -38,7 +38,7 @@ async def work_on(crew: CrewState, task: TaskState) -> tuple[TaskOutput, Draft]:
 
         tools += delegation_tools(task)
     with within_time(task, task.agent):
-        return await with_tools(crew.run, task.agent, tools, partial(_attempt_until_accepted, crew, task))
+        return await with_tools(crew, task.agent, tools, partial(_attempt_until_accepted, crew, task))
 
 
 async def _attempt_until_accepted(

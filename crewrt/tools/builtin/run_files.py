@@ -15,9 +15,11 @@ _RECORDS = {
         r'(\[\s*)?\{\s*"line": ?(\d+|null),\s*"(batch_id|inputs)":'  # JSON, or JSON Lines
         r'|\{"batch_id":"[^"]*","crew":'  # their ledger
         r"|line[,\t].*raw[,\t]total_tokens[,\t]cost[,\t]crew[,\t]run_id\b"
+        r"|line: \d+; .*; total_tokens: \d+; .*\brun_id: "  # a row of a workbook, once it is read
     ),
     "the report of another run": re.compile(
-        r"<!doctype html>.*require-trusted-types-for.*<title>Run report</title>", re.DOTALL | re.IGNORECASE
+        r"(?s:<!doctype html>.*require-trusted-types-for.*<title>Run report</title>)"  # from `show --html`
+        r'|\{\s*"run_id": ?"[^"]*",\s*"crew": ?"[^"]*",\s*"scope":'  # from `show --json`
     ),
 }
 

@@ -5,7 +5,7 @@ import re
 import zlib
 from contextlib import aclosing
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import anyio
 import httpx
@@ -31,22 +31,33 @@ class _OnePage(BaseModel):
     pass
 
 
+class Page(NamedTuple):
+    body: bytes
+    media_type: str
+    is_cut: bool
+
+    def text(self) -> str:
+        """The body in the character set that it declares, with any markup."""
+        opening = self.body[:2048] if "ml" in self.media_type else b""
+        declared = _CHARSET.search(self.media_type.encode() + b" " + opening)
+        charset = declared[1].decode().lower() if declared else "utf-8"
+        try:
+            # Browsers read Latin-1 as Windows-1252, so pages rely on that.
+            return self.body.decode("cp1252" if charset == "iso-8859-1" else charset, "replace").removeprefix("\ufeff")
+        except LookupError as error:
+            raise ToolError(f"The page cannot be read: {error}.") from None
+
+
 class ScrapeWebsiteTool(BaseTool):
     """Reads a page as text: the one at `website_url`, or else any that the model asks for.
 
     Loopback, private and link-local addresses are refused, but for `allowed_hosts` or with `allow_private`.
     """
 
-    name: str = Field(
-        default="Read website content", description="What the tool is called; the model sees it in snake case."
-    )
-    description: str = Field(
-        default="Read the text of a web page.", description="What the model is told about the tool's purpose."
-    )
-    args_schema: type[BaseModel] | None = Field(
-        default=_AnyPage, description="A pydantic model of the tool's arguments."
-    )
-    idempotent: bool = Field(default=True, description="Whether a call that a crash cut off may be made again.")
+    name: str = "Read website content"
+    description: str = "Read the text of a web page."
+    args_schema: type[BaseModel] | None = _AnyPage
+    idempotent: bool = True
     website_url: str | None = Field(
         default=None, description="The one page to read; if not set, the model chooses the page."
     )
@@ -94,7 +105,20 @@ class ScrapeWebsiteTool(BaseTool):
             )
 
     async def _arun(self, website_url: str | None = None) -> str:
-        url = _parse(website_url or self.website_url or "")
+        page = await self.fetch(website_url or self.website_url or "")
+        text = await in_thread(_visible_text, page)
+        if page.is_cut:
+            return f"{text}\n[Only the first {self.max_bytes:,} bytes of the page were read.]"
+        return text or "[The page has no text. It may need JavaScript.]"
+
+    async def fetch(self, address: str, *, text_only: bool = True) -> Page:
+        """Download a page under the tool's guards.
+
+        Args:
+            address: Its URL.
+            text_only: Whether to refuse other types, such as a PDF, before their content is read.
+        """
+        url = _parse(address)
         try:
             with anyio.fail_after(self.timeout):
                 for _ in range(_MAX_REDIRECTS + 1):
@@ -104,7 +128,7 @@ class ScrapeWebsiteTool(BaseTool):
                         aclosing(await self._get(client, url)) as page,
                     ):
                         if not page.has_redirect_location:
-                            return await self._read(page, url)
+                            return await self._read(page, url, text_only)
                         url = url.join(page.headers["location"])
         except TimeoutError:
             raise ToolError(f"{url.host} did not send the page within {self.timeout:g} s.") from None
@@ -155,12 +179,13 @@ class ScrapeWebsiteTool(BaseTool):
             headers["Cookie"] = "; ".join(f"{name}={value.strip()}" for name, value in cookies.items())
         return headers
 
-    async def _read(self, page: httpx.Response, url: httpx.URL) -> str:
+    async def _read(self, page: httpx.Response, url: httpx.URL, text_only: bool) -> Page:
         if not page.is_success:
             raise ToolError(f"{url.host} answered HTTP {page.status_code} {page.reason_phrase}.")
         kind = page.headers.get("content-type", "text/html").lower()
         coding = page.headers.get("content-encoding", "identity").lower()
-        if not re.search(r"^text/|json|[/+]xml|javascript|yaml", kind) or coding not in ("identity", "gzip"):
+        is_text = re.search(r"^text/|json|[/+]xml|javascript|yaml", kind)
+        if (text_only and not is_text) or coding not in ("identity", "gzip"):
             raise ToolError(f"This is not a text page (type {kind}, encoding {coding}).")
         # httpx would inflate each chunk whole, and one chunk can hide a thousand times its size.
         inflater = zlib.decompressobj(zlib.MAX_WBITS | 16)
@@ -170,10 +195,7 @@ class ScrapeWebsiteTool(BaseTool):
                 body += inflater.decompress(chunk, self.max_bytes + 1 - len(body)) if coding == "gzip" else chunk
                 if len(body) > self.max_bytes or inflater.eof:
                     break
-        text = await in_thread(_to_text, bytes(body[: self.max_bytes]), kind)
-        if len(body) > self.max_bytes:
-            return f"{text}\n[Only the first {self.max_bytes:,} bytes of the page were read.]"
-        return text or "[The page has no text. It may need JavaScript.]"
+        return Page(bytes(body[: self.max_bytes]), kind, len(body) > self.max_bytes)
 
 
 def _parse(text: str) -> httpx.URL:
@@ -184,14 +206,10 @@ def _parse(text: str) -> httpx.URL:
         raise ToolError(f"That is not a valid URL: {error}") from None
 
 
-def _to_text(body: bytes, kind: str) -> str:
+def _visible_text(page: Page) -> str:
     from crewrt.documents.html_text import TooDeepError, page_text
 
-    declared = _CHARSET.search(kind.encode() + b" " + (body[:2048] if "ml" in kind else b""))
-    charset = declared[1].decode().lower() if declared else "utf-8"
     try:
-        # Browsers read Latin-1 as Windows-1252, so pages rely on that.
-        text = body.decode("cp1252" if charset == "iso-8859-1" else charset, "replace").removeprefix("\ufeff")
-        return page_text(text) if "html" in kind else text
-    except (LookupError, TooDeepError) as error:
+        return page_text(page.text()) if "html" in page.media_type else page.text()
+    except TooDeepError as error:
         raise ToolError(f"The page cannot be read: {error}.") from None

@@ -1,0 +1,1 @@
+"""Searching documents, on the index that memory and knowledge use."""
