@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, PrivateAttr
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, PrivateAttr, field_validator
 
 from crewrt.definitions.fields import SHARED_UNSUPPORTED, Embedder, KnowledgeSources, MemorySetting, Model, Tools
 from crewrt.definitions.guardrails import Guardrail
@@ -31,6 +31,7 @@ class AgentDefinition(Tracked):
         default_factory=list, description="MCP servers, or their URLs, whose tools it may call too."
     )
     allow_delegation: bool = Field(default=False, description="Whether it may hand work to the crew's other agents.")
+    allow_code_execution: bool = Field(default=False, description="Whether it may run Python, in a sandbox.")
     planning: bool = Field(default=False, description="Whether it writes a plan before each task.")
     guardrail: Guardrail | None = Field(default=None, description="A check on each answer, before the task's own.")
     guardrail_max_retries: NonNegativeInt | None = Field(
@@ -82,10 +83,18 @@ class AgentDefinition(Tracked):
         **dict.fromkeys(("a2a", "apps"), "Reach the service through a tool or an MCP server."),
         **dict.fromkeys(("knowledge_config", "knowledge_storage"), "Pass only knowledge_sources and embedder."),
         **dict.fromkeys(("from_repository", "executor_class", "conversational"), "Remove it."),
-        "allow_code_execution": "Give the agent a tool that runs code in a sandbox of your choice.",
         "planning_config": "Pass planning=True.",
         "callbacks": "Use step_callback or a listener.",
     }
+
+    @field_validator("allow_code_execution")
+    @classmethod
+    def _has_sandbox(cls, allowed: bool) -> bool:
+        if allowed:
+            from crewrt.tools.builtin.interpreter import require_sandbox
+
+            require_sandbox()
+        return allowed
 
     def model_post_init(self, _: Any) -> None:
         # With no tasks to go by, the agents from one factory are told apart by who gave it their role.

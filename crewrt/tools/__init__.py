@@ -10,12 +10,19 @@ from crewrt.tools.context import idempotency_key
 from crewrt.tools.function import tool
 
 if TYPE_CHECKING:
+    from crewrt.tools.builtin.brave import BraveSearchTool
     from crewrt.tools.builtin.directory_read import DirectoryReadTool
+    from crewrt.tools.builtin.exa import EXASearchTool, ExaSearchTool
     from crewrt.tools.builtin.file_read import FileReadTool
     from crewrt.tools.builtin.file_write import FileWriterTool
+    from crewrt.tools.builtin.github import GithubSearchTool
+    from crewrt.tools.builtin.images import DallETool
+    from crewrt.tools.builtin.interpreter import CodeInterpreterTool
     from crewrt.tools.builtin.scrape import ScrapeWebsiteTool
     from crewrt.tools.builtin.serper import SerperDevTool
+    from crewrt.tools.builtin.tavily import TavilySearchTool
     from crewrt.tools.mcp import MCPServerHTTP, MCPServerSSE, MCPServerStdio, create_static_tool_filter
+    from crewrt.tools.mcp.adapter import MCPServerAdapter
     from crewrt.tools.search.data_types import DataType
     from crewrt.tools.search.kinds import (
         CSVSearchTool,
@@ -32,14 +39,21 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BaseTool",
+    "BraveSearchTool",
     "CSVSearchTool",
+    "CodeInterpreterTool",
     "DOCXSearchTool",
+    "DallETool",
     "DataType",
     "DirectoryReadTool",
     "DirectorySearchTool",
+    "EXASearchTool",
+    "ExaSearchTool",
     "FileReadTool",
     "FileWriterTool",
+    "GithubSearchTool",
     "JSONSearchTool",
+    "MCPServerAdapter",
     "MCPServerHTTP",
     "MCPServerSSE",
     "MCPServerStdio",
@@ -49,6 +63,7 @@ __all__ = [
     "ScrapeWebsiteTool",
     "SerperDevTool",
     "TXTSearchTool",
+    "TavilySearchTool",
     "ToolError",
     "WebsiteSearchTool",
     "XMLSearchTool",
@@ -59,14 +74,21 @@ __all__ = [
 ]
 
 _LAZY = {
+    "BraveSearchTool": "builtin.brave",
     "CSVSearchTool": "search.kinds",
+    "CodeInterpreterTool": "builtin.interpreter",
     "DOCXSearchTool": "search.kinds",
+    "DallETool": "builtin.images",
     "DataType": "search.data_types",
     "DirectoryReadTool": "builtin.directory_read",
     "DirectorySearchTool": "search.kinds",
+    "EXASearchTool": "builtin.exa",
+    "ExaSearchTool": "builtin.exa",
     "FileReadTool": "builtin.file_read",
     "FileWriterTool": "builtin.file_write",
+    "GithubSearchTool": "builtin.github",
     "JSONSearchTool": "search.kinds",
+    "MCPServerAdapter": "mcp.adapter",
     "MCPServerHTTP": "mcp",
     "MCPServerSSE": "mcp",
     "MCPServerStdio": "mcp",
@@ -76,6 +98,7 @@ _LAZY = {
     "ScrapeWebsiteTool": "builtin.scrape",
     "SerperDevTool": "builtin.serper",
     "TXTSearchTool": "search.kinds",
+    "TavilySearchTool": "builtin.tavily",
     "WebsiteSearchTool": "search.kinds",
     "XMLSearchTool": "search.kinds",
     "create_static_tool_filter": "mcp",

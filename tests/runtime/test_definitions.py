@@ -21,7 +21,7 @@ def conditional(stage, name, **options):
     [
         (lambda s: s.agent(max_iters=3), "Did you mean 'max_iter'"),
         (lambda s: s.task("A", guardrial=bool), "Did you mean 'guardrail'"),
-        (lambda s: s.agent(allow_code_execution=True), "allow_code_execution.*not implemented"),
+        (lambda s: s.agent(apps=["mail"]), "apps.*not implemented"),
         (lambda s: s.agent(max_iter=0), "max_iter is not valid"),
         (lambda s: Task(expected_output="x"), "description is required"),
         (lambda s: s.task("A", guardrail=3), "a guardrail is a function"),

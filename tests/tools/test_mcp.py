@@ -9,10 +9,13 @@ from pathlib import Path
 
 import anyio
 import pytest
+from mcp import StdioServerParameters
 
 from crewrt.errors import CrewError, DefinitionError, ToolError
-from crewrt.tools import MCPServerHTTP, MCPServerSSE, MCPServerStdio, create_static_tool_filter
+from crewrt.testing import tool_call
+from crewrt.tools import MCPServerAdapter, MCPServerHTTP, MCPServerSSE, MCPServerStdio, create_static_tool_filter
 from crewrt.tools.mcp import as_server, connect
+from tests.kit import Stage, run_python
 
 SCRIPT = Path(__file__).with_name("mcp_server.py")
 HEADERS = {"Authorization": "Bearer right-token"}
@@ -200,3 +203,52 @@ async def test_a_missing_sdk_names_the_extra(monkeypatch):
     with pytest.raises(DefinitionError, match="`mcp` extra"):
         async with connect([stdio()]):
             pass
+
+
+@posix
+def test_an_adapter_serves_several_runs_from_one_process_until_it_is_left():
+    with MCPServerAdapter(StdioServerParameters(command=sys.executable, args=[str(SCRIPT)])) as tools:
+        pid = json.loads(tools["about"].run())["pid"]
+        for kickoff in (lambda crew: crew.kickoff(), lambda crew: asyncio.run(crew.akickoff())):
+            stage = Stage(A=[tool_call("add_up", a=2), tool_call("about"), "done"])
+            kickoff(stage.crew(stage.task("A", tools=tools)))
+            assert stage.results("A")[0] == "3" and json.loads(stage.results("A")[1])["pid"] == pid
+        assert tools["addUp"].idempotent and not tools["fail"].idempotent
+        with pytest.raises(ToolError, match="Out of stock"):
+            tools["fail"].run()
+    with pytest.raises(ProcessLookupError):
+        os.kill(pid, 0)
+    with pytest.raises(ToolError, match="stopped"):
+        tools[0].run(a=1)
+
+
+def test_an_adapter_takes_crewais_dicts_and_names_of_tools(url):
+    server = {"url": url, "transport": "streamable-http", "headers": HEADERS, "sse_read_timeout": 30}
+    adapter = MCPServerAdapter(server, "add_up", connect_timeout=20)
+    [add] = adapter.tools
+    adapter.stop()
+    with adapter:
+        assert add.run(a=1) == adapter.tools[0].run(a=1) == "2"
+    with pytest.raises(DefinitionError, match="no tool 'nothing'"):
+        MCPServerAdapter(server, "nothing")
+    with pytest.raises(CrewError, match="401"):
+        MCPServerAdapter({**server, "headers": {}})
+    with http_server("sse") as older, MCPServerAdapter({"url": older, "headers": HEADERS}) as tools:
+        assert tools["addUp"].run(a=4) == "5"
+
+
+def test_stopping_an_adapter_fails_the_calls_that_wait_on_it():
+    async def stop_during_call(adapter):
+        waiting = asyncio.create_task(adapter.tools["hang"].arun())
+        await adapter.tools["addUp"].arun(a=1)
+        await asyncio.to_thread(adapter.stop)
+        await waiting
+
+    with pytest.raises(ToolError, match="may or may not"):
+        asyncio.run(stop_during_call(MCPServerAdapter(stdio())))
+
+
+def test_a_program_that_never_stops_its_adapter_still_ends():
+    code = "from crewrt.tools import MCPServerAdapter as A; A({'command': sys.executable, 'args': sys.argv[1:]})"
+    done = run_python(code, str(SCRIPT))
+    assert (done.returncode, done.stderr) == (0, "")

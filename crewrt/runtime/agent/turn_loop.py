@@ -44,6 +44,11 @@ class Draft(NamedTuple):
 def with_tools(crew: CrewState, agent: AgentState, tools: Sequence[ToolSetting], work: Work[T]) -> Awaitable[T]:
     """Do `work` with `tools` and those that the agent's settings bring. Its MCP servers stay connected that long."""
     definition = agent.definition
+    if definition.allow_code_execution:
+        from crewrt.tools.builtin.interpreter import CodeInterpreterTool
+
+        if not any(isinstance(tool, CodeInterpreterTool) for tool in tools):  # the user's own has their limits
+            tools = [*tools, CodeInterpreterTool()]
     if crew.memory and crew.memory.searchable(definition):
         from crewrt.runtime.agent.knowledge_search import KnowledgeSearch
 

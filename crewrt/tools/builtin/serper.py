@@ -1,17 +1,13 @@
 """Web search through serper.dev."""
 
-import os
 from typing import Any, ClassVar, Literal
 
-import anyio
-import httpx
 from pydantic import AliasChoices, BaseModel, Field, PositiveFloat, PositiveInt, SecretStr
 
-from crewrt.errors import ToolError
 from crewrt.tools.base import BaseTool
-from crewrt.tools.web import new_client
+from crewrt.tools.builtin.service import Service
 
-_RETRY_DELAYS = (0.5, 2.0)  # a batch of runs easily passes Serper's limit on requests per second
+_SERPER = Service("Serper", ("SERPER_API_KEY",), "X-API-KEY")
 _NOISE = {"imageUrl", "thumbnailUrl", "credits", "searchParameters"}
 
 
@@ -22,16 +18,10 @@ class _Query(BaseModel):
 class SerperDevTool(BaseTool):
     """Searches Google through serper.dev. The key is needed only when a search is made."""
 
-    name: str = Field(
-        default="Search the internet with Serper",
-        description="What the tool is called; the model sees it in snake case.",
-    )
-    description: str = Field(
-        default="Search the web. Gives titles, links and snippets.",
-        description="What the model is told about the tool's purpose.",
-    )
-    args_schema: type[BaseModel] | None = Field(default=_Query, description="A pydantic model of the tool's arguments.")
-    idempotent: bool = Field(default=True, description="Whether a call that a crash cut off may be made again.")
+    name: str = "Search the internet with Serper"
+    description: str = "Search the web. Gives titles, links and snippets."
+    args_schema: type[BaseModel] | None = _Query
+    idempotent: bool = True
     api_key: SecretStr | None = Field(
         default=None, description="The key from serper.dev, which is read from SERPER_API_KEY if not set."
     )
@@ -51,37 +41,21 @@ class SerperDevTool(BaseTool):
     _unsupported: ClassVar[dict[str, str]] = {"save_file": "Results are kept in the run's journal."}
 
     async def _arun(self, search_query: str) -> dict[str, Any]:
-        key = (self.api_key.get_secret_value() if self.api_key else os.environ.get("SERPER_API_KEY", "")).strip()
-        if not (key and key.isascii() and key.isprintable()):
-            raise ToolError("Search is not set up: SERPER_API_KEY must hold a key from serper.dev.")
-        query = {
+        body = {
             "q": search_query,
             "num": self.n_results,
-            "gl": self.country,
-            "location": self.location,
-            "hl": self.locale,
+            "gl": self.country or None,
+            "location": self.location or None,
+            "hl": self.locale or None,
         }
-        try:
-            with anyio.fail_after(self.timeout):
-                response = await self._post({name: value for name, value in query.items() if value}, key)
-        except (TimeoutError, httpx.HTTPError) as error:
-            raise ToolError(f"Serper did not answer: {str(error) or type(error).__name__}") from None
-        try:
-            found = response.json(object_hook=lambda data: {k: v for k, v in data.items() if k not in _NOISE})
-        except ValueError:
-            found = None
-        if not response.is_success or not isinstance(found, dict):
-            hint = " Check SERPER_API_KEY." if response.status_code in (401, 403) else ""
-            said = response.text.replace(key, "***")[:300]
-            raise ToolError(f"Serper gave no results (HTTP {response.status_code}): {said}{hint}")
+        url = self.search_url or f"{self.base_url.rstrip('/')}/{self.search_type}"
+        found = _without_noise(await _SERPER.call(url, _SERPER.key(self.api_key), self.timeout, body=body))
         return {name: part[: self.n_results] if isinstance(part, list) else part for name, part in found.items()}
 
-    async def _post(self, query: dict[str, Any], key: str) -> httpx.Response:
-        url = self.search_url or f"{self.base_url.rstrip('/')}/{self.search_type}"
-        async with await new_client(proxies=True) as client:
-            for delay in (0, *_RETRY_DELAYS):
-                await anyio.sleep(delay)
-                response = await client.post(url, json=query, headers={"X-API-KEY": key})
-                if response.status_code != 429 and not response.is_server_error:
-                    break
-        return response
+
+def _without_noise(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {name: _without_noise(value) for name, value in data.items() if name not in _NOISE}
+    if isinstance(data, list):
+        return [_without_noise(item) for item in data]
+    return data
