@@ -51,7 +51,9 @@ def test_a_failure_is_told_to_the_model(code, said):
         run(code, timeout=0.3)
 
 
-@pytest.mark.parametrize("code", ["'x' * 10**9", "a = []\nwhile True: a.append('x' * 10**5 + str(len(a)))"])
+@pytest.mark.parametrize(
+    "code", ["'x' * 10**9", "a = []\nwhile True: a.append('x' * 10**5 + str(len(a)))"]
+)
 def test_memory_is_limited(code):
     with pytest.raises(ToolError, match="MemoryError"):
         run(code, max_memory=20 * 2**20)
@@ -78,6 +80,11 @@ def test_calls_share_nothing_and_long_output_keeps_both_ends():
         tool.run(code="x")
     shown = tool.run(code="for n in range(50_000): print(n)")
     assert shown.startswith("0\n1") and shown.endswith("49999") and len(shown) < 21_000
+
+
+@pytest.mark.parametrize("code", ["['x' * 10**5] * 3000", "{1: [[0] * 3000] * 3000}", "10**6000"])
+def test_a_value_with_an_enormous_text_is_not_written_out(code):
+    assert "too large to show" in run(code)
 
 
 async def test_a_call_can_be_cancelled():

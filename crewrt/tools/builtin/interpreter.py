@@ -1,5 +1,7 @@
 """Running a model's Python in Monty: an interpreter in a process of its own, which is given nothing of the host."""
 
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -17,6 +19,7 @@ _MODULES = (
     "json, math, random, re, statistics, time, typing, unicodedata"
 )
 _SHOWN_CHARS = 20_000
+_LARGEST_VALUE = 200_000  # characters and items
 _MOST_PRINTED = 10 * 2**20
 _GRACE_SECONDS = 2  # for the sandbox to report its own time limit, with the line that it had reached
 
@@ -68,7 +71,7 @@ class CodeInterpreterTool(BaseTool):
         except monty.MontyError as error:
             failure = f"The sandbox stopped: {error}"
         else:
-            shown = printed.output + ("" if value is None else await in_thread(_shown, value))
+            shown = printed.output + await in_thread(_shown, value)
             return _shortened(shown) or "The code ran, and printed nothing."
         raise ToolError(_shortened(printed.output + failure))
 
@@ -80,10 +83,31 @@ def require_sandbox() -> None:
 
 
 def _shown(value: object) -> str:
-    try:
-        return repr(value)
-    except (ValueError, RecursionError):  # a number with thousands of digits, or lists within lists
-        return "[The last line's value is too large to show.]"
+    if value is None:
+        return ""
+    if _is_small(value):
+        with suppress(ValueError, RecursionError):  # a number with thousands of digits, or lists within lists
+            return repr(value)
+    return "[The last line's value is too large to show. Print a part of it.]"
+
+
+def _is_small(value: object) -> bool:
+    """Its text is made outside the sandbox's limits, and one list many times over takes little room until then."""
+    room, waiting = _LARGEST_VALUE, [value]
+    while waiting and room > 0:
+        item = waiting.pop()
+        item = getattr(item, "attributes", item)  # an instance of one of the code's own classes
+        if isinstance(item, range):  # its text is short, whatever its length
+            continue
+        if isinstance(item, int):
+            room -= item.bit_length() // 3
+        elif isinstance(item, Collection):
+            room -= len(item)
+            if room > 0 and isinstance(item, Mapping):
+                waiting += [*item, *item.values()]
+            elif room > 0 and not isinstance(item, str | bytes):
+                waiting += item
+    return room > 0
 
 
 def _shortened(text: str) -> str:
