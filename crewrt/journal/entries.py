@@ -306,6 +306,8 @@ class TaskStart(Entry, kind="task"):
     """Their fingerprints."""
     files: list[str] | None = None
     """The hashes of the task's own files."""
+    knowledge: str | None = None
+    """A digest of its knowledge: empty if it had none, and None in a record of 0.1.0."""
     filled: dict[str, str] | None = None
     """The templates as another run filled them, for an output that a replay reuses."""
     original: str | None = None

@@ -43,6 +43,8 @@ class TaskState:
     sources: "Sequence[TaskState | str] | None" = None
     """The tasks named in `context`, as text if they belong to another crew; None for everything before."""
     files: Sequence[FileReference] = ()
+    knowledge: str | None = ""
+    """A digest of its knowledge: empty if it has none, and None if that cannot be read here."""
     output_file: str | None = None
     output: TaskOutput | None = None
     text = ""

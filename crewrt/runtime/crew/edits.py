@@ -7,7 +7,7 @@ from crewrt.journal.entries import Accepted, ToolRun
 from crewrt.journal.places import digest
 from crewrt.journal.reader import Tree
 from crewrt.runtime.state import CrewState, TaskState
-from crewrt.runtime.task.briefing import file_hashes, has_outline, outline
+from crewrt.runtime.task.briefing import file_hashes, has_new_knowledge, has_outline, outline
 from crewrt.runtime.task.fingerprints import has_new
 from crewrt.runtime.task.typed_output import still_fits
 from crewrt.text import as_text
@@ -59,6 +59,8 @@ def _change(tree: Tree, task: TaskState, accepted: Accepted) -> str | None:
         return "has had a guardrail changed"
     if file_hashes(task.files) != file_hashes(given.files if given else ()):
         return "has had its input files changed"
+    if has_new_knowledge(start, task):
+        return "has had its knowledge changed"
     return None
 
 
@@ -68,7 +70,10 @@ def _was_kept(task: TaskState, accepted: Accepted) -> bool:
 
 
 def _digest_of(task: TaskState) -> str:
-    return digest(outline(task), task.checks, file_hashes(task.files))
+    parts = [outline(task), task.checks, file_hashes(task.files)]
+    if task.knowledge:
+        parts.append(task.knowledge)
+    return digest(*parts)
 
 
 def _refuse(task_id: str, change: str, advice: str = _WAYS_ON) -> NoReturn:

@@ -23,6 +23,7 @@ from crewrt.runtime.crew.edits import check_edits
 from crewrt.runtime.crew.inputs import PlainInputs, shown
 from crewrt.runtime.crew.staffing import assign_agents
 from crewrt.runtime.crew.task_inputs import take_task_inputs
+from crewrt.runtime.crew.task_knowledge import note_knowledge
 from crewrt.runtime.state import AgentState, CrewState, TaskState
 from crewrt.text import as_text
 
@@ -36,6 +37,7 @@ async def prepare(crew: CrewState, arguments: Arguments) -> None:
     crew.files, crew.started = prepared.files, prepared.at
     assign_agents(crew)
     await _fill_tasks(crew)
+    await note_knowledge(crew)
     if run.resumed or arguments.replay_from is not None:
         check_edits(crew)
     if arguments.check_only:

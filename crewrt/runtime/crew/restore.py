@@ -65,6 +65,8 @@ def _child_key(crew: CrewState, arguments: Arguments, given: Given) -> tuple[str
     for task in crew.listed:
         texts += [task.description, task.expected_output]
         texts += [file.origin for file in (as_files(task.input_files) or {}).values()]
+    for holder in (crew.definition, *crew.definition.members):
+        texts += map(repr, holder.knowledge_sources)
     return digest(values), digest([as_text(text) for text in texts])
 
 

@@ -39,6 +39,10 @@ def has_outline(start: TaskStart, task: TaskState) -> bool:
     return start.outline == now or (start.original is not None and start.original == places.digest(now))
 
 
+def has_new_knowledge(start: TaskStart, task: TaskState) -> bool:
+    return None not in (start.knowledge, task.knowledge) and start.knowledge != task.knowledge
+
+
 def start_entry(task: TaskState, notes: list[str], first_attempt: int = 0) -> TaskStart:
     start = TaskStart(
         outline=outline(task),
@@ -47,6 +51,7 @@ def start_entry(task: TaskState, notes: list[str], first_attempt: int = 0) -> Ta
         system=task.agent.definition.use_system_prompt,
         first_attempt=first_attempt,
         checks=task.checks,
+        knowledge=task.knowledge,
     )
     if task.fingerprints:
         start.guardrails = task.fingerprints
@@ -72,7 +77,7 @@ async def start_task(crew: CrewState, task: TaskState, tools: Sequence[ToolSetti
         return start_entry(task, notes, journal.tree.attempts(place))
 
     def is_current(start: TaskStart) -> bool:
-        has_same_files = start.files in (None, file_hashes(task.files))
+        has_same_files = start.files in (None, file_hashes(task.files)) and not has_new_knowledge(start, task)
         return has_outline(start, task) and has_same_files and not has_new_schema(task.definition, start)
 
     start, _ = await step(crew.run, place.start, work, is_current=is_current)
