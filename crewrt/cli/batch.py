@@ -52,11 +52,16 @@ class Work(NamedTuple):
 
 
 def rows_for(
-    loaded: Loaded, shared: Mapping[str, Any], typed: Mapping[str, str], source: Path, out: Path | None
+    loaded: Loaded,
+    shared: Mapping[str, Any],
+    typed: Mapping[str, str],
+    source: Path,
+    out: Path | None,
+    encoding: str | None = None,
 ) -> tuple[list[Row], set[str]]:
     """The rows, with the `shared` inputs under their own; and the inputs that neither they nor the command give."""
     wanted = Wanted.of(loaded.crew, shared)
-    rows = read_rows(source, wanted, out)
+    rows = read_rows(source, wanted, out, encoding)
     defaults = set(shared).difference(map(wanted.spell, typed), *(row.values for row in rows))
     return [Row(line, {**shared, **values}) for line, values in rows], defaults
 

@@ -1,12 +1,13 @@
 """Options that several commands share."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
+from crewrt.documents.files import File
 from crewrt.errors import InputError
 from crewrt.store import Store, open_store
 
@@ -21,6 +22,9 @@ StoreAt = Annotated[
     str | None, Parameter(name="--store", help="Where runs are recorded, in place of CREWRT_STORE or .crewrt/runs.db.")
 ]
 Out = Annotated[Path | None, Parameter(help="The file for a batch's results: .jsonl, .json, .csv, .tsv or .xlsx.")]
+Encoding = Annotated[
+    str | None, Parameter(help="The encoding of --batch or --file, such as cp1252, if it is not UTF-8 and has no BOM.")
+]
 Fresh = Annotated[bool, Parameter(help="Do every row of a batch again, though --out has had its results.")]
 KeepOutputs = Annotated[bool, Parameter(help="Go on with finished work, though the crew has been edited since.")]
 RepeatCalls = Annotated[bool, Parameter(help="Make calls that are not idempotent even if they were made before.")]
@@ -39,6 +43,11 @@ def parse_pairs(pairs: Iterable[str] | None, option: str = "--input") -> dict[st
         if values.setdefault(name, value) != value:
             raise InputError(f"{option} gives {name!r} two values. Keep one.")
     return values
+
+
+def input_files(paths: Mapping[str, str], encoding: str | None) -> dict[str, File] | None:
+    """The files that --file names."""
+    return {name: File(path, encoding=encoding) for name, path in paths.items()} or None
 
 
 def find_store(setting: str | None) -> Store:

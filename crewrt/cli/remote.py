@@ -13,7 +13,19 @@ from crewrt.cli.batch import Work, rows_for, run_batch
 from crewrt.cli.batch_plan import Choices
 from crewrt.cli.exits import Exit, describe, report
 from crewrt.cli.figures import counted
-from crewrt.cli.options import AsJson, Fresh, Inputs, KeepOutputs, Model, Pairs, Quiet, StoreAt, parse_pairs
+from crewrt.cli.options import (
+    AsJson,
+    Encoding,
+    Fresh,
+    Inputs,
+    KeepOutputs,
+    Model,
+    Pairs,
+    Quiet,
+    StoreAt,
+    input_files,
+    parse_pairs,
+)
 from crewrt.cli.progress import Progress
 from crewrt.cli.rows import Row, as_sent
 from crewrt.cli.run import RunId
@@ -63,9 +75,12 @@ def submit(
     *,
     inputs: Inputs = None,
     files: Annotated[Pairs, Parameter(name="--file", metavar="NAME=PATH", help="A file for the agents.")] = None,
+    encoding: Encoding = None,
     run_id: Annotated[str | None, Parameter(help="A name for the run. Submitting it again gives the same run.")] = None,
     wait: Annotated[bool, Parameter(help="Follow the run, and write its result.")] = False,
-    batch: Annotated[Path | None, Parameter(help="A CSV or JSON Lines file with a run's inputs in each row.")] = None,
+    batch: Annotated[
+        Path | None, Parameter(help="A CSV, Excel or JSON Lines file with a run's inputs in each row.")
+    ] = None,
     batch_id: Annotated[str | None, Parameter(help="Submitting a batch again does only what is missing.")] = None,
     out: Annotated[
         Path | None, Parameter(help="Wait for the batch, and write its results to this file, as `run` does.")
@@ -94,7 +109,7 @@ def submit(
         remote = Remote(loaded.crew, queue=queue)
         given = gather_inputs(loaded, typed, attached, whole=batch is None)
         if batch:
-            rows, defaults = rows_for(loaded, given, typed, batch, out)
+            rows, defaults = rows_for(loaded, given, typed, batch, out, encoding)
             rows = [Row(line, as_sent(values)) for line, values in rows]
             choices = Choices(defaults, batch_id, fresh, keep_outputs)
             if out:
@@ -106,7 +121,7 @@ def submit(
             summary: dict[str, Any] = {"batch_id": submitted.batch_id, "run_ids": ids}
             note = f"Submitted. For the results, add to this command: --batch-id {submitted.batch_id} --out FILE"
         else:
-            run = remote.submit(given, attached or None, run_id=run_id)
+            run = remote.submit(given, input_files(attached, encoding), run_id=run_id)
             if wait:
                 return _watch(shell, run, remote.store, stdout, as_json, quiet)
             ids, summary = [run.run_id], {"run_id": run.run_id}

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 from pydantic_core import from_json
 
 from crewrt.cli.ledger import Result
-from crewrt.cli.result_tables import LAST_COLUMNS, Cell, read_workbook
+from crewrt.cli.result_tables import LAST_COLUMNS, Cell
+from crewrt.documents.formats import format_by_content
 from crewrt.documents.tables import read_table
+from crewrt.documents.workbooks import read_sheets
 from crewrt.errors import InputError
 from crewrt.store.base import batch_of
 
@@ -32,7 +34,7 @@ class Found:
 
 def read_results(data: bytes, name: str) -> Found:
     if data.startswith(b"PK"):
-        sheets = read_workbook(data)
+        sheets = _sheets(data, name)
         found = next(filter(None, (_in_table("workbook", rows) for rows in sheets)), None)
         found = found or Found(is_ours=False, is_damaged=not sheets)
     else:
@@ -43,6 +45,14 @@ def read_results(data: bytes, name: str) -> Found:
     if found.results:
         found.batch_id = batch_of(found.results[-1]["run_id"])
     return found
+
+
+def _sheets(data: bytes, name: str) -> list[list[list[Cell]]]:
+    """Each sheet's rows. There are none if `data` is no workbook, or a damaged one."""
+    with suppress(InputError):
+        if format_by_content(data, name) == "xlsx":
+            return [list(sheet.values.values()) for sheet in read_sheets(data, name, "xlsx")]
+    return []
 
 
 def _is_result(value: object) -> bool:

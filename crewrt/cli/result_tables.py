@@ -127,18 +127,3 @@ def _pieces(cell: Cell) -> list[Cell]:
         return [cell]
     size = _MAX_CELL if max(cell) <= "\uffff" else _MAX_CELL // 2
     return [cell[start : start + size] for start in range(0, len(cell), size)]
-
-
-def read_workbook(data: bytes) -> list[Table]:
-    """Each sheet's rows. There are none if `data` is no workbook, or a damaged one."""
-    from openpyxl import load_workbook
-
-    try:
-        book = load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        return [[[_read(cell) for cell in row] for row in sheet.values] for sheet in book.worksheets]
-    except Exception:  # the zip, XML and workbook readers each have errors of their own
-        return []
-
-
-def _read(value: object) -> Cell:
-    return value if isinstance(value, str | int | float | None) else str(value)

@@ -1,17 +1,22 @@
-"""Reading a batch's rows from CSV or JSON Lines as people save them, or from a folder of documents."""
+"""Reading a batch's rows from CSV, Excel or JSON Lines as people save them, or from a folder of documents."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from crewrt.cli.figures import counted
 from crewrt.cli.streams import say
 from crewrt.cli.target import Wanted
+from crewrt.documents.decoding import decode
 from crewrt.documents.files import File
-from crewrt.documents.tables import read_table
+from crewrt.documents.formats import WORKBOOKS, format_by_content
+from crewrt.documents.tables import Table, find_table, read_table
+from crewrt.documents.workbooks import Sheet, UnsavedFormula, read_sheets
 from crewrt.errors import InputError
 
 MAX_BYTES = 256 * 2**20
@@ -27,35 +32,47 @@ class Row(NamedTuple):
     values: dict[str, Any]
 
 
-def read_rows(path: Path, wanted: Wanted, out: Path | None = None) -> list[Row]:
+def read_rows(path: Path, wanted: Wanted, out: Path | None = None, encoding: str | None = None) -> list[Row]:
     """Every row, under the crew's own names for its inputs. Any fault is raised before a row has run."""
     try:
         if path.is_dir():
-            return _document_rows(path, wanted, out)
+            return _document_rows(path, wanted, out, encoding)
         if out and out.exists() and out.samefile(path):
             raise InputError(f"--batch and --out are both {path}. Name another --out.")
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than {MAX_BYTES // 2**20} MiB. Split it.")
-        text = path.read_text("utf-8-sig")
+        data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(f'{path} is not text in UTF-8. Save it as "CSV UTF-8", or as JSON Lines in UTF-8.')
-    is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'[\s\[]*\{\s*"', text)
-    rows = list((_json_rows if is_json else _table_rows)(path, text, wanted)) if text.strip() else []
+    rows = list(_rows(path, data, wanted, encoding))
     if not rows:
         raise InputError(f"{path} has no rows. It needs a header and a line for each run, or a JSON object for each.")
     _check_blanks(path, rows, wanted)
     return rows
 
 
+def _rows(path: Path, data: bytes, wanted: Wanted, encoding: str | None) -> Iterable[Row]:
+    kind = format_by_content(data, str(path))
+    if kind in WORKBOOKS:
+        return _sheet_rows(path, read_sheets(data, str(path), kind), wanted)
+    if kind:
+        raise InputError(f"{path} is a document, and has no rows. For a run on each document, give their folder.")
+    text = decode(data, str(path), encoding).replace("\r", "\n")
+    if not text.strip():
+        return []
+    if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'[\s\[]*\{\s*"', text):
+        return _json_rows(path, text, wanted)
+    return _csv_rows(path, text, wanted)
+
+
 class _Document(File, str):
     """A file to the run, and its path in the results."""
 
+    def __new__(cls, path: str, *, encoding: str | None = None) -> Self:
+        return super().__new__(cls, path)
 
-def _document_rows(folder: Path, wanted: Wanted, out: Path | None) -> list[Row]:
+
+def _document_rows(folder: Path, wanted: Wanted, out: Path | None, encoding: str | None) -> list[Row]:
     """A row for each file, which is the one input that the crew lacks, or else is attached as `file`."""
     name = min(wanted.required) if len(wanted.required) == 1 else "file"
     wanted.check([name], f"the folder {folder}")
@@ -64,7 +81,7 @@ def _document_rows(folder: Path, wanted: Wanted, out: Path | None) -> list[Row]:
         paths = [path for path in paths if path.name != out.name and not path.name.startswith(f"{out.stem}.before-")]
     if not paths:
         raise InputError(f"The folder {folder} has no documents. Its subfolders and hidden files are not read.")
-    return [Row(number, {name: _Document(str(path))}) for number, path in enumerate(paths, 1)]
+    return [Row(number, {name: _Document(str(path), encoding=encoding)}) for number, path in enumerate(paths, 1)]
 
 
 def _check_blanks(path: Path, rows: list[Row], wanted: Wanted) -> None:
@@ -136,16 +153,53 @@ def _json_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
         yield Row(line, {name: "" if item is None and name in wanted.names else item for name, item in pairs})
 
 
-def _table_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
-    def count_inputs(cells: list[str]) -> int:
-        return len(wanted.names.intersection(map(wanted.spell, cells)))
+def _count_inputs(wanted: Wanted, cells: list[str]) -> int:
+    return len(wanted.names.intersection(map(wanted.spell, cells)))
 
-    table = read_table(text, str(path), strict=True, count_known=count_inputs)
-    names = _named(f"the header of {path} (line {table.header.line})", table.header.cells, wanted)
-    if table.titles:
-        say(f"Note: the header of {path} is on line {table.header.line}. What is above it is left out.")
+
+def _csv_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
+    table = read_table(text, str(path), strict=True, count_known=partial(_count_inputs, wanted))
+    names = _column_names(str(path), table, wanted)
     for line, cells, _ in table.rows:
         yield Row(line, _values(f"Line {line} of {path}", names, cells))
+
+
+def _sheet_rows(path: Path, sheets: list[Sheet], wanted: Wanted) -> Iterator[Row]:
+    """The rows of the one visible sheet whose header names the most of the crew's inputs."""
+    count = partial(_count_inputs, wanted)
+    filled = {sheet.name: rows for sheet in sheets if not sheet.is_hidden and (rows := sheet.rows())}
+    tables = {name: find_table(rows, count) for name, rows in filled.items()}
+    scores = {name: (count(table.header.cells), table.header != filled[name][-1]) for name, table in tables.items()}
+    best = [name for name, score in scores.items() if score == max(scores.values())]
+    if not best:
+        return
+    table = tables[best[0]]
+    names = _column_names(f"the sheet {best[0]!r} of {path}", table, wanted)
+    if len(best) > 1:
+        raise InputError(
+            f"{path} has several sheets that could hold the rows: {', '.join(best)}. "
+            "Hide all but one, or put their rows on one sheet."
+        )
+    if len(tables) > 1:
+        say(f"Note: the rows are those of the sheet {best[0]!r}. The other sheets of {path} are left out.")
+    for line, cells, _ in table.rows:
+        values = {name: cell for name, cell in zip_longest(names, cells, fillvalue="") if name}
+        for name, cell in values.items():
+            if isinstance(cell, UnsavedFormula) and (wanted.open or name in wanted.names):
+                raise InputError(
+                    f"Row {line} of {path} has a formula with no saved value in its {name!r} column. "
+                    "Open the file in a spreadsheet, and save it."
+                )
+        yield Row(line, values)
+
+
+def _column_names(source: str, table: Table, wanted: Wanted) -> list[str]:
+    names = _named(f"the header of {source} (line {table.header.line})", table.header.cells, wanted)
+    if table.titles:
+        say(f"Note: the header of {source} is on line {table.header.line}. What is above it is left out.")
+    if table.units:
+        say(f"Note: line {table.units.line} of {source} gives the columns' units, and is left out.")
+    return names
 
 
 def _values(where: str, names: list[str], cells: list[str]) -> dict[str, str]:

@@ -18,6 +18,7 @@ from crewrt.cli.options import (
     BudgetRequests,
     BudgetTokens,
     BudgetUsd,
+    Encoding,
     Fresh,
     Inputs,
     KeepOutputs,
@@ -27,6 +28,7 @@ from crewrt.cli.options import (
     Quiet,
     RepeatCalls,
     StoreAt,
+    input_files,
     parse_pairs,
 )
 from crewrt.cli.shell import Shell
@@ -63,11 +65,12 @@ def run(
     *,
     inputs: Inputs = None,
     files: Annotated[Pairs, Parameter(name="--file", metavar="NAME=PATH", help="A file for the agents.")] = None,
+    encoding: Encoding = None,
     model: Model = None,
     run_id: Annotated[str | None, Parameter(help="A name for the run. Running it again continues it.")] = None,
     batch: Annotated[
         Path | None,
-        Parameter(help="A CSV or JSON Lines file with a run's inputs in each row, or a folder of documents."),
+        Parameter(help="A CSV, Excel or JSON Lines file with a run's inputs in each row, or a folder of documents."),
     ] = None,
     out: Out = None,
     concurrency: Annotated[int, Parameter(help="How many of a batch's rows run at once.")] = 8,
@@ -98,12 +101,12 @@ def run(
             from crewrt.cli.batch import rows_for, run_batch, work_here
             from crewrt.cli.batch_plan import Choices
 
-            rows, defaults = rows_for(loaded, given, typed, batch, out)
+            rows, defaults = rows_for(loaded, given, typed, batch, out, encoding)
             each = partial(work_here, loaded.crew, concurrency, budget, _options(loaded.crew, None, keep_outputs))
             choices = Choices(defaults, fresh=fresh, keep_outputs=keep_outputs)
             return run_batch(loaded, rows, out, each, stdout if as_json else None, quiet, shell, choices)
         options = _options(loaded.crew, budget, keep_outputs)
-        start = partial(loaded.crew.kickoff, given, attached or None, run_id=run_id, **options)
+        start = partial(loaded.crew.kickoff, given, input_files(attached, encoding), run_id=run_id, **options)
         return attend(loaded, start, stdout, resumer_for(shell, loaded, run_id and model), as_json=as_json, quiet=quiet)
 
 

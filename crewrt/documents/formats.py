@@ -98,9 +98,7 @@ def failures_explained(name: str, extra: str = "office") -> Iterator[None]:
         raise InputError(f"Reading {name!r} needs crewrt's `{extra}` extra: pip install {_PACKAGES[extra]}.") from None
     except Exception as error:  # a damaged file can make these libraries raise anything
         cause = str(error).rstrip(".") or type(error).__name__
-        raise InputError(
-            f"The file {name!r} cannot be read: {cause}. It may be damaged, or of another kind."
-        ) from error
+        raise InputError(f"The file {name!r} cannot be read: {cause}. Is it damaged, or of another kind?") from error
 
 
 _PACKAGES = {"office": "lxml mammoth python-calamine python-pptx", "pdf": '"pypdf[crypto]"'}
