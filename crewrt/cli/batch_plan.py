@@ -13,6 +13,7 @@ from crewrt.errors import CrewChangedError, InputError
 from crewrt.journal.places import digest
 from crewrt.runtime.crew.batch_record import EarlierRow, Values, find_change, read_batch
 from crewrt.runtime.crew.inputs import PlainInputs, as_files
+from crewrt.runtime.crew.task_knowledge import crew_knowledge
 from crewrt.runtime.task.fingerprints import fingerprint, has_new
 from crewrt.runtime.task.typed_output import output_model
 from crewrt.text import as_text
@@ -35,11 +36,14 @@ class Version(NamedTuple):
 
     prompts: str
     guardrails: list[str]
+    knowledge: str | None = None
 
     def differs_from(self, recorded: Sequence[Any] | None) -> bool:
         if recorded is None:
             return False
-        prompts, guardrails = recorded
+        prompts, guardrails, knowledge = Version(*recorded)
+        if None not in (knowledge, self.knowledge) and knowledge != self.knowledge:
+            return True
         return prompts != self.prompts or has_new(self.guardrails, guardrails)
 
 
@@ -70,7 +74,7 @@ async def find_earlier(crew: Crew, results: Results, choices: Choices, version: 
         finished = [row.run_id for row in stored if row.completed]
         change = await find_change(crew, {"store": crew.run_store}, finished)
         if not change and any(version.differs_from(result.get("version")) for result in unstored):
-            change = "Its prompts, guardrails or input files differ"
+            change = "Its prompts, guardrails, knowledge or input files differ"
     if change:
         # With the results deleted too, starting again is what is meant. But that must not repeat a tool's work.
         if results.existed or choices.batch_id or unstored or any(row.used_tools for row in stored):
@@ -102,4 +106,5 @@ def version_of(crew: Crew) -> Version:
         checks += [task.guardrail, *task.guardrails]
         with suppress(InputError):  # the rows themselves will say what is wrong
             parts.append(PlainInputs(as_files(task.input_files)).contents())
-    return Version(digest(parts, size=5), [fingerprint(as_guardrail(check)) for check in checks if check])
+    guardrails = [fingerprint(as_guardrail(check)) for check in checks if check]
+    return Version(digest(parts, size=5), guardrails, crew_knowledge(crew))

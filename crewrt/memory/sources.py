@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from pydantic import Field, field_validator
 
 from crewrt.documents.formats import Format
+from crewrt.errors import DefinitionError
 from crewrt.memory.settings import CHUNK_OVERLAP, CHUNK_SIZE
 from crewrt.validation import Definition, as_list
 
@@ -60,11 +61,7 @@ class FileKnowledgeSource(BaseKnowledgeSource):
     @field_validator("file_paths", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
-        paths = as_list(value)
-        for path in paths:
-            if isinstance(path, str) and path.startswith(("http://", "https://")):
-                raise ValueError("a web address is not fetched. Save the page or the file, and give its path")
-        return paths
+        return [_as_path(path) if isinstance(path, str) else path for path in as_list(value)]
 
     def documents(self) -> "list[Document]":
         from crewrt.memory.loading import Reading, file_document
@@ -105,8 +102,14 @@ class CrewDoclingSource(FileKnowledgeSource):
     """Word, PowerPoint, HTML and any other files that crewrt reads. Needs the `office` extra, and not Docling."""
 
 
+def _as_path(value: str | os.PathLike[str]) -> Path:
+    if os.fspath(value).startswith(("http://", "https://")):
+        raise DefinitionError(f"A knowledge source does not fetch a web address. Save {value}, and give its path.")
+    return Path(value)
+
+
 def as_source(value: Any) -> Any:
     """A path as a knowledge source. Anything else is checked at the kickoff."""
     if isinstance(value, str | os.PathLike):
-        return FileKnowledgeSource(file_paths=[value])
+        return FileKnowledgeSource(file_paths=[_as_path(value)])
     return value

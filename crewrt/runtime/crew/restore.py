@@ -13,6 +13,7 @@ from crewrt.run.questions import record_answers
 from crewrt.run.run import Run
 from crewrt.runtime.crew.arguments import Arguments, Given, check_owner, compare, read_given
 from crewrt.runtime.crew.inputs import as_files, revive
+from crewrt.runtime.crew.task_knowledge import all_sources
 from crewrt.runtime.state import CrewState, TaskState
 from crewrt.text import as_text
 from crewrt.tools.file_scopes import current_scope
@@ -65,8 +66,7 @@ def _child_key(crew: CrewState, arguments: Arguments, given: Given) -> tuple[str
     for task in crew.listed:
         texts += [task.description, task.expected_output]
         texts += [file.origin for file in (as_files(task.input_files) or {}).values()]
-    for holder in (crew.definition, *crew.definition.members):
-        texts += map(repr, holder.knowledge_sources)
+    texts += map(repr, all_sources(crew.definition))
     return digest(values), digest([as_text(text) for text in texts])
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Sequence
 
 from crewrt.concurrency import in_thread
+from crewrt.definitions.crew import CrewDefinition
 from crewrt.definitions.placeholders import fill
 from crewrt.errors import InputError
 from crewrt.journal.places import digest
@@ -26,6 +27,17 @@ async def note_knowledge(crew: CrewState) -> None:
             written = [fill(each.output_file, crew.texts) for each in crew.listed if each.output_file]
             found[key] = await in_thread(_digest_of, sources, written)
         task.knowledge = found[key]
+
+
+def all_sources(crew: CrewDefinition) -> list[object]:
+    return [*crew.knowledge_sources, *(source for agent in crew.members for source in agent.knowledge_sources)]
+
+
+def crew_knowledge(crew: CrewDefinition) -> str | None:
+    """One digest for all of a crew's and its agents' knowledge. This blocks."""
+    if sources := all_sources(crew):
+        return _digest_of(sources, [task.output_file for task in crew.tasks if task.output_file])
+    return ""
 
 
 def _digest_of(sources: Sequence[object], written: Collection[str]) -> str | None:
