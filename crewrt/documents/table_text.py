@@ -72,7 +72,7 @@ def _labels(table: Table) -> list[str]:
 def _names(table: Table) -> list[str]:
     """The header's. Those that it repeats are told apart by the groups in the row above, such as `2031 Q1`."""
     names = trimmed(table.header.cells)
-    groups = trimmed(table.titles[-1].cells) if table.titles and not table.header.follows_blank else []
+    groups = next((trimmed(row.cells) for row in table.titles if row.line == table.header.line - 1), [])
     if len(groups) < 2 or len(set(names)) == len(names):
         return names
     group = ""

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
@@ -56,11 +56,13 @@ def read_sheets(data: bytes, name: str, kind: Format) -> list[Sheet]:
     with failures_explained(name):
         if kind == "xlsx":
             return list(_xlsx_sheets(data, _Tally(name)))
-        return list(_other_sheets(data, _Tally(name)))
+        return list(_other_sheets(data, kind, _Tally(name)))
 
 
 def _xlsx_sheets(data: bytes, tally: _Tally) -> Iterator[Sheet]:
     """openpyxl streams its rows, so a stray cell far away costs nothing, and it has the cells' number formats."""
+    from openpyxl.utils import range_boundaries  # type: ignore[import-untyped]
+
     with closing(_workbook(data, saved_values=True)) as book:
         for sheet in book.worksheets:
             with sheet._get_source() as source:  # openpyxl's streaming mode has no other way to the merged cells
@@ -77,7 +79,7 @@ def _xlsx_sheets(data: bytes, tally: _Tally) -> Iterator[Sheet]:
                     row.pop()
                 if row:
                     values[number] = row
-            _fill_merged(values, markup, tally)
+            _fill_merged(values, (range_boundaries(area.decode()) for area in _MERGED.findall(markup)), tally)
             yield Sheet(sheet.title, sheet.sheet_state != "visible", values)
 
 
@@ -106,32 +108,32 @@ def _formulas(data: bytes, title: str) -> dict[int, list[tuple[int, UnsavedFormu
     return found
 
 
-def _fill_merged(values: dict[int, list[Value]], markup: bytes, tally: _Tally) -> None:
-    """A cell that is merged down several rows is a value of each."""
-    from openpyxl.utils import range_boundaries  # type: ignore[import-untyped]
-
-    for area in _MERGED.findall(markup):
-        column, top, _, bottom = range_boundaries(area.decode())
-        tally.add(bottom - top)
+def _fill_merged(values: dict[int, list[Value]], areas: Iterable[tuple[int, int, int, int]], tally: _Tally) -> None:
+    """A cell that is merged down several rows is a value of each. An area is its left, top, right and bottom."""
+    for column, top, _, bottom in areas:
+        tally.add(abs(bottom - top))
         if len(values.get(top, ())) < column:
             continue
-        for number in values.keys() & range(top + 1, bottom + 1):
+        for number in filter(values.__contains__, range(top + 1, bottom + 1)):
             row = values[number]
             row += [None] * (column - len(row))
             row[column - 1] = values[top][column - 1]
 
 
-def _other_sheets(data: bytes, tally: _Tally) -> Iterator[Sheet]:
+def _other_sheets(data: bytes, kind: Format, tally: _Tally) -> Iterator[Sheet]:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with CalamineWorkbook.from_filelike(BytesIO(data)) as book:
         for about in book.sheets_metadata:
             if about.typ != SheetTypeEnum.WorkSheet:
                 continue
-            sheet = book.get_sheet_by_name(about.name)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=kind == "xls")
             tally.add((sheet.total_height + 1) * (sheet.total_width + 1))
             rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
             values = {number: [_shown(value) for value in row] for number, row in rows}
+            if kind == "xls":  # calamine has no merged cells for ODS
+                merged = sheet.merged_cell_ranges
+                _fill_merged(values, ((x + 1, y + 1, x2 + 1, y2 + 1) for (y, x), (y2, x2) in merged), tally)
             yield Sheet(about.name, about.visible != SheetVisibleEnum.Visible, values)
 
 

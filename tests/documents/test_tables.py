@@ -1,6 +1,6 @@
 import pytest
 
-from crewrt.documents.table_text import table_text
+from crewrt.documents.reader import document_text
 from crewrt.documents.tables import read_table
 from crewrt.errors import InputError
 
@@ -20,24 +20,24 @@ from crewrt.errors import InputError
 def test_a_table_is_found_by_its_shape_and_its_rows_keep_their_lines(text, header, rows):
     table = read_table(text, "t.csv", strict=True)
     assert table.header.cells == header
-    assert list(table.rows) == rows
+    assert [(row.line, row.cells) for row in table.rows] == rows
 
 
 def test_expected_names_find_a_header_that_the_shape_would_not():
     table = read_table("Exported,May\na,b\n1,2\n", "t.csv", strict=True, count_known=lambda cells: cells.count("a"))
-    assert table.titles == [(1, ["Exported", "May"])]
-    assert table.header == (2, ["a", "b"])
+    assert [(row.line, row.cells) for row in table.titles] == [(1, ["Exported", "May"])]
+    assert (table.header.line, table.header.cells) == (2, ["a", "b"])
 
 
 def test_a_misplaced_quote_is_refused_only_when_reading_strictly():
     text = 'item,size\n"Big" mug,2\n'
-    assert table_text(text, "t.csv") == "item: Big mug; size: 2"
+    assert document_text(text.encode(), "t.csv") == "item: Big mug; size: 2"
     with pytest.raises(InputError, match=r"Line 2 of t\.csv has a quote"):
         list(read_table(text, "t.csv", strict=True).rows)
 
 
 def test_titles_and_cells_without_a_column_stay_in_the_text():
-    assert table_text("Prices\na,b\n1,\n2,3,4\n5,6\n", "t.csv") == "Prices\na: 1\na: 2; b: 3; 4\na: 5; b: 6"
+    assert document_text(b"Prices\na,b\n1,\n2,3,4\n5,6\n", "t.csv") == "Prices\na: 1\na: 2; b: 3; 4\na: 5; b: 6"
 
 
 @pytest.mark.parametrize(

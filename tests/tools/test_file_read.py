@@ -37,7 +37,7 @@ def test_a_file_saved_on_windows_reads_the_same():
     assert read("w.txt") == "café\ntwo"
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "cp1252"])
 def test_another_encoding_is_named_and_never_misread(encoding):
     Path("w.txt").write_text("café", encoding=encoding)
     with pytest.raises(ToolError, match="encoding"):
