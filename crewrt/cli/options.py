@@ -46,7 +46,9 @@ def parse_pairs(pairs: Iterable[str] | None, option: str = "--input") -> dict[st
 
 
 def input_files(paths: Mapping[str, str], encoding: str | None) -> dict[str, File] | None:
-    """The files that --file names."""
+    """The files that --file names, for a single run."""
+    if encoding and not paths:
+        raise InputError("--encoding goes with --batch or --file. Give a knowledge source an `encoding` of its own.")
     return {name: File(path, encoding=encoding) for name, path in paths.items()} or None
 
 

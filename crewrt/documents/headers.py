@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 Cells = Sequence[str]
 
 _NUMBER = re.compile(r"[\s(+\-−$€£¥<>~]*[.,]?\d[\d\s.,:/'’+\-TZeE]*[%)$€£¥\s]*")
+_YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(
     r"\(.{1,30}\)|\[.{1,30}]|units?:?|[-–%‰$€£¥#]|°\s?[CF]?|USD|EUR|GBP|JPY|CHF|pcs|ppm|min|days?|years?|hours?|lbs?"
+    r"|(kilo|centi|milli)?(gram|met(er|re)|lit(er|re)|second)s?|minutes?|degrees?|celsius|percent|euros?|dollars?"
     r"|oz|ft|in|mph|rpm|psi|bar|(?-i:[kMGcmµμn]?(g|m|l|L|s|h|t|W|Wh|V|A|K|J|N|Hz|Pa|B|mol)[²³23]?(/\w{1,4}[²³]?)?)",
     re.IGNORECASE,
 )
@@ -30,18 +33,33 @@ def number_columns(rows: Sequence[Cells]) -> set[int]:
 
 
 def could_be_names(cells: Cells) -> bool:
-    """Whether these are words, one in each column but perhaps the first."""
+    """Whether these are words or a run of years, one in each column but perhaps the first."""
     names = [cell.strip() for cell in cells]
     if len(names) < 2 or not all(names[1:]):
         return False
-    return not any(len(name) > 100 or is_number(name) or _NO_VALUE.fullmatch(name) for name in names)
+    if any(len(name) > 100 or _NO_VALUE.fullmatch(name) for name in names):
+        return False
+    numbers = list(filter(is_number, names))
+    return not numbers or _are_years(numbers)
 
 
-def named_numbers(cells: Cells, below: Sequence[Cells]) -> int:
-    """How many columns of numbers this row would name. Words above numbers are the surest sign of a header."""
+def _are_years(numbers: list[str]) -> bool:
+    if len(numbers) < 2 or not all(map(_YEAR.fullmatch, numbers)):
+        return False
+    return all(abs(int(later) - int(earlier)) == 1 for earlier, later in pairwise(numbers))
+
+
+def is_caption(cells: Cells) -> bool:
+    """Whether a row looks like a title or a fact about the file, such as `Report,,2031` or `Author:,Ann`."""
+    is_labelled = cells[0].rstrip().endswith(":") and not cells[-1].rstrip().endswith(":")
+    return is_labelled or not could_be_names(cells)
+
+
+def named_numbers(cells: Cells, below: Sequence[Cells]) -> set[int]:
+    """The columns of numbers that this row would name. Words above numbers are the surest sign of a header."""
     if not could_be_names(cells) or is_units(cells, below):
-        return 0
-    return len(number_columns(below).intersection(range(len(cells))))
+        return set()
+    return number_columns(below).intersection(range(len(cells)))
 
 
 def is_units(cells: Cells, below: Sequence[Cells]) -> bool:

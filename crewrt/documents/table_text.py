@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from crewrt.documents.formats import Format
-from crewrt.documents.headers import could_be_names, named_numbers
+from crewrt.documents.headers import could_be_names, is_number, named_numbers, number_columns
 from crewrt.documents.pieces import Location, Piece
 from crewrt.documents.tables import Table, TableRow, find_table, read_table, trimmed
 from crewrt.documents.workbooks import read_sheets
@@ -49,7 +49,7 @@ def _pieces(table: Table, sheet: str | None) -> Iterator[Piece]:
         if is_set_apart and len(cells) == 1 and len(labels) > 1:  # a note, or the title of what follows
             yield Piece(cells[0], location)
             continue
-        if is_set_apart and _starts_table(cells, labels, rows[index + 1 : index + 4]):
+        if is_set_apart and _starts_table(cells, labels, rows[max(index - 4, 0) : index], rows[index + 1 : index + 4]):
             labels = cells
             yield Piece("; ".join(cells), location)
         else:
@@ -84,12 +84,14 @@ def _names(table: Table) -> list[str]:
     return names
 
 
-def _starts_table(cells: list[str], labels: list[str], below: list[TableRow]) -> bool:
+def _starts_table(cells: list[str], labels: list[str], above: list[TableRow], below: list[TableRow]) -> bool:
     """Whether a row after a gap is the header of another table. One word in place of a number is too little."""
-    if not below or below[0].follows_blank:
+    if not below or below[0].follows_blank or any(map(is_number, cells)):
         return False
     named = named_numbers(cells, [row.cells for row in below])
-    return named > 1 or (named == 1 and len(trimmed(below[0].cells)) == len(cells) != len(labels))
+    if len(named) > 1 or (above and named - number_columns([row.cells for row in above])):
+        return True
+    return bool(named) and len(trimmed(below[0].cells)) == len(cells) != len(labels)
 
 
 def _lines(labels: list[str], cells: list[str]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Container, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from crewrt.documents.headers import could_be_names, is_units, named_numbers
+from crewrt.documents.headers import could_be_names, is_caption, is_units, named_numbers
 from crewrt.errors import InputError
 
 _DELIMITERS = (",", ";", "\t", "|")
@@ -154,6 +154,9 @@ def _header_by_shape(rows: list[TableRow], *, unnamed_columns: bool, prose: Cont
     if not any(len(row.cells) > 1 for row in rows[len(rows) // 2 :]) and usual.rows * 2 < len(rows):
         return rows[0]
     first = next(at for at, row in enumerate(rows) if _is_full_width(row.cells, usual.cells, unnamed_columns))
+    top, *rest = rows[first : first + 2]
+    if rest and not rest[0].follows_blank and _is_header_of(top, rest[0]) and top.line not in prose:
+        return top
     for at in range(first + 1, min(len(rows) - 1, _TITLES_WITHIN)):
         above, row, below = rows[first:at], rows[at], rows[at + 1 : at + _ROWS_TO_JUDGE_BY]
         names = trimmed(row.cells)
@@ -162,10 +165,16 @@ def _header_by_shape(rows: list[TableRow], *, unnamed_columns: bool, prose: Cont
         if all(title.line in prose for title in above) and not any(each.line in prose for each in (row, below[0])):
             return row
         is_set_apart = row.follows_blank and not below[-1].follows_blank and len(below) >= len(above)
-        is_below_scraps = all(_filled(title.cells) < len(names) - 1 for title in above)
-        if (is_set_apart or is_below_scraps) and named_numbers(names, [each.cells for each in below]):
+        is_below_captions = all(is_caption(trimmed(title.cells)) for title in above)
+        names_numbers = bool(named_numbers(names, [each.cells for each in below]))
+        if is_set_apart + is_below_captions + names_numbers >= 2:  # any one of these signs is common in plain data
             return row
     return rows[first]
+
+
+def _is_header_of(row: TableRow, below: TableRow) -> bool:
+    names = trimmed(row.cells)
+    return not is_caption(names) and bool(named_numbers(names, [below.cells]))
 
 
 def _is_full_width(cells: list[str], width: int, unnamed_columns: bool) -> bool:

@@ -61,6 +61,7 @@ def test_encoding_applies_to_a_file_and_to_a_folder(crewrt, project):
     Path("in").mkdir()
     Path("in/a.txt").write_bytes("crème".encode("cp1252"))
     Path("in/b.docx").write_bytes(word("Returns"))
+    assert "goes with" in crewrt("run", project.file, "-i", "doc=a", "--encoding", "cp1252").err
     assert "crème" in crewrt("run", project.file, "--file", "doc=in/a.txt", "--encoding", "cp1252").out
     crewrt("run", project.file, "--batch", "in", "--out", "out.jsonl", "--encoding", "cp1252")
     assert "crème" in results()[1] and "Returns" in results()[2]

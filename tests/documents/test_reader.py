@@ -48,7 +48,15 @@ def test_markdown_is_cut_at_its_headings_but_not_in_code():
 
 @pytest.mark.parametrize(
     "above",
-    ["", "Prices\n", "Prices, spring edition\n", "Prices,2031\n\n", "Exported by,Ann\nSource,Shop\n\n", "Prices,\n,\n"],
+    [
+        "",
+        "Prices\n",
+        "Prices, spring edition\n",
+        "Prices,2031\n",
+        "Author:,Ann\n",
+        "Exported by,Ann\nSource,Shop\n\n",
+        "Prices,\n,\n",
+    ],
 )
 def test_what_is_above_a_header_is_kept_apart_from_it(above):
     found = cited(f"{above}item,price\n{ROWS}".encode(), "a.csv")
@@ -67,6 +75,22 @@ def test_a_first_row_of_words_is_data(first):
 
 def test_a_second_table_has_its_own_header():
     assert lines(f"item,price\n{ROWS}\nStaff\nname,age,pay\nBo,40,9\n")[-1] == "name: Bo; age: 40; pay: 9"
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("Sales,by year,EUR\n\nitem,2030,2031\nmug,1,2\nlid,3,4\n", "item: lid; 2030: 3; 2031: 4"),
+        ("Exported,2031-01-02\n\nname,city\nAnn,Hull\nCy,Ely\n", "name: Cy; city: Ely"),
+        ("name,city\n\nAnn,Hull\nBob,York\nCy,Ely\n", "name: Cy; city: Ely"),
+        ("name,city\nAnn,Hull\nCy,Ely\n\nname,age\nBo,4\nAl,5\n", "name: Al; age: 5"),
+        ("term,from,to\nfirst,2030,2031\n\nnext,2031,2032\nlast,2032,2033\n", "term: last; from: 2032; to: 2033"),
+        ("item,price\nmug,6\n\nanvil,heavy\nlid,2\n", "item: lid; price: 2"),
+        ("time,heat\nseconds,celsius\n1,2\n3,4\n", "time (seconds): 3; heat (celsius): 4"),
+    ],
+)
+def test_a_header_is_told_from_titles_and_from_data(text, last):
+    assert lines(text)[-1] == last
 
 
 def test_repeated_names_are_told_apart_by_the_row_above():
