@@ -47,7 +47,7 @@ class FunctionFlow(FlowDefinition, Kickoffs[R], Generic[R]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """A kickoff with these arguments. In async code, await it. Inside another run, it is a part of that."""
         inputs: Json = {}
-        for name, value in self._annotations.signature.bind(*args, **kwargs).arguments.items():
+        for name, value in self._annotations.bind(args, kwargs).items():
             inputs.update({name: value} if name in self._annotations.parameters else value)
         launch = self._launch("kickoff", inputs, None, None, {})
         return awaited_or_done(f"The flow {self.identity!r}", calling.get(), partial(launch.start, None))
@@ -86,6 +86,8 @@ class _FunctionBody:
         return plain | exact
 
     async def prepare(self, run: Run, inputs: Json, recorded: FlowStart | None) -> FlowStart:
+        if run.journal.tree[places.RUN].batch and not self.annotations.takes_any:  # a table has other columns too
+            inputs = {name: value for name, value in inputs.items() if name in self.annotations.parameters}
         self.arguments = self.annotations.arguments(inputs)
         start, plain = FlowStart(at=time.time()), run.journal.tree[places.RUN].inputs or {}
         for name, value in inputs.items() if recorded is None and not input_hook_points(run) else ():

@@ -74,7 +74,7 @@ class StepCall:
     def __init__(self, definition: Step, parent: UserCall, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.step, self.parent, self.run = definition, parent, parent.run
         self.work = partial(call, definition.function, *args, **kwargs)
-        self.arguments = definition.annotations.signature.bind(*args, **kwargs).arguments
+        self.arguments = definition.annotations.bind(args, kwargs)
 
     async def result(self) -> Any:
         parent, run, course = self.parent, self.run, self.parent.course
@@ -118,7 +118,8 @@ class StepCall:
     async def _announced_value(self, ledger: StepLedger, *, restored: bool) -> Any:
         value = self.step.annotations.rebuild(ledger.results.at(self.place))
         if listeners_for(self.run, MethodExecutionFinishedEvent):
-            await emit(self.run, MethodExecutionFinishedEvent, result=value, restored=restored, **self._about())
+            fields = {"result": value, "restored": restored, "tries": self.run.journal.tree[self.place].tries}
+            await emit(self.run, MethodExecutionFinishedEvent, **fields, **self._about())
         return value
 
     def _about(self) -> dict[str, Any]:

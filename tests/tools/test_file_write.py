@@ -107,10 +107,12 @@ def test_a_listing_gives_paths_that_can_be_read_and_leaves_out_private_files():
     Path("d/loop").symlink_to(".")
     assert DirectoryReadTool("./d/").run() == "File paths:\n- d/a.md\n- d/sub/b.md"
     assert DirectoryReadTool().run(directory="d/sub") == "File paths:\n- d/sub/b.md"
+    for asked in ("sub", "d/sub"):
+        assert DirectoryReadTool("d").run(directory=asked) == "File paths:\n- d/sub/b.md"
     assert "- d/a.md\n[Only 1 files" in DirectoryReadTool("d", max_files=1).run()
 
 
-@pytest.mark.parametrize(("asked", "said"), [(".", "outside"), ("d/.git", "hidden"), ("d/no", "no folder")])
+@pytest.mark.parametrize(("asked", "said"), [("..", "outside"), ("d/.git", "hidden"), ("d/no", "no folder")])
 def test_a_listing_stays_in_the_owners_folder(asked, said):
     lay("d/.git/a")
     with pytest.raises(ToolError, match=said):

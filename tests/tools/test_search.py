@@ -11,6 +11,7 @@ from pypdf import PdfWriter
 
 from crewrt import StringKnowledgeSource, tools
 from crewrt.errors import DefinitionError, InputError, ToolError
+from crewrt.project import load_crew
 from crewrt.testing import tool_call
 from crewrt.tools import DataType, DirectorySearchTool, FileReadTool, PDFSearchTool, RagTool, TXTSearchTool
 from tests.kit import Stage, run_python
@@ -204,3 +205,21 @@ def test_an_agent_can_search_knowledge_that_is_too_long_for_its_prompt():
     assert "4711" not in stage.prompt("A", 0)
     assert "[Source: notes]" in stage.results("A")[0] and "4711" in stage.results("A")[0]
     assert not stage.asked["B"][0].tools
+
+
+def test_a_crew_file_names_a_search_tool_and_its_source():
+    lay("a.txt", "Otters dive.")
+    tools = "[{TXTSearchTool: {txt: a.txt}}, {RagTool: {sources: [a.txt]}}]"
+    task = "{description: D, expected_output: E, agent: a}"
+    lay("crew.yaml", f"agents:\n  a: {{role: R, tools: {tools}}}\ntasks:\n  t: {task}")
+    for tool in load_crew("crew.yaml").agents[0].tools:
+        assert "Otters dive." in tool.run(query="otter")
+
+
+def test_an_agent_loads_no_tool_that_it_was_not_given():
+    code = """
+        import crewrt
+        crewrt.Agent(role="R")
+        print([name for name in sys.modules if name.startswith(("crewrt.tools.builtin", "crewrt.tools.search"))])
+    """
+    assert run_python(code).stdout == "[]\n"

@@ -15,7 +15,7 @@ _RECORDS = {
         r'(\[\s*)?\{\s*"line": ?(\d+|null),\s*"(batch_id|inputs)":'  # JSON, or JSON Lines
         r'|\{"batch_id":"[^"]*","crew":'  # their ledger
         r"|line[,\t].*raw[,\t]total_tokens[,\t]cost[,\t]crew[,\t]run_id\b"
-        r"|line: \d+; .*; total_tokens: \d+; .*\brun_id: "  # a row of a workbook, once it is read
+        r"|([^>]{1,40}> )?line: \d+; .*; run_id: "  # a workbook's first row, as text
     ),
     "the report of another run": re.compile(
         r"(?s:<!doctype html>.*require-trusted-types-for.*<title>Run report</title>)"  # from `show --html`

@@ -85,6 +85,7 @@ class RagTool(BaseTool):
         if word and word not in type(self).model_fields:
             source = given.pop(word, source)
         super().__init__(**given)
+        source = source or getattr(self, word or "", None)  # a subclass may make it a field
         names = []
         for each in filter(None, (source, *self.sources)):
             self.add(each)
