@@ -364,7 +364,7 @@ def test_what_is_no_tool_is_refused():
 
 
 def test_the_idempotency_key_is_an_error_outside_a_call():
-    with pytest.raises(DefinitionError, match="only inside a tool"):
+    with pytest.raises(DefinitionError, match="only inside a step, or a tool"):
         idempotency_key()
 
 

@@ -51,9 +51,7 @@ def test_a_failure_is_told_to_the_model(code, said):
         run(code, timeout=0.3)
 
 
-@pytest.mark.parametrize(
-    "code", ["'x' * 10**9", "a = []\nwhile True: a.append('x' * 10**5 + str(len(a)))"]
-)
+@pytest.mark.parametrize("code", ["'x' * 10**9", "a = []\nwhile True: a.append('x' * 10**5 + str(len(a)))"])
 def test_memory_is_limited(code):
     with pytest.raises(ToolError, match="MemoryError"):
         run(code, max_memory=20 * 2**20)

@@ -212,7 +212,7 @@ def test_a_crew_file_names_a_search_tool_and_its_source():
     tools = "[{TXTSearchTool: {txt: a.txt}}, {RagTool: {sources: [a.txt]}}]"
     task = "{description: D, expected_output: E, agent: a}"
     lay("crew.yaml", f"agents:\n  a: {{role: R, tools: {tools}}}\ntasks:\n  t: {task}")
-    for tool in load_crew("crew.yaml").agents[0].tools:
+    for tool in load_crew("crew.yaml")[0].agents[0].tools:
         assert "Otters dive." in tool.run(query="otter")
 
 
