@@ -127,14 +127,15 @@ class Run:
     begun = False
     """It has passed its checks. Before that, it is recorded only if user code has run."""
 
+    direct_llm: BaseLLM | None = None
+    """The model that its own code last called, which is all that a flow knows of models."""
+
     batch: str | None = None
     """The batch that it is a row of."""
     batch_meter: Meter | None = None
     """The budget that it shares with the other rows."""
 
     sink: Sink | None = None
-    direct_llm: BaseLLM | None = None
-    """The model that its own code last called, which is all that a flow knows of models."""
 
     def __init__(self, source: Runnable, options: RunOptions, must_exist: bool = False) -> None:
         self.source, self.options, self.must_exist = source, options, must_exist
