@@ -17,6 +17,7 @@ from crewrt.journal.places import Place
 from crewrt.journal.reader import Tree
 from crewrt.journal.results import Results
 from crewrt.journal.values import decode, readable
+from crewrt.journal.wording import state_lines
 from crewrt.outputs import CrewOutput
 
 
@@ -58,7 +59,8 @@ class RecordedFlow(Recorded):
         began = min(entry.start, self._first_work.get(place, entry.start))
         yield began, events.MethodExecutionStartedEvent, {**about, "params": {}}
         if entry.end and settled:
-            fields = {"result": self._value(place), "restored": False}
+            fields = {"result": self._value(place), "restored": False, "tries": entry.tries, "label": entry.label}
+            fields["changes"] = state_lines(entry.state_changes)
             yield entry.end, events.MethodExecutionFinishedEvent, about | fields
         elif entry.end and entry.error_type not in (None, "RunPaused"):
             error = revive(self.run_id, str(entry.error_type), entry.error, {})

@@ -108,13 +108,13 @@ class Worker:
         given: RunOptions = {"run_id": record.id, "store": held.store, "answers": answers, "listeners": [brake.bus]}
         given["metadata"] = start.metadata
         given["budget"] = Budget(**start.budget) if start.budget else None
-        options = run_options(target, given)
-        async with _made(self._deps, CurrentRun(record.id, record.scope, None, options["metadata"] or {})) as deps:
-            options["deps"] = deps
-            run = Run(target, options, must_exist=True)
-            run.writer, run.gate = held, brake.gate
-            # With a handler that never answers, a question pauses the run even if this process has a terminal.
-            run.human_handler = run.human_handler or _no_answer
+        run = Run(target, run_options(target, given), must_exist=True)
+        run.writer, run.gate = held, brake.gate
+        run.scope, run.conversation_id = record.scope, start.conversation  # for the function that makes its deps
+        # With a handler that never answers, a question pauses the run even if this process has a terminal.
+        run.human_handler = run.human_handler or _no_answer
+        async with _made(self._deps, CurrentRun(run)) as deps:
+            run.options["deps"] = deps
             output: CrewOutput = await target._begin(run, arguments).start(sink)
             return output
 

@@ -18,6 +18,7 @@ from crewrt.events import BaseEvent
 from crewrt.journal.entries import Charge, Entry, Kickoff
 from crewrt.journal.places import ChildPlace, Place, digest
 from crewrt.journal.writer import Journal, Writer
+from crewrt.llm import BaseLLM
 from crewrt.messages import Message
 from crewrt.outputs import StreamChunk
 from crewrt.run.budget import Meter
@@ -126,6 +127,9 @@ class Run:
     """It had completed before this kickoff, and so is only read."""
     begun = False
     """It has passed its checks. Before that, it is recorded only if user code has run."""
+
+    direct_llm: BaseLLM | None = None
+    """The model that its own code last called, which is all that a flow knows of models."""
 
     batch: str | None = None
     """The batch that it is a row of."""

@@ -1,6 +1,9 @@
 """Which `memory_scope` an output file belongs to. A mark beside the file says so, to any process."""
 
 import hashlib
+import os
+import shutil
+from contextlib import suppress
 from contextvars import ContextVar
 from io import BufferedReader
 from pathlib import Path
@@ -11,7 +14,37 @@ current_scope: ContextVar[str | None] = ContextVar("memory_scope", default=None)
 """Set by the runtime for the whole of a run."""
 
 
-def mark(path: Path, data: bytes) -> None:
+def write_whole(path: Path, data: bytes, *, replace: bool = True) -> None:
+    """Put the file in place in one step, as the current scope's. This blocks."""
+    draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(path, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        _mark(path, data)
+        if replace:
+            draft.replace(path)
+        else:
+            _create(draft, path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _create(draft: Path, path: Path) -> None:
+    try:
+        os.link(draft, path)  # unlike a rename, it fails if another process has taken the name
+    except FileExistsError:
+        raise
+    except OSError:  # the file system has no hard links
+        draft.rename(path)
+
+
+def _mark(path: Path, data: bytes) -> None:
     """Note that the current scope is about to write `data` to `path`. With no scope, anyone may read it."""
     scope, file = current_scope.get(), path.parent / MARKS / path.name
     if scope is not None or file.exists():
@@ -21,13 +54,43 @@ def mark(path: Path, data: bytes) -> None:
 
 def may_read(path: Path, opened: BufferedReader) -> bool:
     """A mark holds for one content, so that when two scopes write a path at once, neither gets the other's."""
-    try:
-        seal = (path.parent / MARKS / path.name).read_bytes()
-    except FileNotFoundError:
+    if not _is_marked(path):
         return True
     opened.seek(0)
-    content = hashlib.file_digest(opened, "sha256").digest()
-    return seal in (_seal(current_scope.get(), content), _seal(None, content))
+    return may_have(path, hashlib.file_digest(opened, "sha256").digest())
+
+
+def may_have(path: Path, content: bytes) -> bool:
+    """As `may_read`, given the SHA-256 of what was read there."""
+    try:
+        with open(_mark_of(path), "rb") as mark:
+            return mark.read() in (_seal(current_scope.get(), content), _seal(None, content))
+    except FileNotFoundError:
+        return True
+
+
+def is_in_scope(path: Path) -> bool:
+    """As `may_read`, for a file that is not open."""
+    if not _is_marked(path):
+        return True
+    try:
+        with path.open("rb") as file:
+            return may_read(path, file)
+    except OSError:
+        return False
+
+
+def _is_marked(path: Path) -> bool:
+    try:
+        os.stat(_mark_of(path))
+    except FileNotFoundError:  # any other failure must not pass for the lack of a mark
+        return False
+    return True
+
+
+def _mark_of(path: Path) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(folder, MARKS, name)
 
 
 def _seal(scope: str | None, content: bytes) -> bytes:

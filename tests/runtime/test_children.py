@@ -379,7 +379,9 @@ async def test_a_child_inherits_store_scope_and_deps_and_is_forgotten_with_its_p
     inner = stage.crew(stage.task("B", callback=lambda _: seen.append(current_run())))
     crew = outer(stage, running(inner, "sync"), store=tmp_path / "own.db")
     await crew.akickoff(run_id="r", memory_scope="ann", deps="the token", metadata={"plan": "free"})
-    assert seen == [("r", "ann", "the token", {"plan": "free"})]
+    assert [(run.run_id, run.memory_scope, run.deps, run.metadata) for run in seen] == [
+        ("r", "ann", "the token", {"plan": "free"})
+    ]
     assert b"the token" not in b"".join(data for _, data in (await crew.run_store.read("r"))[1])
     assert await runs(inner) == []
     await crew.aforget("ann")
