@@ -158,3 +158,4 @@ class MemoryStore(Store):
     def _drop(self, run_id: str) -> None:
         self._unlist(run_id)
         del self._runs[run_id]
+        self.signals.erase(run_id)

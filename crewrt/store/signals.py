@@ -66,6 +66,13 @@ class Signals:
                 if not names:
                     self._by_run.pop(signal.run_id, None)
 
+    def erase(self, run_id: str) -> None:
+        """For a store that keeps them here to call when it deletes a run, since an answer is a person's words."""
+        with self._lock:
+            crew, names = self._by_run.pop(run_id, ("", []))
+            for name in names:
+                del self._by_crew[crew][run_id, name]
+
     async def count(self, crew: str) -> int:
         """At least as many as `due` would list, and quickly."""
         return len(self._by_crew.get(crew, ()))
