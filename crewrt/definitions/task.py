@@ -13,8 +13,8 @@ from crewrt.definitions.guardrails import Guardrail
 from crewrt.definitions.latest import Tracked
 from crewrt.documents.files import FileSetting
 from crewrt.errors import DefinitionError
-from crewrt.outputs import TaskOutput
-from crewrt.validation import Listed, converted_by
+from crewrt.outputs import Asking, Format, TaskOutput
+from crewrt.validation import Listed, Timeout, converted_by
 
 
 class Unset(Enum):
@@ -42,7 +42,7 @@ def _files(value: Any) -> dict[str, Any]:
     return dict(value)
 
 
-class Task(Tracked):
+class Task(Asking[Format], Tracked):
     """One piece of work."""
 
     description: str = Field(min_length=1, description="What is to be done. It may hold {placeholders}.")
@@ -60,7 +60,7 @@ class Task(Tracked):
     )
     async_execution: bool = Field(default=False, description="Whether it runs beside the async tasks next to it.")
     markdown: bool = Field(default=False, description="Whether the agent is asked to answer in Markdown.")
-    output_pydantic: type[BaseModel] | None = Field(
+    output_pydantic: type[Format] | None = Field(
         default=None, description="A model that the answer must fit. The output's `pydantic` is an instance of it."
     )
     output_json: type[BaseModel] | None = Field(
@@ -79,6 +79,7 @@ class Task(Tracked):
     )
     stream_drafts: bool = Field(default=False, description="Whether a stream gets answers before they are checked.")
     human_input: bool = Field(default=False, description="Whether a person must approve the answer.")
+    answer_timeout: Timeout = Field(default=None, description="Seconds after which their silence is a refusal.")
     allow_trigger_context: bool | None = Field(
         default=None, description="Whether it is shown the `trigger_payload` input. By default the first task is."
     )
