@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar
 from pydantic import BaseModel
 
 from crewrt.agent import Agent
+from crewrt.crew import Crew
 from crewrt.errors import DefinitionError, InputError
 from crewrt.flow.definition import FlowDefinition
 from crewrt.flow.output import FlowOutput
@@ -47,7 +48,7 @@ class Served:
         self._response_format = response_format
         if response_format and not self.agent:
             raise DefinitionError("response_format is for a lone agent. In a crew, give a task an output_pydantic.")
-        target = self.agent._alone("-", response_format) if self.agent else as_target(given)
+        target = self._alone("-") if self.agent else as_target(given)
         if target is None:
             raise DefinitionError(
                 f"Runs are submitted to a crew, a @flow function, an instance of a Flow or an agent, not {given!r:.80}."
@@ -65,7 +66,8 @@ class Served:
         """Whether a stored run is one that this can go on with."""
         if places.RUN not in tree or (self.agent is None) != (tree[places.RUN].asked is None):
             return False
-        return is_own(self.target, record, tree, is_named=False)
+        request = tree[places.RUN].request
+        return is_own(self.target if request is None else self._alone(request), record, tree, is_named=False)
 
     async def given(self, submitted: Submitted, files: Inputs, metadata: Inputs) -> Given:
         """A submission as the entries that its run starts with."""
@@ -74,7 +76,7 @@ class Served:
         given.start.crew = self.target.signature
         if self.agent and submitted is not None:
             messages: Any = submitted
-            if lead_in := self.agent._alone(messages, self._response_format)._lead_in:
+            if lead_in := self._alone(messages)._lead_in:
                 given.start.messages = lead_in.messages
             given.start.request = (PlainInputs({"messages": messages}).data or {})["messages"]
             given.start.asked = digest(given.start.request)
@@ -83,19 +85,27 @@ class Served:
         return given
 
     def check_owns(self, record: RunRecord, tree: Tree) -> None:
-        check_owner(record, tree, self.target, is_named=False)
         if not self.owns(record, tree):
-            raise InputError(f"Run {record.id!r} was not submitted to this agent. Continue it as it was started.")
+            check_owner(record, tree, self.target, is_named=False)
+            raise InputError(
+                f"Run {record.id!r} was not submitted to this crew, flow or agent. Continue it as it was started."
+            )
 
     def for_run(self, tree: Tree) -> tuple[Target, Arguments]:
         """What to kick off for a recorded run, and with what."""
         start, arguments = tree[places.RUN], Arguments()
         if self.agent:
-            return self.agent._alone(start.request, self._response_format), arguments
+            return self._alone(start.request), arguments
         if self.flow and start.exact and not has_begun(tree):
             exact = decode(start.exact, self.flow.classes, "An input")
             arguments.inputs, arguments.is_paired = revive(start.inputs, tree) | exact, True
         return self.target, arguments
+
+    def _alone(self, messages: Any) -> Crew:
+        assert self.agent is not None
+        crew = self.agent._alone(messages, self._response_format)
+        crew._origin = (self.agent._site.module, False)  # and not the caller's, which differs from process to process
+        return crew
 
 
 def _exact(inputs: Any, plain: Json) -> Json:

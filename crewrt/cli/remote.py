@@ -1,6 +1,6 @@
 """The commands for runs that workers do: worker, submit, follow, cancel and answer."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -26,6 +26,7 @@ from crewrt.cli.options import (
     Pairs,
     Quiet,
     StoreAt,
+    find_store,
     input_files,
     parse_pairs,
 )
@@ -47,6 +48,7 @@ from crewrt.events import (
     TaskCompletedEvent,
 )
 from crewrt.outputs import Question
+from crewrt.project.loading import load_agent
 from crewrt.run.answers import Answer, verdict_of
 from crewrt.store import Store
 
@@ -76,12 +78,18 @@ def worker(
     from crewrt.temporal import work
 
     options: dict[str, Any] = {"concurrency": concurrency, "grace": grace, "one_machine": one_machine, "queue": queue}
-    with inside_project(target, model, store) as loaded:
-        how = f"{counted(concurrency, 'run')} at a time, with {loaded.crew.run_store.location}"
+    with ExitStack() as stack:
+        served: Any
+        if served := load_agent(target):
+            served.llm, options["store"] = model or served.llm, find_store(store)
+        else:
+            served = stack.enter_context(inside_project(target, model, store)).crew
+            options["store"] = served.run_store
+        how = f"{counted(concurrency, 'run')} at a time, with {options['store'].location}"
         options["deps"] = _function(deps) if deps else None
         options["on_ready"] = lambda name: say(f"Working on the queue {name}, {how}.")
         with suppress(KeyboardInterrupt):  # Ctrl-C and SIGTERM are how a worker is meant to end
-            run_sync(partial(work, loaded.crew, **options))
+            run_sync(partial(work, served, **options))
     say("Stopped. Other workers will take up the unfinished runs.")
 
 

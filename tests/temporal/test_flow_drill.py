@@ -1,4 +1,4 @@
-"""A flow on worker processes, from the command line."""
+"""Flows and agents on worker processes, from the command line."""
 
 import json
 import os
@@ -55,6 +55,11 @@ def test_a_flow_is_submitted_followed_and_answered(start, name):
     expected = {"doubled": 8, "said": "Yes!", "by": "Ann", "deps": "token of imke"}
     assert json.loads(finish(waiting)) == expected and "double" in waiting.log.read_text()
     assert json.loads(finish(start("follow", name, "--json")))["json_dict"] == expected
+
+
+def test_a_worker_serves_a_lone_agent(start, name):
+    start("worker", "tests.background.shop:clerk", "--queue", name)
+    assert Remote(shop.clerk, queue=name).submit("Bill order 3.").result().raw == "charged-21"
 
 
 def test_a_batch_of_flows_is_collected_into_a_file(start, name):
