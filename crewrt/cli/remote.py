@@ -1,5 +1,6 @@
 """The commands for runs that workers do: worker, submit, follow, cancel and answer."""
 
+import os
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -78,6 +79,8 @@ def worker(
     from crewrt.temporal import work
 
     options: dict[str, Any] = {"concurrency": concurrency, "grace": grace, "one_machine": one_machine, "queue": queue}
+    if model:
+        os.environ["MODEL"] = model  # before the project is imported, which may read it
     with ExitStack() as stack:
         served: Any
         if served := load_agent(target):
