@@ -375,6 +375,16 @@ class Contract:
         (wait,) = (await read_run(queue.store, run.run_id)).answered
         assert (refunded, wait.by, wait.changes) == ([150], "duty manager", {"euros": 150})
 
+    async def test_changed_arguments_that_are_not_valid_never_reach_the_tool(self, serving, name):
+        crew, refunded = refunding(name)
+        async with serving(crew) as queue:
+            run = await queue.asubmit()
+            changes = [{"euros": 150}, {"euros": "plenty"}]
+            async for event in run.events():
+                if getattr(event, "status", None) == "paused":
+                    await run.aanswer({event.exception.questions[0].id: Answer(True, arguments=changes.pop())})
+        assert event.output.raw == "done" and refunded == [150] * (not changes)
+
     async def test_a_question_that_nobody_answers_is_refused_at_its_deadline(self, serving, name):
         crew, refunded = refunding(name, answer_timeout=1)
         async with serving(crew) as queue:
