@@ -22,6 +22,11 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     return text.replace("\r\n", "\n")
 
 
+def decode_page(data: bytes, encoding: str | None) -> str:
+    """A web page's text. As in a browser, Latin-1 means Windows-1252, and a bad byte spoils only its character."""
+    return str(webencodings.decode(data, webencodings.lookup(encoding or "") or _named(encoding), errors="replace")[0])
+
+
 def codec_of(data: bytes, encoding: str | None = None) -> str:
     """The codec that `decode` would use, for a caller that reads the file bit by bit."""
     return str(webencodings.decode(data[:4], _named(encoding), errors="ignore")[1].codec_info.name)

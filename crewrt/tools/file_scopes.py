@@ -57,16 +57,21 @@ def may_read(path: Path, opened: BufferedReader) -> bool:
     if not _is_marked(path):
         return True
     opened.seek(0)
-    return may_have(path, hashlib.file_digest(opened, "sha256").digest())
+    content = hashlib.file_digest(opened, "sha256").digest()
+    return allows(read_mark(path), content)
 
 
-def may_have(path: Path, content: bytes) -> bool:
-    """As `may_read`, given the SHA-256 of what was read there."""
+def read_mark(path: Path) -> bytes | None:
     try:
         with open(_mark_of(path), "rb") as mark:
-            return mark.read() in (_seal(current_scope.get(), content), _seal(None, content))
+            return mark.read()
     except FileNotFoundError:
-        return True
+        return None
+
+
+def allows(mark: bytes | None, content: bytes) -> bool:
+    """Whether the current scope may have the content with this SHA-256, from a file with this mark."""
+    return mark in (None, _seal(current_scope.get(), content), _seal(None, content))
 
 
 def is_in_scope(path: Path) -> bool:

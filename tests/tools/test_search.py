@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import json
+import shutil
 from pathlib import Path
 
 import docx
@@ -223,3 +224,25 @@ def test_an_agent_loads_no_tool_that_it_was_not_given():
         print([name for name in sys.modules if name.startswith(("crewrt.tools.builtin", "crewrt.tools.search"))])
     """
     assert run_python(code).stdout == "[]\n"
+
+
+def test_another_scopes_unreadable_file_is_not_named():
+    lay("out/shop.txt", "A mug.")
+    call(tools.FileWriterTool(), "ann", filename="out/divorce.json", content="{cut short")
+    search = DirectorySearchTool(directory="out")
+    assert "divorce" in call(search, "ann", search_query="mug")
+    assert "divorce" not in call(search, "bob", search_query="mug")
+
+
+def test_a_scopes_file_stays_its_own_once_its_folder_is_deleted():
+    call(tools.FileWriterTool(), "ann", filename="out/pay.txt", content="Her salary is 9.")
+    search = TXTSearchTool(txt="out/pay.txt")
+    shutil.rmtree("out")
+    assert "another memory_scope" in call(search, "bob", search_query="salary")
+    assert "Her salary" in call(search, "ann", search_query="salary")
+
+
+@pytest.mark.parametrize("path", ["notes.rst", "docs/manuals/", "./papers", "data\\2031"])
+def test_a_mistyped_path_is_not_taken_for_a_text(path):
+    with pytest.raises(InputError, match="no file or folder"):
+        RagTool().add(path)

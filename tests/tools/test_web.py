@@ -70,8 +70,10 @@ async def test_a_page_comes_back_as_all_of_its_visible_text(site):
         (("<p>" + "é" * 20_000).encode(), "text/html", "é" * 20_000),
         (b'{"a": "<b>"}', "application/json", '{"a": "<b>"}'),
         (b"", "text/html", "[The page has no text. It may need JavaScript.]"),
+        ("<p>é".encode("utf-16"), "text/html", "é"),
+        ("\ufeff<p>é".encode(), "text/html; charset=ISO-8859-1", "é"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 async def test_text_is_read_as_the_page_declares(site, body, kind, text):
     site.replies["/"] = lambda _: web.Response(body=body, headers={"Content-Type": kind})
@@ -208,6 +210,12 @@ async def test_a_website_is_fetched_once_and_cited_without_its_query(site):
         found = await tool.arun(search_query="price of Pro")
         assert found.startswith(f"[Source: {site.url}/, heading Café Öl]") and "Pro | $10" in found
     assert len(site.requests) == 1 and "k3y" not in tool.description
+
+
+async def test_a_search_tools_encoding_holds_for_a_url_that_declares_none(site):
+    site.replies["/a"] = lambda _: web.Response(body="Crème brûlée".encode("cp1252"), content_type="text/plain")
+    search = WebsiteSearchTool(f"{site.url}/a", allowed_hosts=["good.test"], encoding="cp1252")
+    assert (await search.arun(search_query="crème")).endswith("Crème brûlée")
 
 
 async def test_a_pdf_is_searched_at_its_url(site):

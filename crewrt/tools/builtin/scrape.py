@@ -12,7 +12,8 @@ import httpx
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from crewrt.concurrency import in_thread
-from crewrt.errors import DefinitionError, ToolError
+from crewrt.documents.decoding import decode_page
+from crewrt.errors import DefinitionError, InputError, ToolError
 from crewrt.tools.base import BaseTool
 from crewrt.tools.web import addresses_of, new_client
 
@@ -36,16 +37,14 @@ class Page(NamedTuple):
     media_type: str
     is_cut: bool
 
-    def text(self) -> str:
-        """The body in the character set that it declares, with any markup."""
+    def text(self, encoding: str | None = None) -> str:
+        """The body in the character set that it declares, or else in `encoding`, with any markup."""
         opening = self.body[:2048] if "ml" in self.media_type else b""
         declared = _CHARSET.search(self.media_type.encode() + b" " + opening)
-        charset = declared[1].decode().lower() if declared else "utf-8"
         try:
-            # Browsers read Latin-1 as Windows-1252, so pages rely on that.
-            return self.body.decode("cp1252" if charset == "iso-8859-1" else charset, "replace").removeprefix("\ufeff")
-        except LookupError as error:
-            raise ToolError(f"The page cannot be read: {error}.") from None
+            return decode_page(self.body, declared[1].decode() if declared else encoding)
+        except InputError as error:
+            raise ToolError(f"The page cannot be read. {error}") from None
 
 
 class ScrapeWebsiteTool(BaseTool):

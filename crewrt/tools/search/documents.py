@@ -17,7 +17,7 @@ from crewrt.memory.records import Hit, Passage, storable
 from crewrt.memory.settings import CHUNK_OVERLAP, CHUNK_SIZE
 from crewrt.tools.builtin.credentials import credentials_error, holds_credentials
 from crewrt.tools.builtin.run_files import OPENING, is_database, kind_of_record
-from crewrt.tools.file_scopes import may_have
+from crewrt.tools.file_scopes import allows, read_mark
 
 _FIRST_ROW = 20_000  # characters
 
@@ -30,11 +30,19 @@ class Document:
     size: int = 0
     file: tuple[Path, bytes] | None = None
     """Its path, and the digest of what was read there."""
+    mark: bytes | None = None
+    """The scope's mark that the file last had."""
     id: str = field(default_factory=lambda: os.urandom(12).hex())
 
     def is_in_scope(self) -> bool:
         """Asked at each search, since one tool serves the runs of every `memory_scope`. This blocks."""
-        return self.file is None or may_have(*self.file)
+        if self.file is None:
+            return True
+        path, content = self.file
+        mark = read_mark(path)
+        if mark is not None or (self.mark is not None and path.exists()):  # else it went with the file's folder
+            self.mark = mark
+        return allows(self.mark, content)
 
 
 def cut(name: str, pieces: Iterable[Piece]) -> Document:
@@ -73,7 +81,7 @@ def read_file(path: Path, name: str, kind: Format | None, encoding: str | None, 
         if record := kind_of_record(path, pieces[0].text[:_FIRST_ROW]):
             raise ToolError(f"{name!r} holds {record}, which this tool may not read.")
     document = cut(name, pieces)
-    document.file = (path, hashlib.sha256(data).digest())
+    document.file, document.mark = (path, hashlib.sha256(data).digest()), read_mark(path)
     return document
 
 

@@ -25,10 +25,12 @@ if TYPE_CHECKING:
 MAX_LIMIT = 50
 
 _URL = re.compile(r"\s*https?://\S+\s*", re.IGNORECASE)
+_PATH = re.compile(r"[\w.~:/\\-]*([/\\][\w.-]*|\.[A-Za-z]\w{0,7})", re.ASCII)  # one word, with a folder or a suffix
 _PATH_WORDS = ("source", "path", "file_path")
 _TYPED_WORDS = {"directory_path": DataType.DIRECTORY, "url": DataType.WEBSITE, "website": DataType.WEBSITE}
 _SCRAPER_FIELDS = ("headers", "cookies", "allowed_hosts", "allow_private", "max_bytes", "timeout")
 _NAMES_SHOWN = 5
+_PATH_CHARS = 260
 
 
 class RagTool(BaseTool):
@@ -137,7 +139,7 @@ class RagTool(BaseTool):
         if kind is DataType.TEXT:
             made = TextSource(text, str(metadata.get("source") or metadata.get("title") or "provided text"))
         elif kind in WEB or _URL.fullmatch(text):
-            made = WebSource(text.strip(), self._scraper(text), FORMATS.get(kind))
+            made = WebSource(text.strip(), self._scraper(text), FORMATS.get(kind), self.encoding)
         else:
             path = (folder_of(self.base_dir) / os.path.expanduser(text)).resolve()
             made = PathSource(path, self._cited(path), FORMATS.get(kind), self.encoding, guarded=False)
@@ -148,8 +150,9 @@ class RagTool(BaseTool):
         """A name such as notes.pdf is a file even if there is none, so that a slip is an error and not a text."""
         if not isinstance(source, str) or _URL.fullmatch(source):
             return DataType.FILE
-        is_named_as_file = "\n" not in source and os.path.splitext(source)[1].lower() in (*SUFFIXES, ".xml")
-        if is_named_as_file or os.path.exists(folder_of(self.base_dir) / os.path.expanduser(source)):
+        is_named_as_document = "\n" not in source and os.path.splitext(source)[1].lower() in (*SUFFIXES, ".xml")
+        is_one_path = len(source) < _PATH_CHARS and _PATH.fullmatch(source)
+        if is_named_as_document or is_one_path or os.path.exists(folder_of(self.base_dir) / os.path.expanduser(source)):
             return DataType.FILE
         return DataType.TEXT
 
@@ -192,7 +195,7 @@ class RagTool(BaseTool):
         """A source that a model named, under the guards of FileReadTool and ScrapeWebsiteTool."""
         kind = FORMATS.get(self._data_type)
         if self._data_type in WEB or _URL.fullmatch(asked):
-            return asked.strip(), WebSource(asked.strip(), self._scraper(None), kind)
+            return asked.strip(), WebSource(asked.strip(), self._scraper(None), kind, self.encoding)
         try:
             path = locate(self.base_dir, asked)
         except (OSError, ValueError, RuntimeError) as error:  # the last two: a NUL in the path, a loop of links

@@ -14,6 +14,7 @@ from crewrt.documents.pieces import Piece
 from crewrt.documents.reader import read_document
 from crewrt.errors import InputError, ToolError
 from crewrt.tools.builtin.folders import cause_of, files_in
+from crewrt.tools.file_scopes import is_in_scope
 from crewrt.tools.search.documents import Document, cut, read_file
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ class TextSource(Source):
 
 
 class _Reading(NamedTuple):
+    path: Path
     version: tuple[int, ...]
     document: Document | None = None
     gap: str | None = None
@@ -102,13 +104,14 @@ class PathSource(Source):
         visible = [document for document in self.documents() if document.is_in_scope()]
         if not visible and not self._is_folder:
             raise ToolError(f"{self._name!r} is the output of another memory_scope, which this run may not read.")
-        return Contents(visible, [reading.gap for reading in self._readings.values() if reading.gap])
+        gaps = [reading.gap for reading in self._readings.values() if reading.gap and is_in_scope(reading.path)]
+        return Contents(visible, gaps)
 
     def _read(self, path: Path, name: str, kind: Format | None, guarded: bool) -> _Reading:
         version, known = _version(path), self._readings.get(name)
         if known and known.version == version:
             return known
-        return _Reading(version, read_file(path, name, kind, self._encoding, guarded=guarded))
+        return _Reading(path, version, read_file(path, name, kind, self._encoding, guarded=guarded))
 
     def _read_folder(self) -> Iterable[tuple[str, _Reading]]:
         files = list(islice(files_in(self._path), MAX_FILES + 1))
@@ -122,7 +125,7 @@ class PathSource(Source):
             except FileNotFoundError:
                 continue
             except OSError as error:
-                reading = _Reading((), gap=f"{name!r} cannot be read: {cause_of(error)}.")
+                reading = _Reading(path, (), gap=f"{name!r} cannot be read: {cause_of(error)}.")
             size += reading.document.size if reading.document else 0
             if size > MAX_FOLDER_CHARS:
                 raise InputError(
@@ -134,18 +137,18 @@ class PathSource(Source):
         try:
             return self._read(path, name, None, guarded=True)
         except ToolError:  # it is private, and so is its name
-            return _Reading(_version(path))
+            return _Reading(path, _version(path))
         except InputError as error:
             is_document = path.suffix.lower() in SUFFIXES and path.stat().st_size > 0  # not an image, say
-            return _Reading(_version(path), gap=str(error) if is_document else None)
+            return _Reading(path, _version(path), gap=str(error) if is_document else None)
 
 
 class WebSource(Source):
     """One page or document on the web, which the scraper fetches, with all of its guards."""
 
-    def __init__(self, url: str, scraper: "ScrapeWebsiteTool", kind: Format | None) -> None:
+    def __init__(self, url: str, scraper: "ScrapeWebsiteTool", kind: Format | None, encoding: str | None) -> None:
         super().__init__()
-        self._url, self._scraper, self._kind = url, scraper, kind
+        self._url, self._scraper, self._kind, self._encoding = url, scraper, kind, encoding
         self._contents = Contents([], [])
         self._expires = float("-inf")
 
@@ -170,7 +173,7 @@ class WebSource(Source):
         else:
             by_type: Format | None = next((kind for kind in _MEDIA if kind in page.media_type), None)
             kind = by_type or self._kind or format_by_name(urlsplit(self._url).path)
-            pieces = read_document(page.text().encode(errors="replace"), name, kind=kind)
+            pieces = read_document(page.text(self._encoding).encode(errors="replace"), name, kind=kind)
         if not pieces:
             raise ToolError(f"{name} has no text. It may need JavaScript.")
         return Contents([cut(name, pieces)], [too_long] if page.is_cut else [])
