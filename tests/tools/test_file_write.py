@@ -117,3 +117,15 @@ def test_a_listing_stays_in_the_owners_folder(asked, said):
     lay("d/.git/a")
     with pytest.raises(ToolError, match=said):
         DirectoryReadTool("d").run(directory=asked)
+
+
+@pytest.mark.parametrize(("name", "says"), [("a.PDF", "not open"), ("a.docx", "not open"), ("~/a.txt", "outside")])
+def test_a_file_that_would_not_be_what_its_name_says_is_refused(name, says):
+    with pytest.raises(ToolError, match=says):
+        FileWriterTool().run(filename=name, content="Sales rose.")
+    assert not Path(name).exists()
+
+
+def test_a_name_may_have_any_kind_of_space():
+    FileWriterTool().run(filename="報告\u3000一.md", content="a")
+    assert Path("報告\u3000一.md").read_text() == "a"

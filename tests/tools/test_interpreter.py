@@ -94,3 +94,8 @@ async def test_a_call_can_be_cancelled():
 def test_a_missing_sandbox_is_an_error_when_the_agent_is_defined():
     code = "sys.modules['pydantic_monty'] = None; from crewrt import Agent; Agent(role='R', allow_code_execution=True)"
     assert "`sandbox` extra" in run_python(code).stderr
+
+
+def test_code_that_prints_nothing_gives_its_result_variable():
+    assert CodeInterpreterTool().run(code="result = 6 * 7") == "42"
+    assert CodeInterpreterTool().run(code="result = 6\nprint(7)") == "7"

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import unicodedata
 from pathlib import Path
 
 from pydantic import AliasChoices, BaseModel, Field
@@ -14,6 +15,7 @@ from crewrt.tools.builtin.run_files import OPENING, is_database, kind_of_record
 from crewrt.tools.file_scopes import may_read, write_whole
 
 _DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
+_BINARY_SUFFIXES = (".pdf", ".docx", ".xlsx", ".pptx", ".odt", ".ods", ".png", ".jpg", ".jpeg", ".gif", ".zip")
 _SQLITE_HEADER = b"SQLite format 3\0"
 
 # The calls of one reply run at once, and each must see what the other has made of a file.
@@ -46,8 +48,7 @@ class FileWriterTool(BaseTool):
         asked = os.path.join(directory or "", filename)
         if isinstance(overwrite, str):  # from a direct call, whose arguments are not checked
             overwrite = _NewFile.model_validate({"filename": filename, "content": "", "overwrite": overwrite}).overwrite
-        if not asked.isprintable() or not os.path.basename(asked):
-            raise ToolError(f"{asked!r} is not a file's name.")
+        _check_name(asked, content)
         try:
             data = content.encode(self.encoding)
             with _writing:
@@ -71,6 +72,16 @@ class FileWriterTool(BaseTool):
             )
         if path.exists() and not overwrite:
             raise ToolError(f"{asked!r} exists. Pass overwrite=true to replace it, or choose another name.")
+
+
+def _check_name(asked: str, content: str) -> None:
+    is_printable = all(letter.isprintable() or unicodedata.category(letter) == "Zs" for letter in asked)
+    if not is_printable or not os.path.basename(asked):
+        raise ToolError(f"{asked!r} is not a file's name.")
+    if Path(asked).parts[:1] == ("~",):  # it would make a folder of that name, and not reach the home folder
+        raise ToolError(f"{asked!r} is outside the folder that this tool may write.")
+    if asked.lower().endswith(_BINARY_SUFFIXES) and not content.startswith("%PDF-"):
+        raise ToolError(f"This tool writes text, so {asked!r} would not open. Write a .md, .html or .csv file.")
 
 
 def _check_replaceable(path: Path, asked: str) -> None:

@@ -64,6 +64,9 @@ class CodeInterpreterTool(BaseTool):
                 pool = await in_thread(monty.AsyncMonty)
                 async with pool, pool.checkout(limits=limits) as session:
                     value = await session.feed_run(code, print_callback=printed)
+                    if value is None and not printed.output:
+                        with suppress(monty.MontyRuntimeError):  # prompts for CrewAI ask for the answer there
+                            value = await session.feed_run("result")
         except TimeoutError:
             failure = f"TimeoutError: the code did not end within {self.timeout:g} s."
         except (monty.MontyRuntimeError, monty.MontySyntaxError) as error:
