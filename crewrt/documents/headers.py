@@ -1,12 +1,14 @@
 """Telling a table's header from the titles above it, and a row of units from the data below it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
 Cells = Sequence[str]
 
 _NUMBER = re.compile(r"[\s(+\-−$€£¥<>~]*[.,]?\d[\d\s.,:/'’+\-TZeE]*[%)$€£¥\s]*")
+_DATE_OR_TIME = re.compile(r"\d[-/:]\d|\d\.\d+\.\d")
 _YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(
     r"\(.{1,30}\)|\[.{1,30}]|units?:?|[-–%‰$€£¥#]|°\s?[CF]?|USD|EUR|GBP|JPY|CHF|pcs|ppm|min|days?|years?|hours?|lbs?"
@@ -47,6 +49,25 @@ def _are_years(numbers: list[str]) -> bool:
     if len(numbers) < 2 or not all(map(_YEAR.fullmatch, numbers)):
         return False
     return all(abs(int(later) - int(earlier)) == 1 for earlier, later in pairwise(numbers))
+
+
+def is_data(cells: Cells, below: Sequence[Cells]) -> bool:
+    """Whether this row has numbers, and each of its values is of the kind that is usual in its column."""
+    if not cells[0].strip() or not any(map(is_number, cells)) or could_be_names(cells):
+        return False
+    for column, cell in enumerate(cells):
+        kinds = Counter(_kind(row[column]) for row in below if column < len(row) and row[column].strip())
+        if cell.strip() and kinds and kinds[_kind(cell)] * 2 < kinds.total():
+            return False
+    return bool(below)
+
+
+def _kind(cell: str) -> str:
+    if not is_number(cell):
+        return "words"
+    if _YEAR.fullmatch(cell.strip()):
+        return "year"
+    return "date" if _DATE_OR_TIME.search(cell) else "number"
 
 
 def is_caption(cells: Cells) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lxml.etree import HTMLParser  # type: ignore[import-untyped]
 
+from crewrt.documents.numerals import numeral
 from crewrt.documents.pieces import Location, Piece
 from crewrt.documents.table_text import grid_lines
 
@@ -15,8 +16,11 @@ _MAX_SPAN = 50
 _CHUNK_BYTES = 16_384  # it holds the GIL, so the event loop runs only between chunks
 _UNSEEN = {"script", "style", "template", "svg"}
 _INLINE = {"a", "abbr", "b", "code", "em", "font", "i", "mark", "small", "span", "strong", "u", "wbr"}
-_INLINE |= {"bdi", "cite", "del", "dfn", "ins", "kbd", "q", "s", "samp", "time", "tt", "var"}
-_SEPARATORS = {"sup": "^", "sub": "_", "img": " "}
+_INLINE |= {"bdi", "big", "cite", "data", "dfn", "ins", "kbd", "nobr", "q", "samp", "time", "tt", "var"}
+_STRUCK = ("~~", "~~")  # as in Markdown: an old price must not run into the new one, nor pass for it
+_MARKED = {"sup": ("^", ""), "sub": ("_", ""), "del": _STRUCK, "s": _STRUCK, "strike": _STRUCK}
+_MARKED |= {"img": (" ", " "), "input": (" ", " "), "label": (" ", " ")}
+_TYPED_INPUTS = {"text", "number", "date", "time", "email", "tel", "url"}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 
 
@@ -36,6 +40,21 @@ class _Cell(NamedTuple):
     first_line: int
     columns: int
     rows: int
+
+
+@dataclass(slots=True)
+class _List:
+    style: str | None
+    """That of its numerals, if it has any."""
+    number: int = 1
+    step: int = 1
+
+    def label(self, item: Mapping[str, str]) -> str:
+        if self.style is None:
+            return ""
+        number = _whole(item, "value", self.number)
+        self.number = number + self.step
+        return f"{numeral(number, self.style)}. "
 
 
 @dataclass(slots=True)
@@ -61,8 +80,9 @@ class _Table:
         for cell, text in zip(self.cells, texts, strict=True):
             while len(row) in above:
                 add(*above[len(row)])
-            for part in (text, *[""] * (cell.columns - 1)):
-                add(part, cell.rows)
+            # A cell holds for each column that it spans, unless it is alone in its row, as a title is.
+            for _ in range(cell.columns if len(texts) > 1 or above else 1):
+                add(text, cell.rows)
         while len(row) in above:
             add(*above[len(row)])
         return row
@@ -75,6 +95,9 @@ class _Reader:
         self.lines: list[_Line] = []
         self.parts: list[str] = []
         self.tables: list[_Table] = []
+        self.lists: list[_List] = []
+        self.label = ""
+        """The number of a list's item, until its first line ends."""
         self.table_count = 0
         self.depth = 0
         self.unseen = 0
@@ -88,8 +111,12 @@ class _Reader:
         self.preformatted += tag == "pre"
         if self.unseen or tag in _INLINE:
             return
-        if tag in _SEPARATORS:
-            self.parts.append(_SEPARATORS[tag])
+        if tag in _MARKED:
+            self.parts.append(_MARKED[tag][0])
+            if tag == "input":
+                self.parts.append(_entered(attributes))
+            elif tag == "img" and self.tables:  # in a table, a tick or a cross is often a picture
+                self.parts.append(attributes.get("alt", ""))
             return
         self._end_line()
         if self.tables and (tag in ("table", "pre") or tag in _HEADINGS):
@@ -100,17 +127,30 @@ class _Reader:
         elif tag in ("td", "th") and self.tables:
             cell = _Cell(len(self.lines), _span(attributes, "colspan"), _span(attributes, "rowspan"))
             self.tables[-1].cells.append(cell)
+        elif tag in ("ol", "ul"):
+            self.lists.append(_list(tag, attributes))
+        elif tag == "li" and self.lists:
+            self.label += self.lists[-1].label(attributes)
 
     def end(self, tag: str) -> None:
-        if not (self.unseen or tag in _INLINE or tag in _SEPARATORS):
-            self._end_line(is_heading=tag in _HEADINGS)
-            if tag in ("tr", "table") and self.tables:
-                self._end_row(self.tables[-1])
-                if tag == "table":
-                    self.tables.pop()
+        if not self.unseen and tag in _MARKED:
+            self.parts.append(_MARKED[tag][1])
+        elif not self.unseen and tag not in _INLINE:
+            self._end_block(tag)
         self.depth -= 1
         self.unseen -= tag in _UNSEEN
         self.preformatted -= tag == "pre"
+
+    def _end_block(self, tag: str) -> None:
+        self._end_line(is_heading=tag in _HEADINGS)
+        if tag in ("tr", "table") and self.tables:
+            self._end_row(self.tables[-1])
+            if tag == "table":
+                self.tables.pop()
+        elif tag in ("ol", "ul") and self.lists:
+            self.lists.pop()
+        elif tag == "li":
+            self.label = ""
 
     def data(self, text: str) -> None:
         if not self.unseen:
@@ -122,9 +162,11 @@ class _Reader:
         return self.lines
 
     def _end_line(self, *, is_heading: bool = False) -> None:
-        for line in "".join(self.parts).split("\n"):
+        # A soft hyphen is not seen, and would hide its word from a search.
+        for line in "".join(self.parts).replace("\N{SOFT HYPHEN}", "").split("\n"):
             if text := " ".join(line.split()):
-                self.lines.append(_Line(text.replace("\0", " "), is_heading))
+                self.lines.append(_Line(self.label + text.replace("\0", " "), is_heading))
+                self.label = ""
         self.parts.clear()
 
     def _end_row(self, table: _Table) -> None:
@@ -139,8 +181,27 @@ class _Reader:
 
 
 def _span(attributes: Mapping[str, str], name: str) -> int:
-    value = attributes.get(name, "").strip()[:4]
-    return min(max(int(value), 1), _MAX_SPAN) if value.isdecimal() else 1
+    return min(max(_whole(attributes, name, 1), 1), _MAX_SPAN)
+
+
+def _whole(attributes: Mapping[str, str], name: str, default: int) -> int:
+    value = attributes.get(name, "").strip()[:9]
+    return int(value) if value.isdecimal() else default
+
+
+def _list(tag: str, attributes: Mapping[str, str]) -> _List:
+    counts_down = "reversed" in attributes
+    if tag == "ul" or (counts_down and "start" not in attributes):  # its first number is not known until its end
+        return _List(None)
+    return _List(attributes.get("type", "1"), _whole(attributes, "start", 1), -1 if counts_down else 1)
+
+
+def _entered(attributes: Mapping[str, str]) -> str:
+    """What a form's field shows. A hidden field or a password shows nothing."""
+    kind = attributes.get("type", "text").lower()
+    if kind in ("checkbox", "radio"):
+        return "[x]" if "checked" in attributes else "[ ]"
+    return attributes.get("value", "") if kind in _TYPED_INPUTS else ""
 
 
 def _lines(html: str) -> list[_Line]:

@@ -29,8 +29,10 @@ def _lines(value: object, path: str) -> Iterator[str]:
     plain = []
     nested = []
     for key, item in _members(value):
-        if isinstance(item, list) and not any(isinstance(part, dict | list) for part in item):
-            item = ", ".join(map(_scalar, item))
+        if item in ([], {}):
+            item = json.dumps(item)
+        elif isinstance(item, list) and not any(isinstance(part, dict | list) for part in item):
+            item = ", ".join(map(_listed, item))
         if isinstance(item, dict | list):
             nested.append((f"{path}.{key}".lstrip("."), item))
         elif isinstance(value, dict):
@@ -51,6 +53,11 @@ def _members(value: object) -> Iterable[tuple[object, object]]:
     if isinstance(value, list):
         return enumerate(value, 1)
     return [(1, value)]
+
+
+def _listed(value: object) -> str:
+    text = _scalar(value)
+    return f'"{text}"' if ", " in text else text
 
 
 def _scalar(value: object) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from io import BytesIO
 from typing import Any
 
+from lxml import etree  # type: ignore[import-untyped]
 from pptx import Presentation
 from pptx.shapes.group import GroupShape
 
@@ -31,9 +32,30 @@ def _lines(shapes: Iterable[Any]) -> Iterator[str]:
         elif shape.has_text_frame:
             yield shape.text_frame.text
         elif getattr(shape, "has_table", False):
-            yield from grid_lines([[cell.text for cell in row.cells] for row in shape.table.rows])
+            yield from grid_lines(_grid(shape.table))
         elif getattr(shape, "has_chart", False):
             yield from _chart_lines(shape.chart)
+        else:
+            yield from _diagram_lines(shape)
+
+
+def _grid(table: Any) -> list[list[str]]:
+    """A cell that is merged down several rows is a value of each."""
+    grid = [[cell.text for cell in row.cells] for row in table.rows]
+    for top, row in enumerate(table.rows):
+        for column, cell in enumerate(row.cells):
+            if cell.is_merge_origin:
+                for below in grid[top + 1 : top + cell.span_height]:
+                    below[column] = cell.text
+    return grid
+
+
+def _diagram_lines(shape: Any) -> Iterator[str]:
+    """The text of SmartArt, which is in a part of its own that python-pptx does not parse."""
+    for link in shape.element.xpath(".//*[local-name()='relIds']/@r:dm"):
+        diagram = etree.fromstring(shape.part.related_part(link).blob, etree.XMLParser(resolve_entities=False))
+        for paragraph in diagram.iter("{*}p"):
+            yield "".join(paragraph.itertext("{*}t", with_tail=False))
 
 
 def _chart_lines(chart: Any) -> Iterator[str]:

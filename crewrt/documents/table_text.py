@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from crewrt.documents.formats import Format
-from crewrt.documents.headers import could_be_names, is_number, named_numbers, number_columns
+from crewrt.documents.headers import could_be_names, is_data, is_number, named_numbers, number_columns
 from crewrt.documents.pieces import Location, Piece
 from crewrt.documents.tables import Table, TableRow, find_table, read_table, trimmed
 from crewrt.documents.workbooks import read_sheets
@@ -13,6 +13,7 @@ from crewrt.documents.workbooks import read_sheets
 _LONG_CELL = 2000
 _PART = re.compile(r".{1,600}(?: |$)|.{1,600}")
 _KEY_CHARS = 200
+_ROWS_TO_JUDGE_BY = 20
 _SHORT_GRID = 500  # characters: a table this small is likely to stay in one passage with its first row
 
 
@@ -21,7 +22,7 @@ def csv_pieces(text: str, name: str) -> Iterator[Piece]:
 
 
 def workbook_pieces(data: bytes, name: str, kind: Format) -> Iterator[Piece]:
-    for sheet in read_sheets(data, name, kind):
+    for sheet in read_sheets(data, name, kind, with_currency=True):
         yield from _pieces(find_table(sheet.rows()), sheet.name)
 
 
@@ -29,9 +30,17 @@ def grid_lines(grid: list[list[str]]) -> list[str]:
     """A table within a page or a slide. A long one has its first row's names on every line."""
     rows = [cells for cells in map(trimmed, grid) if cells]
     lines = [" | ".join(cells) for cells in rows]
-    if sum(map(len, lines)) <= _SHORT_GRID or not could_be_names(rows[0]):
+    if sum(map(len, lines)) <= _SHORT_GRID or not _names_columns(rows[0], rows[1:]):
         return lines
     return [lines[0], *("; ".join(_labelled(rows[0], cells)) for cells in rows[1:])]
+
+
+def _names_columns(first: list[str], below: list[list[str]]) -> bool:
+    if len(set(first)) < len(first) or any(cell.endswith(":") for cell in first):
+        return False
+    if len(first) == 2:  # as likely a list of labels and values, as in a form
+        return bool(named_numbers(first, below))
+    return could_be_names(first)
 
 
 def _pieces(table: Table, sheet: str | None) -> Iterator[Piece]:
@@ -40,6 +49,8 @@ def _pieces(table: Table, sheet: str | None) -> Iterator[Piece]:
         yield Piece(" ".join(filter(None, trimmed(title.cells))), Location(sheet=sheet, row=title.line))
     labels = _labels(table)
     rows = list(table.rows)
+    if is_data(table.header.cells, [row.cells for row in rows[:_ROWS_TO_JUDGE_BY]]):  # there is no header
+        labels, rows = [], [table.header, *rows]
     if not rows:
         yield Piece("; ".join(labels), Location(sheet=sheet, row=table.header.line))
     is_set_apart = False

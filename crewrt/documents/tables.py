@@ -8,7 +8,7 @@ from collections.abc import Callable, Container, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from crewrt.documents.headers import could_be_names, is_caption, is_units, named_numbers
+from crewrt.documents.headers import could_be_names, is_caption, is_data, is_units, named_numbers
 from crewrt.errors import InputError
 
 _DELIMITERS = (",", ";", "\t", "|")
@@ -73,6 +73,8 @@ def read_table(text: str, name: str, *, strict: bool, count_known: Callable[[lis
     titles = list(_parse("\n".join(above), name, delimiter))
     body = "\n" * len(above) + body
 
+    if not strict and '"' in body:
+        body = _without_open_quotes(body, delimiter)
     padded = _has_padded_header(body, name, delimiter)
     rows = _parse(body, name, delimiter, skip_spaces=padded or not strict, strict=strict)
     header = next(rows, TableRow(header_line, []))
@@ -169,7 +171,10 @@ def _header_by_shape(rows: list[TableRow], *, unnamed_columns: bool, prose: Cont
         names_numbers = bool(named_numbers(names, [each.cells for each in below]))
         if is_set_apart + is_below_captions + names_numbers >= 2:  # any one of these signs is common in plain data
             return row
-    return rows[first]
+    is_first_data = is_data(top.cells, [row.cells for row in rows[first + 1 : first + _ROWS_TO_JUDGE_BY]])
+    if is_first_data and first > 0 and could_be_names(trimmed(rows[first - 1].cells)):
+        return rows[first - 1]  # a header that leaves its last columns unnamed
+    return top
 
 
 def _is_header_of(row: TableRow, below: TableRow) -> bool:
@@ -209,6 +214,27 @@ def _is_one_column(rows: list[TableRow]) -> bool:
     # A short table can have as many titles as rows.
     lower_half = split[len(split) // 2 :]
     return len(split) < 4 or not all(lower_half)
+
+
+def _without_open_quotes(text: str, delimiter: str) -> str:
+    """A quote that opens a value and is never closed would take the rows below into that value."""
+    lines = io.StringIO(text).readlines()
+    gaps = text.lstrip("\n").partition("\n")[0].count(delimiter)  # the header's
+    start = 0
+    while start < len(lines):
+        first = start
+        rest = (lines[at] for at in range(first, len(lines)))
+        reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            for _ in reader:
+                start = first + reader.line_num
+        except csv.Error:
+            are_rows = all(line.count(delimiter) >= gaps for line in lines[start : start + 2] if line.strip())
+            if are_rows and lines[start].count('"') % 2:
+                cells = lines[start].rstrip("\n").split(delimiter)
+                lines[start] = delimiter.join('"' + cell.replace('"', '""') + '"' for cell in cells) + "\n"
+            start += 1
+    return "".join(lines)
 
 
 def _has_padded_header(body: str, name: str, delimiter: str) -> bool:

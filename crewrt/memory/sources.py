@@ -104,7 +104,10 @@ class CrewDoclingSource(FileKnowledgeSource):
 
 def _as_path(value: str | os.PathLike[str]) -> Path:
     if os.fspath(value).startswith(("http://", "https://")):
-        raise DefinitionError(f"A knowledge source does not fetch a web address. Save {value}, and give its path.")
+        raise DefinitionError(
+            f"A knowledge source does not fetch a web address. Save {value} and give its path, "
+            "or give the agent a WebsiteSearchTool for it."
+        )
     return Path(value)
 
 
