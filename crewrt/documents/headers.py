@@ -53,7 +53,7 @@ def _are_years(numbers: list[str]) -> bool:
 
 def is_data(cells: Cells, below: Sequence[Cells]) -> bool:
     """Whether this row has numbers, and each of its values is of the kind that is usual in its column."""
-    if not cells[0].strip() or not any(map(is_number, cells)) or could_be_names(cells):
+    if not any(map(is_number, cells)) or not cells[0].strip() or could_be_names(cells):
         return False
     for column, cell in enumerate(cells):
         kinds = Counter(_kind(row[column]) for row in below if column < len(row) and row[column].strip())
