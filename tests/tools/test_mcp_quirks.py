@@ -89,6 +89,16 @@ async def test_structured_content_is_shown_once(server, text):
     assert said.startswith(text) and said.count("X-4711") == 1
 
 
+@pytest.mark.parametrize("is_news", [True, False])
+async def test_structured_content_beside_an_image_is_shown_unless_it_is_that_image(server, is_news):
+    image = {"type": "image", "data": "iVBORw0KGgo=", "mimeType": "image/png"}
+    structured = {"id": "X-4711"} if is_news else {"result": [image]}
+    server.result = {"content": [image], "structuredContent": structured}
+    async with connect([server.url]) as [orders]:
+        picture, *texts = await orders.arun()
+    assert picture.name == "image.png" and texts == ['{"id":"X-4711"}'] * is_news
+
+
 async def test_an_auth_object_signs_every_request(server):
     class Signer(httpx2.Auth):
         def auth_flow(self, request):

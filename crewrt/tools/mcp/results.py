@@ -21,8 +21,11 @@ def value_of(result: types.CallToolResult) -> Any:
             return structured
         # The text is meant to be the same data again, but some servers give only a summary there.
         data = structured["result"] if isinstance(structured, dict) and list(structured) == ["result"] else structured
-        if len(texts) == len(parts) and not _words(data) <= _words([*texts, *map(_parsed, texts)]):
-            return "\n".join([*texts, to_json(structured).decode()])
+        # A server that wraps its value in "result" has its files there again, encoded.
+        encoded = [block.model_dump() for block in result.content if not isinstance(block, types.TextContent)]
+        if not _words(data) <= _words([*texts, *map(_parsed, texts), *encoded]):
+            texts.append(to_json(structured).decode())
+            parts.append(texts[-1])
     return "\n".join(texts) if len(texts) == len(parts) else parts
 
 
