@@ -373,6 +373,8 @@ class Verdict(Value, kind="verdict"):
     by: Literal["format", "guardrail", "person"] | None = None
     guardrail: str | None = None
     reason: str | None = None
+    wording: int = 1
+    """Which version of the prompt told the agent of the rejection."""
     checks: int = 0
     guardrails: list[str] | None = None
 

@@ -60,8 +60,8 @@ def stored(request, release, isolated, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def released_wording(monkeypatch):
-    """This one prompt has been reworded on purpose. Token counts follow its length, so it is put back, not masked."""
-    monkeypatch.setattr(prompts, "REJECTED", "That answer was not accepted: {}\nAnswer again, in full.")
+    """New rejections are worded as in the release, since token counts follow their length. Stored ones need no help."""
+    monkeypatch.setattr(prompts, "REJECTED_WORDING", 1)
 
 
 @pytest.fixture(autouse=True)

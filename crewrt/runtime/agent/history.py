@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from crewrt.definitions.placeholders import fill
 from crewrt.journal import places
-from crewrt.journal.entries import ModelReply, Prepared, RunStart, State, TaskStart, ToolRun
+from crewrt.journal.entries import ModelReply, Prepared, RunStart, State, TaskStart, ToolRun, Verdict
 from crewrt.journal.places import ConversationPlace, TaskPlace, ToolPlace, TurnPlace
 from crewrt.journal.reader import Tree
 from crewrt.llm.turn import follow_up
@@ -100,11 +100,16 @@ def turns(tree: Tree, place: ConversationPlace, until: int | None = None) -> Ite
             yield tool_message(call, tree.get(place.turn(number).tool(index)))
 
 
+def retry_message(verdict: Verdict) -> Message:
+    """What the agent is told of a rejection, in the words of the release that recorded it."""
+    return prompts.user(prompts.FORMERLY_REJECTED.get(verdict.wording, prompts.REJECTED).format(verdict.reason))
+
+
 def attempt_messages(tree: Tree, place: ConversationPlace) -> list[Message]:
     """What an attempt added to its task's conversation, down to the reason for its rejection."""
     messages, verdict = list(turns(tree, place)), tree.get(place.verdict)
     if verdict and verdict.reason:
-        messages.append(prompts.user(prompts.REJECTED.format(verdict.reason)))
+        messages.append(retry_message(verdict))
     return messages
 
 

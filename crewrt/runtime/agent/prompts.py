@@ -16,6 +16,9 @@ ATTACHED = "Attached: {}."
 READABLE = "Open with the read_file tool: {}."
 LAST_CALL = "No more tools can be used. Give your best final answer now."
 REJECTED = "That was not accepted. Try again, and give only the new answer. {}"
+REJECTED_WORDING = 2
+"""Recorded with each rejection. When `REJECTED` changes, keep the old text below, and raise this."""
+FORMERLY_REJECTED = {1: "That answer was not accepted: {}\nAnswer again, in full."}
 NO_REASON = "No reason was given."
 UNKNOWN_OUTCOME = (
     "The outcome is unknown: the run was interrupted during this call, which may or may not have taken effect. "

@@ -71,7 +71,7 @@ async def _attempt_until_accepted(
             reasons.append(verdict.reason)
             if retries.runs_out(recorded):
                 break
-        conversation.messages.append(prompts.user(prompts.REJECTED.format(verdict.reason)))
+        conversation.messages.append(history.retry_message(verdict))
     erase_elsewhere(crew.run, task, output.raw)
     kind = OutputFormatError if verdict.by == "format" else GuardrailError
     listed = "".join(f"\n{number}. {reason}" for number, reason in enumerate(reasons, 1))
@@ -98,6 +98,8 @@ async def _check(conversation: Conversation, task: TaskState, draft: Draft) -> t
     async def work() -> Verdict:
         output, verdict = await review(conversation, task, draft)
         reviewed.append(output)
+        if verdict.reason is not None:
+            verdict.wording = prompts.REJECTED_WORDING
         erase_draft(run, task, conversation.place, draft.text, output.raw)
         if verdict.reason is None and (task.definition.human_input or output.raw != draft.text):
             verdict.guardrails = task.fingerprints
@@ -129,4 +131,5 @@ async def _approval(conversation: Conversation, task: TaskState, output: TaskOut
         answer = questions.earlier_refusal(run, place)
     if answer is None or answer.approved:
         return None
-    return run.journal.put(place.verdict, Verdict(by="person", reason=answer.text or prompts.NO_REASON))
+    verdict = Verdict(by="person", reason=answer.text or prompts.NO_REASON, wording=prompts.REJECTED_WORDING)
+    return run.journal.put(place.verdict, verdict)
