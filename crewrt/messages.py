@@ -97,7 +97,7 @@ class Reply:
     if the provider reported none. `state` is JSON data that the provider wants back unchanged on the
     next turn. `provider` and `model` name who really answered, for pricing. `capped` says that the
     user set the token limit, so that a cut-off answer is what they asked for. `settings` are those that
-    the model was asked with.
+    the model was asked with; `unsent` names those that were set, but left out of the request.
     """
 
     text: str = ""
@@ -109,6 +109,7 @@ class Reply:
     model: str = ""
     capped: bool = False
     settings: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    unsent: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     def message(self) -> Message:
         """This reply as the assistant's turn of a conversation."""

@@ -113,7 +113,20 @@ def _as_string(token: re.Match[str]) -> str:
         return json.dumps(token["fenced"], ensure_ascii=False)
     if len(literal) < 2 or literal[-1] != literal[0].replace("“", "”"):
         raise ValueError("A string is not closed.")
+    if literal[0] != "“" and (len(literal) - 1 - len(literal[:-1].rstrip("\\"))) % 2:
+        raise ValueError("A string ends at an escaped quote.")
+    if "\\" in literal and _mixes_escapes(literal):
+        raise ValueError("Its backslashes may or may not be escapes.")
     return '"' + re.sub(r'\\u[0-9a-fA-F]{4}|\\.|["\x00-\x1f]', _escape, literal[1:-1], flags=re.DOTALL) + '"'
+
+
+def _mixes_escapes(literal: str) -> bool:
+    r"""Whether a backslash that escapes nothing casts doubt on one that may, as in C:\new\dir or \frac \alpha."""
+    words = [set(re.findall(r"\\(.)", word)) for word in literal.split()]
+    with_strays = [escaped for escaped in words if not escaped <= set("bfnrtu\"'/\\")]
+    if any(escaped & set("nrt") for escaped in with_strays):
+        return True
+    return bool(with_strays) and any(escaped & set("bf") for escaped in words)
 
 
 def _escape(found: re.Match[str]) -> str:

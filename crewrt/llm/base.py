@@ -26,9 +26,10 @@ from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
 from crewrt.llm.relay import Relay
 from crewrt.llm.request import Delay, Request, guess_tokens
+from crewrt.llm.sampling import leave_out
 from crewrt.llm.shortfalls import Shortfalls
 from crewrt.llm.signin import KeyFunction
-from crewrt.llm.tool_support import ToolsDropped, ToolSupport, reads_tools, refuses_tools, settle
+from crewrt.llm.tool_support import ToolsDropped, ToolSupport, ignores_tools, reads_tools, refuses_tools, settle
 from crewrt.llm.turn import take_turn
 from crewrt.messages import Delta, Message, Reply, UsageMetrics
 from crewrt.text import as_text
@@ -215,7 +216,7 @@ class BaseLLM(Definition):
         sender = direct_sender.get()
         return await (self.send(request) if sender is None else sender(self, request))
 
-    def _settings(self, request: Request) -> dict[str, Any] | None:
+    def _settings(self, request: Request, unsent: Sequence[str]) -> dict[str, Any] | None:
         """What, besides the prompt, shapes this model's reply to `request`. It holds no key and no address."""
         fields = vars(self)
         settings = {}
@@ -229,6 +230,8 @@ class BaseLLM(Definition):
             settings["max_tokens"] = request.max_tokens
         if request.schema:
             settings["response_format"] = request.schema.__name__
+        if unsent:
+            leave_out(settings, unsent)
         return to_jsonable_python(settings, fallback=lambda value: type(value).__name__) if settings else None
 
     def _overrides(self, method: str, base: type[BaseLLM] | None = None) -> bool:
@@ -295,12 +298,13 @@ class BaseLLM(Definition):
             if relay and relay.failure:
                 raise relay.failure
             if isinstance(outcome, Reply):
+                outcome = shortfalls.check_read(fitted, outcome) or outcome
+            if isinstance(outcome, Reply):
                 if afresh:  # recorded with the reply, so that later turns leave out what this one did
                     outcome.state = {**(outcome.state or {}), "afresh": True}
-                shortfalls.check_read(fitted, outcome)
                 if guess:
                     outcome = settle(guess, outcome, self._tool_support())
-                outcome.settings = self._settings(request)
+                outcome.settings = self._settings(request, outcome.unsent)
                 return outcome
             if not isinstance(outcome, ModelError):
                 raise outcome
@@ -353,8 +357,8 @@ class BaseLLM(Definition):
         from crewrt.llm.prompted_tools import read_reply, with_tools_in_prompt
 
         reply = await self.generate(with_tools_in_prompt(request))
-        if not self._overrides("generate") and reply.tool_calls:
-            self._tool_support().native = True  # its `call` has tools of its own after all
+        if isinstance(reply, Reply) and reply.tool_calls and self.tool_calling == "auto":
+            self._tool_support().native = True  # it has tools of its own after all
         return self._tidy(reply, request, max_tokens, read_reply)
 
     def _tool_support(self) -> ToolSupport:
@@ -366,7 +370,7 @@ class BaseLLM(Definition):
         if declared := getattr(self, "supports_function_calling", None):  # CrewAI's way of saying so
             return bool(declared())
         if self._overrides("generate"):
-            return None
+            return False if ignores_tools(self.generate) else None
         return reads_tools(self.acall if self._overrides("acall") else self.call)
 
     async def _dropped_tools(self, request: Request, reply: Reply) -> bool:

@@ -12,7 +12,7 @@ from crewrt.llm.arguments import ARGUMENT_KEYS, NAME_KEYS, find_tool
 from crewrt.messages import ToolSpec
 
 OPENERS = (
-    r"<(?:\w+:)?(?:tool_calls?|function_calls?|TOOLCALL|tool_use)>|<tools>"  # Hermes, Qwen, GLM, Nemotron, MiniMax
+    r"<(?:\w+[:_])?(?:tool_calls?|function_calls?|TOOLCALL|tool_use)>|<tools>"  # Hermes, Qwen, GLM, Nemotron, MiniMax
     r"|<\|(?:tool_calls?(?:_section)?(?:_begin|_start)?|python_tag|python_start|START_ACTION)\|>"  # Kimi, Llama, Cohere
     r"|<[|｜](?:tool[▁_]calls?[▁_]begin[|｜]|DSML[|｜](?:function|tool)_calls)>"  # DeepSeek
     r"|<\|tool_call>|<start_function_call>|```tool_(?:code|call)"  # Gemma
@@ -26,7 +26,7 @@ ACTION = r"\**Action\**:\**[ \t]*+([^\n]{1,100}+)\s++\**Action Input\**:\**\s*+(
 """The start of a ReAct call."""
 
 _CLOSERS = (
-    r"</(?:\w+:|[|｜]DSML[|｜])?(?:tool_calls?|function_calls?|TOOLCALL|tool_use|tools|function|invoke|s)>"
+    r"</(?:\w+[:_]|[|｜]DSML[|｜])?(?:tool_calls?|function_calls?|TOOLCALL|tool_use|tools|function|invoke|s)>"
     r"|<[|｜][\w▁]+[|｜]>|<tool_call\|>|<end_function_call>|<end_of_turn>|\[END_TOOL_REQUEST\]|```(?!tool_)(?:json|xml)?"
 )
 _BETWEEN = rf"(?:[\s,;]++|<\|start\|>assistant|<\|channel\|>(?:commentary|analysis)|{_CLOSERS}|{OPENERS})*+"
@@ -39,6 +39,7 @@ _PARAMETER = r"""\s*+<(?:[|｜]DSML[|｜])?parameter(?:=| name=)["']?([^\s"'<>]+
 _PARAMETER_END = r"</(?:[|｜]DSML[|｜])?parameter>|(?=\n<parameter=|\n</function>)"
 _GLM_NAME = r"([\w.-]++)\s*+(?=<arg_key>|</tool_call>)"
 _GLM_PARAMETER = r"\s*+<arg_key>([^<]*+)</arg_key>\s*+<arg_value>"
+_JSON_NAME = r"""[\[{\s]++["'](?:name|tool)["']\s*+:\s*+["']([\w.-]++)["'](?:,\s*+["'](?:argum|param)|[,\s]*+\Z)"""
 _PYTHON = r"(?:\[\s*+)?[\w.]++\("
 _BESIDE = {"type", "id", "tool_call_id", "call_id", "index", "thought"}
 
@@ -89,7 +90,12 @@ def _skip_markup(text: str, position: int) -> int:
 
 def _with_json(name: str, text: str, start: int) -> Read:
     end = sloppy_json.end_of(text, start)
-    return [Written(name, text[start:end])], end
+    return [Written(name, UNREADABLE if _breaks_off(text, end) else text[start:end])], end
+
+
+def _breaks_off(text: str, end: int) -> bool:
+    """Whether the reply ends inside a call's JSON. Not every model says that a limit or a stop sequence ended it."""
+    return end == len(text) and not text.rstrip().endswith(("}", "]"))
 
 
 def _named(text: str, position: int) -> Read | None:
@@ -120,6 +126,8 @@ def _with_parameters(head: re.Match[str], opener: str, closer: str) -> Read:
             return [Written(head[1], UNREADABLE)], len(text)
         arguments[parameter[1].strip()] = text[parameter.end() : end.start()].removeprefix("\n").removesuffix("\n")
         position = end.end()
+    if _match(r"\s*+\Z", text, position):  # with no closing tag, more may have been meant
+        return [Written(head[1], UNREADABLE)], len(text)
     return [Written(head[1], json.dumps(arguments, ensure_ascii=False))], position
 
 
@@ -145,9 +153,9 @@ def _json(text: str, position: int) -> Read | None:
         return None
     end = sloppy_json.end_of(text, position)
     try:
-        value = sloppy_json.loads(text[position:end], is_whole=True)
+        value = sloppy_json.loads(text[position:end], is_whole=not _breaks_off(text, end))
     except ValueError:
-        head = _match(r"""[\[{\s]++["']name["']\s*+:\s*+["']([\w.-]++)["'],\s*+["'](?:argum|param)""", text, position)
+        head = _match(_JSON_NAME, text, position)
         return ([Written(head[1], UNREADABLE)], end) if head else None
     if isinstance(value, dict) and value.keys() in ({"tool_calls"}, {"tool_call"}, {"function_call"}):
         [value] = value.values()
@@ -169,7 +177,16 @@ def _from_object(value: Any) -> Written | None:
         return None
     if holder is None:
         return Written(value[name], "")
+    if holder == "parameters" and _is_schema(value[holder]):
+        return None  # it describes a tool
     return Written(value[name], json.dumps(value[holder] or {}, ensure_ascii=False))
+
+
+def _is_schema(value: Any) -> bool:
+    match value:
+        case {"type": "object", "properties": dict(properties)}:
+            return all(isinstance(described, dict) for described in properties.values())
+    return False
 
 
 def _python(text: str, position: int, tools: Sequence[ToolSpec]) -> Read | None:

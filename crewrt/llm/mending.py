@@ -11,6 +11,8 @@ from crewrt.llm.text_calls import find_calls
 from crewrt.llm.turn import CONTINUE
 from crewrt.messages import CUT_OFF, Reply, ToolCall
 
+_LAYOUT = r"\\+[nrt]?|\s+"
+
 
 def mend(reply: Reply, request: Request, limit: int | None) -> None:
     """Take reasoning out of the text, turn calls written as text into calls, and put names and arguments right.
@@ -19,7 +21,7 @@ def mend(reply: Reply, request: Request, limit: int | None) -> None:
     """
     if reply.finish_reason == "refusal":
         return
-    reply.text = without_reasoning(reply.text)
+    reply.text = without_reasoning(reply.text, request.messages)
     # Some servers report "tool_calls" whenever there is one, even if the limit ended it.
     at_limit = bool(limit and reply.usage and reply.usage.completion_tokens >= limit)
     cut_off = reply.finish_reason == "length" or at_limit
@@ -41,13 +43,20 @@ def _read_text(reply: Reply, request: Request, cut_off: bool) -> None:
         if reply.text.startswith("Thought:") and (final := re.search(r"\nFinal Answer:\s*", reply.text)):
             reply.text = reply.text[final.end() :]
         return
-    if any(message["role"] == "tool" and found.source in text_of(message) for message in request.messages):
-        return  # the model is repeating what a page or a file said
+    if _is_copied(found.source, request):
+        return
     reply.text = found.text
     if not reply.tool_calls:  # or else the server read the calls, and left their text in as well
         reply.tool_calls = found.calls
         if reply.finish_reason != "length":
             reply.finish_reason = "tool_calls"
+
+
+def _is_copied(source: str, request: Request) -> bool:
+    """Whether the model is repeating what a page or a file said, however that was spaced or escaped."""
+    written = re.sub(_LAYOUT, "", source.removeprefix("<tool_call>"))  # a call from the prompt is given that tag
+    results = (text_of(message) for message in request.messages if message["role"] == "tool")
+    return any(written in re.sub(_LAYOUT, "", result) for result in results)
 
 
 def _mend_call(call: ToolCall, request: Request) -> None:

@@ -29,7 +29,7 @@ RESULT = "Result of {call}: {text}"
 NEXT = "Continue, or give the answer."
 
 _LONGEST_RESTATED = 120  # characters of arguments
-_CALL = r'^[ \t]*+(?:```(?:json)?\s*+)?(?=\{\s*+"tool"\s*+:\s*+"([^"\n]*+)"\s*+,\s*+"arguments")'
+_CALL = r'^ {0,3}+(?:```(?:json)?\s*+)?(?=\{\s*+"tool"\s*+:\s*+"([^"\n]*+)"\s*+,\s*+"arguments")'
 _CUT_CALL = r'\s*+(?:```(?:json)?\s*+)?\{\s*+"tool"\s*+:\s*+"([^"\n]*+)'
 
 
@@ -55,7 +55,7 @@ def read_reply(reply: Reply, request: Request, max_tokens: int | None) -> None:
     """Leave `reply` as a model with tools of its own would have given it."""
     if reply.finish_reason == "refusal":
         return
-    written = without_reasoning(reply.text)
+    written = without_reasoning(reply.text, request.messages)
     if _continues(request):
         reply.text = written
         return

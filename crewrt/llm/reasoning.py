@@ -1,6 +1,10 @@
 """Taking out of a reply the reasoning and the chat template's tokens that a server left in."""
 
 import re
+from collections.abc import Sequence
+
+from crewrt.llm.history import text_of
+from crewrt.messages import Message
 
 _BLOCKS = {
     "<think>": "</think>",
@@ -20,6 +24,7 @@ OPENINGS = _BLOCKS | dict.fromkeys(_CHANNELS, _FINAL)
 """What may open a reply's reasoning, and what the answer then comes after."""
 
 _OPENERS = tuple(_BLOCKS)
+_PLAIN_WORDS = ("<thinking>", "<thought>")  # no template's own, so a user may have chosen them as a format
 _LONE_CLOSERS = ("</think>", "</seed:think>", "</mm:think>", "[/THINK]", "◁/think▷", "<channel|>")
 _STARTS = ("<|START_RESPONSE|>", "<|begin_of_solution|>", "<|im_start|>assistant\n")
 _ENDS = (
@@ -29,16 +34,18 @@ _ENDS = (
 _MESSAGE_END = r"<\|(?:end|return|call)\|>|(?=<\|start\|>|<\|channel\|>)|\Z"
 
 
-def without_reasoning(text: str) -> str:
-    """The answer in `text`. A tag that the answer only mentions is left where it is."""
+def without_reasoning(text: str, prompt: Sequence[Message]) -> str:
+    """The answer in `text`. A tag that the answer only mentions, or that `prompt` asks for, is left where it is."""
     start = text.lstrip()
     # gpt-oss, with its special tokens dropped
     if start.startswith("analysis") and (last := re.search(r"assistant(?:final|commentary (?=to=))", start)):
         return start[last.end() :].lstrip()
     if "<" not in text and "THINK]" not in text and "◁" not in text:
         return text
+    if any(start.startswith(tag) and _asks_for(tag, prompt) for tag in _PLAIN_WORDS):
+        return _without_tokens(text)
     if start.startswith(_OPENERS):
-        text = _after_blocks(start)
+        text = _after_blocks(start, prompt)
     elif start.startswith(_CHANNELS):
         text = _without_analysis(start)
     elif (final := _unquoted(text, f"<|end|><|start|>assistant{_FINAL}")) is not None:
@@ -48,7 +55,11 @@ def without_reasoning(text: str) -> str:
     return _without_tokens(text)
 
 
-def _after_blocks(text: str) -> str:
+def _asks_for(tag: str, prompt: Sequence[Message]) -> bool:
+    return any(tag in text_of(message) for message in prompt if message["role"] not in ("assistant", "tool"))
+
+
+def _after_blocks(text: str, prompt: Sequence[Message]) -> str:
     position = 0
     while opener := next((tag for tag in _OPENERS if text.startswith(tag, position)), None):
         closed = re.compile(re.escape(_BLOCKS[opener]) + r"\s*").search(text, position)
@@ -56,7 +67,8 @@ def _after_blocks(text: str) -> str:
             return ""
         position = closed.end()
     answer = text[position:]
-    if answer.startswith("<answer>") and answer.rstrip().endswith("</answer>"):  # Hunyuan and GLM's vision models
+    is_wrapped = answer.startswith("<answer>") and answer.rstrip().endswith("</answer>")  # by Hunyuan and GLM
+    if is_wrapped and not _asks_for("<answer>", prompt):
         return answer.rstrip().removeprefix("<answer>").removesuffix("</answer>").strip()
     return answer
 
@@ -98,15 +110,18 @@ def _after_lone_closer(text: str) -> str:
 
 
 def _unquoted(text: str, tag: str) -> int | None:
-    """Where the first `tag` ends, unless it is in code, in quotes or in a JSON answer."""
+    """Where the first `tag` ends, unless it is in code, quotes, bold type, a table or a JSON answer."""
     start = text.find(tag)
     if start < 0:
         return None
     before = text[:start]
     line = before.rpartition("\n")[2]
-    if before.count("```") % 2 or line.count("`") % 2 or line.count('"') % 2:
+    if before.count("```") % 2 or any(line.count(mark) % 2 for mark in ("`", '"', "**")):
         return None
-    if line and before.lstrip().startswith(("{", "<tool_call>", "<function")):
+    after = text[start + len(tag) :]
+    if after.startswith("</") or (line.startswith("|") and after.lstrip(" ").startswith("|")):
+        return None
+    if line and before.lstrip().startswith(("{", "['", '["', "[{", "<tool_call>", "<function")):
         return None
     return start + len(tag)
 

@@ -103,9 +103,14 @@ def blame(said: str, body: dict[str, Any], refused: frozenset[str], is_chat: boo
     return min(mentions, key=mentions.__getitem__, default=None)
 
 
+def without_effect(refused: frozenset[str]) -> frozenset[str]:
+    """Of the settings that a model refused, those that are not applied in another way."""
+    return refused.difference(_LIMITS, ["stop"])
+
+
 def report(model: str, name: str) -> None:
     """Say once that a setting has no effect."""
-    if name not in _LIMITS and name != "stop" and (model, name) not in _said:
+    if without_effect(frozenset([name])) and (model, name) not in _said:
         _said.add((model, name))
         logger().warning(f"{model} does not take {name} as it is set, so requests go without it.")
 

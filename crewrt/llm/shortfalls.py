@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from crewrt.errors import ModelError
+from crewrt.errors import ContextOverflowError, ModelError
 from crewrt.llm.history import file_part, parts_of, system_prompt, text_of
 from crewrt.llm.request import Request
 from crewrt.log import logger
@@ -18,6 +18,8 @@ _NO_MEDIA = _REFUSED + r"|not a multi-?modal|must be a string|no endpoints|missi
 _LEAST_TOKEN = r"[A-Za-z]{1,12}|\d{1,3}|[^\x00-\x7f]{1,4}"  # no tokenizer makes much fewer of a text
 _NOTICEABLE_LOSS = 500
 _LEAST_READ = 32  # a smaller count is a placeholder
+_WINDOWS = [2**power for power in range(10, 19)]
+_WINDOW_MARGIN = 8
 
 
 @dataclass(slots=True)
@@ -53,18 +55,28 @@ class Shortfalls:
             return True
         return False
 
-    def check_read(self, sent: Request, reply: Reply) -> None:
-        """Some servers drop what does not fit their window, and answer as if all were well."""
+    def check_read(self, sent: Request, reply: Reply) -> ContextOverflowError | None:
+        """Some servers drop what does not fit their window, and answer as if all were well.
+
+        A count that stops at a window's size proves it. Any other low count may be only bad counting.
+        """
         read = reply.usage.prompt_tokens if reply.usage else 0
-        if self.long_prompts or read < _LEAST_READ or text_size(sent.messages) < read * 6:
-            return
+        if read < _LEAST_READ or text_size(sent.messages) < read * 6:
+            return None
+        fills_window = any(abs(read - window) <= _WINDOW_MARGIN for window in _WINDOWS)
+        if self.long_prompts and not fills_window:
+            return None
         least = sum(len(re.findall(_LEAST_TOKEN, text_of(message))) for message in sent.messages)
-        if least > read * 1.2 + _NOTICEABLE_LOSS:
+        if least <= read * 1.2 + _NOTICEABLE_LOSS:
+            return None
+        problem = (
+            f"{self.model} read only {read:,} tokens of a prompt of {least:,} or more, so its server seems to have "
+            "cut the prompt. Raise the server's context window, or set context_budget."
+        )
+        if not self.long_prompts:
             self.long_prompts = True
-            logger().warning(
-                f"{self.model} read only {read:,} tokens of a prompt of {least:,} or more, so its server cut the "
-                "prompt, and the answer may be wrong. Raise the server's context window, or set context_budget."
-            )
+            logger().warning(problem)
+        return ContextOverflowError(problem) if fills_window else None
 
 
 def _count_files(request: Request) -> int:

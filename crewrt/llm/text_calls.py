@@ -15,9 +15,15 @@ from crewrt.messages import CUT_OFF, ToolCall, ToolSpec
 _HINTS = ("tool_", "tools>", "tools[", "TOOL", "function", "invoke name", "<|", "｜", "Action Input")
 _BARE = r"\s*+(?:```(?:json|xml)\s*+(?=[\[{<])|(?:```\s*+)?(?=[\[{])|(?=[\w.]++\())"
 _MARK_OR_CODE = rf"(?=[<\[`~ftA*])(?:(?P<mark>{OPENERS}|{TAGGED}|(?P<action>{ACTION}))|(?P<code>`++|~~~++))"
-# The sentence before a call may say that it is only shown. Some words say so only if it announces no act.
+# The words before a call may say that it is only shown. Some say so only if the last sentence announces no act.
+_EXAMPLE = (
+    r"(?i)\b(?:examples?|e\.g|for instance|\w*beispiel(?:e|sweise)?|z\. ?b|exemples?|ejemplos?|exemplos?|esempio?"
+    r"|\w*voorbeeld|exempel|eksempel|esimerk\w+|exemplu|p[rř][zí]y?k[lł]ad\w*|örne[kğ]\w*|példa|például|contoh\w*|ví dụ"
+    r"|(?:на)?пример[аы]?|(?:на)?приклад|παράδειγμα)\b(?!\.\w)"
+    r"|例如|示例|例子|[范範举舉]例|比如|例えば|たとえば|[の用]例|例[:：]|예시|예를 들|예제|مثال|דוגמ[הא]|उदाहरण|ตัวอย่าง"
+)
 _SHOWING = (
-    r"(?i)\b(?:examples?\b(?!\.\w)|e\.g\b|for instance|like (?:this|so)\b|show you|demonstrat|illustrat"
+    r"(?i)\b(?:like (?:this|so)\b|show you|demonstrat|illustrat"
     r"|(?:not|never|\w+n't) (?:\w+ )?(?:call|run|send|make|execute|use)\b)"
 )
 _DESCRIBING = (
@@ -127,10 +133,13 @@ def _is_quoting(line: str) -> bool:
 
 
 def _introduces_example(before: str) -> bool:
-    last_sentence = re.split(r"(?<!e\.g)[.!?]\s|\n", before[-_LOOKED_BACK:])[-1]
-    if re.search(_SHOWING, last_sentence):
+    paragraph = before[-_LOOKED_BACK:].rpartition("\n\n")[2]
+    sentence = re.split(r"(?<!e\.g)[.!?]\s|\n", paragraph)[-1]
+    if re.search(_EXAMPLE, sentence) or re.search(_SHOWING, sentence):
         return True
-    return bool(re.search(_DESCRIBING, last_sentence)) and not re.search(_ACTING, last_sentence)
+    if re.search(_ACTING, sentence):
+        return False
+    return bool(re.search(_DESCRIBING, sentence) or re.search(_EXAMPLE, paragraph))
 
 
 def _as_calls(written: list[Written], tools: Sequence[ToolSpec]) -> list[ToolCall]:

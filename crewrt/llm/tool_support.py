@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -106,7 +107,8 @@ def _may_drop(route: Route) -> bool:
 async def _ask_llama_cpp(route: Route, client: httpx.AsyncClient | None) -> bool | None:
     base = route.base
     url = f"{base.scheme}://{base.netloc}{base.path.removesuffix('/v1')}/props?model={quote(route.model, safe='')}"
-    match await peek(url, route.headers, client):
+    endpoint = await route.signed("props")
+    match await peek(url, endpoint.headers, client):
         case {"chat_template_tool_use": str()}:
             return True
         case {"chat_template_caps": {"supports_tools": bool(supported)}}:
@@ -147,11 +149,45 @@ def reads_tools(method: Callable[..., Any]) -> bool:
     return not _names_read(code).isdisjoint([names[0], "locals"])
 
 
+def ignores_tools(generate: Callable[..., Any]) -> bool:
+    """Whether a `generate` plainly passes on a request's messages, and knows nothing of tools."""
+    code = getattr(generate, "__code__", None)
+    if code is None or hasattr(generate, "__wrapped__"):
+        return False
+    return _ignores_tools(code)
+
+
+@lru_cache(maxsize=256)
+def _ignores_tools(code: CodeType) -> bool:
+    if code.co_argcount != 2 or "messages" not in code.co_names or _mentions_tools(code):
+        return False
+    request = code.co_varnames[1]
+    if request in code.co_cellvars:
+        return False
+    # Whatever is handed the whole request may read its tools.
+    for instruction, following in pairwise(dis.get_instructions(code)):
+        loaded = _operands(instruction) if "LOAD_FAST" in instruction.opname else ()
+        if request in loaded and (loaded[-1] != request or following.opname not in ("LOAD_ATTR", "LOAD_METHOD")):
+            return False
+    return True
+
+
+def _mentions_tools(code: CodeType) -> bool:
+    if any(_mentions_tools(inner) for inner in code.co_consts if isinstance(inner, CodeType)):
+        return True
+    words = [*code.co_names, *(constant for constant in code.co_consts if isinstance(constant, str | tuple))]
+    return any(re.search(r"(?i)'(?:tools?|tools_off|tool_?calls?)'", repr(word)) for word in words)
+
+
+def _operands(instruction: dis.Instruction) -> tuple[str, ...]:
+    """From Python 3.13, one instruction may load two names."""
+    return instruction.argval if isinstance(instruction.argval, tuple) else (instruction.argval,)
+
+
 @lru_cache(maxsize=256)
 def _names_read(code: CodeType) -> frozenset[str]:
     names = set(code.co_cellvars)
     for instruction in dis.get_instructions(code):
         if "LOAD_FAST" in instruction.opname or instruction.opname == "LOAD_GLOBAL":
-            read = instruction.argval
-            names.update(read if isinstance(read, tuple) else [read])
+            names.update(_operands(instruction))
     return frozenset(names)

@@ -59,18 +59,15 @@ async def take_turn(ask: Callable[[], Awaitable[tuple[Reply, bool]]], messages: 
         if reply.finish_reason == "refusal":
             if not recorded:
                 raise RefusalError(f"{reply.model} declined to answer: {reply.text or 'it gave no reason.'}")
-        elif reply.finish_reason == "pause":
+        elif more:
             text += reply.text
             messages += more
-            if paused.runs_out(recorded):
+            if reply.finish_reason == "pause" and paused.runs_out(recorded):
                 raise IncompleteReplyError(
                     f"{reply.model} was still using its own tools after {MAX_PAUSES} pauses. "
                     "Ask for less, or give those tools a max_uses."
                 )
-        elif more:
-            text += reply.text
-            messages += more
-            if cut.runs_out(recorded):
+            if reply.finish_reason == "length" and cut.runs_out(recorded):
                 raise IncompleteReplyError(
                     f"{reply.model} was still cut off after {MAX_CONTINUATIONS} continuations. "
                     "Ask for less, or set max_tokens to allow more and accept a cut-off answer."

@@ -195,6 +195,13 @@ async def test_a_guardrails_retry_does_not_repeat_the_call(book, booked):
     assert (result.raw, booked) == ("Good", ["Oak"])
 
 
+async def test_a_retry_is_rebuilt_in_the_words_that_were_sent():
+    llm = Plain("First", "Second")
+    result = await crew_of(llm, guardrail=lambda output: (output.raw == "Second", output.raw)).akickoff()
+    sent = llm.requests[-1].messages[-1]
+    assert sent["content"].startswith("That was not accepted.") and sent in result.tasks_output[0].messages
+
+
 async def test_a_resumed_run_does_not_repeat_the_call(book, booked):
     with pytest.raises(ModelError):
         await crew_of(Plain(call(), ModelError("Down")), book).akickoff(run_id="r")
@@ -351,7 +358,36 @@ class Refuses(BaseLLM):
         return Reply(by_text(request.messages))
 
 
-@pytest.mark.parametrize("kind", [TakesNone, IgnoresThem, SaysSo, Refuses])
+class ReadsOnlyMessages(BaseLLM):
+    async def generate(self, request):
+        return Reply(by_text(request.messages))
+
+
+async def test_a_generate_that_hands_on_its_request_is_sent_the_tools():
+    def names(request):
+        return request.tools[0].name
+
+    class HandsOn(BaseLLM):
+        async def generate(self, request):
+            return Reply(f"{len(request.messages)} {names(request)}")
+
+    assert (await HandsOn("own").acomplete("Book.", tools=[SPEC])).text == "1 book"
+
+
+async def test_the_server_is_asked_about_tools_with_a_key_from_a_function():
+    keys = []
+
+    def serve(request):
+        keys.append((request.method, request.headers.get("authorization")))
+        return httpx.Response(200, json=chat())
+
+    client = httpx.AsyncClient(transport=httpx.MockTransport(serve))
+    llm = LLM("small", base_url="http://127.0.0.1/v1", api_key=lambda: "stand-in", client=client)
+    await llm.acomplete("Book.", tools=[SPEC])
+    assert keys[0] == ("GET", "Bearer stand-in")
+
+
+@pytest.mark.parametrize("kind", [ReadsOnlyMessages, TakesNone, IgnoresThem, SaysSo, Refuses])
 async def test_a_model_of_your_own_gets_tools_unasked(book, booked, kind):
     assert (await crew_of(kind("own"), book).akickoff()).raw == "Done"
     assert booked == ["Oak"]

@@ -39,6 +39,13 @@ def test_a_rejected_setting_is_left_out_and_said_once(server, caplog, api, refus
     assert sum(value in first and value not in last for value in ("0.2", "0.9", "seed", "0.7", "low", "LOW")) == 1
 
 
+async def test_a_replys_settings_are_those_that_took_effect(server):
+    refusals = [error(400, f"Unsupported parameter: '{name}'") for name in ("temperature", "stop")]
+    llm = server.llm(*refusals, chat(), temperature=0.2, stop="END", seed=1, top_p=0.9, additional_drop_params="seed")
+    settings = (await llm.acomplete("?")).settings
+    assert settings.keys() - {"api"} == {"stop", "top_p"}
+
+
 async def test_a_value_out_of_range_stays_an_error(server):
     with pytest.raises(ModelError, match="above maximum"):
         await server.llm(error(400, "Invalid 'temperature': decimal above maximum value."), temperature=9).acall("?")
