@@ -216,7 +216,7 @@ class BaseLLM(Definition):
         sender = direct_sender.get()
         return await (self.send(request) if sender is None else sender(self, request))
 
-    def _settings(self, request: Request, unsent: Sequence[str]) -> dict[str, Any] | None:
+    def _settings(self, request: Request, unsent: Sequence[str] = ()) -> dict[str, Any] | None:
         """What, besides the prompt, shapes this model's reply to `request`. It holds no key and no address."""
         fields = vars(self)
         settings = {}
