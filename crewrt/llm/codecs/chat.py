@@ -166,8 +166,7 @@ class Reader(ReplyReader):
             if delta is None:
                 self._read(choice.get("message") or {}, whole=True)
             elif len(delta) == 1 and type(content := delta.get("content")) is str:
-                if content:
-                    self.add_text(content)
+                self.add_text(content)
             else:
                 self._read(delta, whole=False)
             if reason := choice.get("finish_reason"):
