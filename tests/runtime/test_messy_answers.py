@@ -43,6 +43,7 @@ def test_typed_output_with_one_meaning_needs_no_second_call(text):
         '{"answer": "Mira of Bergen"}',
         '{"name": "Mira", "friend": {"properties": {"name": "Ola"}}}',
         '{"type": "object", "properties": {"name": {"type": "string"}}}',
+        '{"error": {"name": "Timeout"}}',
         "{'name': 'Mira', 'town': 'Ber",
     ],
 )

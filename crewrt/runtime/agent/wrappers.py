@@ -8,6 +8,7 @@ from pydantic import BaseModel, PydanticUserError, RootModel
 from pydantic_core import from_json
 
 _ENVELOPES = ("properties", "arguments", "parameters")  # of a schema and of a call, whose other keys may be fields'
+_NO_ANSWERS = ("error", "exception", "failure", "example")
 
 
 @lru_cache(maxsize=256)
@@ -47,13 +48,18 @@ def unwrapped(data: Any, model: type[BaseModel], read: BaseModel | None = None) 
     names = field_names(model)
     own = len(names & data.keys())
     holders = [key for key in data if key not in names and _holds(data[key], names)]
-    if len(holders) != 1:
+    if len(holders) != 1 or _is_no_answer(holders[0], model):
         return None
     inner = data[holders[0]]
     if holders[0] in _ENVELOPES and isinstance(inner, dict) and len(names & inner.keys()) > own:
         return inner
     took_some = read is not None and not names.isdisjoint(read.model_fields_set)  # by a validator or an alias's path
     return None if own or took_some else inner
+
+
+def _is_no_answer(key: str, model: type[BaseModel]) -> bool:
+    """An error's or an example's fields may have the names of the answer's."""
+    return any(word in key.lower() and word not in model.__name__.lower() for word in _NO_ANSWERS)
 
 
 def _holds(value: Any, names: frozenset[str], depth: int = 3) -> bool:
