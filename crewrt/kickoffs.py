@@ -155,8 +155,6 @@ def run_options(runnable: Runnable, given: SharedOptions, checkpoint: Checkpoint
     options = cast(RunOptions, dict(given))
     if store := given.get("store") or runnable.store_setting(checkpoint):
         options["store"] = store
-    if runnable.budget and not given.get("budget"):
-        options["budget"] = runnable.budget
     if runnable.listeners:
         options["listeners"] = [*runnable.listeners, *(given.get("listeners") or ())]
     if runnable.metadata:

@@ -15,7 +15,6 @@ from crewrt.background.failures import MAX_MESSAGE
 from crewrt.background.holding import HeldRun
 from crewrt.background.served import Served
 from crewrt.concurrency import call
-from crewrt.definitions.options import Budget
 from crewrt.errors import DefinitionError, RunPaused, StoreError
 from crewrt.journal import places
 from crewrt.kickoffs import run_options
@@ -107,7 +106,6 @@ class Worker:
         target, arguments = self.served.for_run(held.tree)
         given: RunOptions = {"run_id": record.id, "store": held.store, "answers": answers, "listeners": [brake.bus]}
         given["metadata"] = start.metadata
-        given["budget"] = Budget(**start.budget) if start.budget else None
         run = Run(target, run_options(target, given), must_exist=True)
         run.writer, run.gate = held, brake.gate
         run.scope, run.conversation_id = record.scope, start.conversation  # for the function that makes its deps

@@ -79,7 +79,7 @@ class RunStart(Entry, kind="run"):
     """A digest of the inputs as they were given, once what a hook removed from them has been erased here."""
     crew: Signature | None = None
     budget: Json | None = None
-    """That of a submitted run, if it has its own."""
+    """The run's own, in place of the crew's."""
     exact: Json | None = None
     """Until a submitted flow begins, those of its inputs that JSON does not do justice."""
     request: Any = None

@@ -114,7 +114,7 @@ class Meter:
 
     def _refusal(self, reason: str) -> BudgetExceededError:
         self.has_refused = True
-        return BudgetExceededError(f"The run {reason}. Raise the budget and resume the run.")
+        return BudgetExceededError(f"The run {reason}. Resume the run with a higher budget.")
 
 
 class Admission:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 
+from crewrt.definitions.options import Budget
 from crewrt.errors import InputError
 from crewrt.journal import places
 from crewrt.journal.entries import Entry, Kickoff, State
@@ -118,8 +119,18 @@ async def take_up(run: Run) -> None:
     run.meters = run.outer.meters if run.outer else ()
     if run.batch_meter:
         run.meters = (*run.meters, run.batch_meter)
-    if (budget := run.options.get("budget")) and not run.finished:
+    if not run.finished and (budget := _settle_budget(run)):
         run.meters = (*run.meters, await start_meter(budget, run.charges))
+
+
+def _settle_budget(run: Run) -> Budget | None:
+    """One that a kickoff is given stays with the run, until a later kickoff is given another."""
+    start, given = run.journal.tree[places.RUN], run.options.get("budget")
+    if given is None:
+        return Budget(**start.budget) if start.budget else run.source.budget
+    start.budget = given.model_dump()
+    run.journal.put(places.RUN, start)
+    return given
 
 
 def record_kickoff(journal: Journal, kickoff: Kickoff, *, was_running: bool) -> Place[Kickoff]:
