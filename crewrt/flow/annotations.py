@@ -2,7 +2,7 @@
 
 import inspect
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -51,6 +51,10 @@ class Annotations:
     def returns_nothing(self) -> bool:
         return self.hints.get("return") is type(None)
 
+    @cached_property
+    def _is_lazy(self) -> bool:
+        return _has_iterable(self.hints.get("return"))
+
     @property
     def required(self) -> list[str]:
         return [name for name, each in self.parameters.items() if each.default is each.empty]
@@ -75,7 +79,10 @@ class Annotations:
             data = decode(data, self.classes, f"The result of {self.owner}")
         adapter = self._adapter("return")
         try:
-            return adapter.validate_python(data) if adapter else data
+            if adapter is None:
+                return data
+            value = adapter.validate_python(data)
+            return _with_lists(value) if self._is_lazy else value
         except ValidationError as error:
             raise RecordingError(
                 f"The result of {self.owner} does not fit its return annotation: {explain(error)}. "
@@ -117,6 +124,23 @@ def explain(error: ValidationError) -> str:
     problem = error.errors(include_url=False)[0]
     where = ".".join(map(str, problem["loc"]))
     return f"{where}: {problem['msg']}" if where else problem["msg"]
+
+
+def _has_iterable(annotation: Any) -> bool:
+    return Iterable in (annotation, typing.get_origin(annotation)) or any(
+        map(_has_iterable, typing.get_args(annotation))
+    )
+
+
+def _with_lists(value: Any) -> Any:
+    """Pydantic makes an iterator of an `Iterable`, which could be read only once, and never recorded."""
+    if isinstance(value, Iterator) or type(value) is list:
+        return [_with_lists(item) for item in value]
+    if type(value) is tuple:
+        return tuple(map(_with_lists, value))
+    if type(value) is dict:
+        return {key: _with_lists(item) for key, item in value.items()}
+    return value
 
 
 def _adapter_for(annotation: Any) -> TypeAdapter[Any] | None:

@@ -48,6 +48,8 @@ async def put_question(
     run, message, shown = call.run, as_text(message), _as_shown(material)
     key = digest(kind, message, shown)
     about = call.place.ask(key, call.count(key))
+    if call.course:
+        await call.course.repeat_error(about)
     question_id = digest(run.own_id, about, size=6)
     asking = (call.origin.task_id or run.name, call.origin.agent_role or run.name)
     question = Question(question_id, kind, run.id, *asking, output=shown, message=message)
@@ -59,7 +61,7 @@ async def put_question(
         return Answer(answer.approved, run.journal.tree[places.question(question_id)].said or answer.text)
 
     try:
-        return await attend(call, Owned(work), lambda: None)
+        return await attend(call, Owned(work), lambda: about)
     except RunPaused as pause:
         if call.course is None:
             call.stops[question_id] = pause

@@ -1,10 +1,13 @@
 """How a step, a flow or `ask` is called: awaited in async code, and as a plain call anywhere else."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any, TypeVar
+
+import anyio
 
 from crewrt.concurrency import Exit, limit_threads, run_sync
 from crewrt.concurrency.loops import can_reach, on_loop
@@ -13,7 +16,7 @@ from crewrt.journal.classes import Classes
 from crewrt.journal.entries import StepRun
 from crewrt.journal.places import Place
 from crewrt.run.course import Course
-from crewrt.run.ordering import Span, finished_by_parent
+from crewrt.run.ordering import Span, spans_by_parent
 from crewrt.run.run import Origin, Phase, Run, UserCall
 
 T = TypeVar("T")
@@ -24,14 +27,31 @@ def flow_call(run: Run, place: Place[StepRun], classes: Classes, parent: UserCal
     """For a flow's body, a method or a step. A step in a tool counts for that tool's task."""
     call = UserCall(run, place, parent.origin if parent else Origin())
     call.streams = parent.streams if parent else True
-    call.course = Course(run.journal, classes, run.state_of(_finished).get(place, ()) if run.resumed else ())
+    call.course = Course(run.journal, classes, run.state_of(_spans).get(place, ()) if run.resumed else ())
     return call
 
 
-def check_awaited(call: UserCall) -> None:
-    """For code that has returned. A step that it never awaited has not run, and nothing else would say so."""
-    for name in call.course.unawaited.values() if call.course else ():
-        raise DefinitionError(f"{name} was called in async code and never awaited, so it did not run. Write `await`.")
+async def call_to_end(call: UserCall, work: Callable[[], Awaitable[T]]) -> T:
+    """The result of a flow's body, a method or a step, unless it forgot an `await` or swallowed its cancellation."""
+    course = call.course
+    assert course is not None
+    value = await work()
+    if course.errors.has_met_cancellation:
+        await anyio.lowlevel.checkpoint_if_cancelled()
+    await _let_tasks_start()
+    for name, coroutine in course.unawaited.values():
+        if inspect.getcoroutinestate(coroutine) == inspect.CORO_CREATED:  # else it was cancelled before it began
+            coroutine.close()
+            raise DefinitionError(
+                f"{name} was called in async code and never awaited, so it did not run. Write `await`."
+            )
+    return value
+
+
+async def _let_tasks_start() -> None:
+    """So that the steps of tasks which the code has only just made are known, and waited for."""
+    with anyio.CancelScope(shield=True):  # the code has returned, so its result must not be lost
+        await asyncio.sleep(0)
 
 
 def awaited_or_done(name: str, call: UserCall | None, work: Work[T]) -> Any:
@@ -40,9 +60,10 @@ def awaited_or_done(name: str, call: UserCall | None, work: Work[T]) -> Any:
         if call is None:
             return work()
         token = object()
+        coroutine = _awaited(name, call, token, work)
         if call.course:
-            call.course.unawaited[token] = name
-        return _awaited(name, call, token, work)
+            call.course.unawaited[token] = name, coroutine
+        return coroutine
     if call is None:
         return run_sync(work)
     _check_open(name, call)
@@ -82,5 +103,5 @@ async def _keeping_exits(work: Work[T]) -> T:
         raise Exit(error) from None
 
 
-def _finished(run: Run) -> dict[str, list[Span]]:
-    return finished_by_parent(run.journal.tree)
+def _spans(run: Run) -> dict[str, list[Span]]:
+    return spans_by_parent(run.journal.tree)

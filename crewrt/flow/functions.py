@@ -1,6 +1,5 @@
 """`@flow`: a function that is run again from its top on resume, and finds its finished steps in the record."""
 
-import asyncio
 import inspect
 import time
 from collections.abc import Awaitable, Callable
@@ -13,7 +12,7 @@ from crewrt.concurrency import call
 from crewrt.definitions.sites import module_name
 from crewrt.errors import DefinitionError
 from crewrt.flow.annotations import Annotations
-from crewrt.flow.calling import awaited_or_done, check_awaited, flow_call
+from crewrt.flow.calling import awaited_or_done, call_to_end, flow_call
 from crewrt.flow.definition import FlowDefinition
 from crewrt.flow.step_call import name_of
 from crewrt.flow.steps import check_function
@@ -25,7 +24,7 @@ from crewrt.journal.reader import Tree
 from crewrt.journal.results import Results
 from crewrt.journal.values import decode, encode_whole, lost_parts
 from crewrt.kickoffs import Kickoffs
-from crewrt.run.run import Run, UserCall, calling
+from crewrt.run.run import Run, calling
 from crewrt.run.user_code import within
 from crewrt.runtime.crew.arguments import input_hook_points
 from crewrt.runtime.crew.inputs import PlainInputs
@@ -96,15 +95,9 @@ class _FunctionBody:
 
     async def work(self, run: Run) -> Any:
         own = flow_call(run, places.FLOW, self.annotations.classes)
-        value = await within(own, partial(self._call, own))
-        check_awaited(own)
+        work = partial(call, self.annotations.function, **self.arguments)
+        value = await within(own, partial(call_to_end, own, work))
         return None if self.annotations.returns_nothing else value
-
-    async def _call(self, own: UserCall) -> Any:
-        value = await call(self.annotations.function, **self.arguments)
-        if own.course and own.course.unawaited:
-            await asyncio.sleep(0)  # it may have been made a task that has yet to start
-        return value
 
     def result(self, run: Run, value: Any, *, is_recorded: bool) -> Any:
         return self.annotations.rebuild(Results(run.journal.tree).at(places.FLOW))

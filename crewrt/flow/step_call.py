@@ -15,7 +15,7 @@ from crewrt.concurrency.joining import Owned
 from crewrt.errors import CrewError, Halt, RunPaused, StepRefusedError, StepTimeoutError, describe
 from crewrt.events import MethodExecutionFailedEvent, MethodExecutionFinishedEvent, MethodExecutionStartedEvent
 from crewrt.flow.annotations import Annotations
-from crewrt.flow.calling import check_awaited, flow_call
+from crewrt.flow.calling import call_to_end, flow_call
 from crewrt.flow.step_ledger import StepLedger
 from crewrt.journal import places
 from crewrt.journal.entries import State, StepRun
@@ -84,14 +84,13 @@ class StepCall:
             key = call_key(self.step.name, self.arguments, self.step.annotations.owner)
             self.place = ledger.next_place(parent, self.step.name, self.step.source, key)
             if course:
-                await course.errors.repeat(self.place)
+                await course.repeat_error(self.place)
+                await course.wait_for_turn(self.place)
             entry = run.journal.tree.get(self.place)
             if entry is None or entry.state is not State.DONE:
                 await anyio.lowlevel.checkpoint_if_cancelled()
                 task = Owned(partial(self._do, ledger))
                 return await attend(parent, task, lambda: self.place, is_unsafe=not self.step.idempotent)
-            if course and course.order:
-                await course.order.wait_for_turn(self.place)
             return await self._announced_value(ledger, restored=True)
         except CrewError as error:
             self._pass_on(error)
@@ -184,19 +183,18 @@ class StepCall:
         current_key.set(digest(run.own_id, run.journal.tree[places.kickoff(0)].start, self.place, size=16))
         try:
             with time_limit(seconds) if seconds else nullcontext():
-                value = await act(own, partial(self._start, entry), partial(self._late, entry), safe_to_repeat=is_safe)
-                check_awaited(own)
-                return value
+                work, late = partial(self._start, own, entry), partial(self._late, entry)
+                return await act(own, work, late, safe_to_repeat=is_safe)
         except Exception as error:
             run.journal.put(self.place, failed(entry, error))
             raise
         raise StepTimeoutError(f"{self.step.label} passed its timeout of {seconds:g} s. Raise that and resume the run.")
 
-    def _start(self, entry: StepRun) -> Any:
+    def _start(self, own: UserCall, entry: StepRun) -> Any:
         if entry.state is not State.STARTED:  # it is safe to repeat, so this can go with the next write
             entry.state = State.STARTED
             self.run.journal.put(self.place, entry)
-        return self.work()
+        return call_to_end(own, self.work)
 
     def _late(self, entry: StepRun, value: Any, error: Exception | None) -> StepRun:
         late = copy(entry)

@@ -356,6 +356,13 @@ class EarlierCall(Entry, kind="earlier call"):
     """Its task is worked again, and no call has taken its result yet."""
 
 
+class EarlierRefusal(Entry, kind="earlier refusal"):
+    """A tool call that a person refused in the run that this one replays, with their words."""
+
+    key: str
+    reason: str
+
+
 class Value(Entry):
     """An output's text and parsed value. `data` is left out if it is just the text, parsed."""
 
@@ -442,14 +449,20 @@ class StepRun(Entry, kind="step"):
 class Caught(Entry, kind="caught"):
     """An error that a flow went on from, and so meets again on resume. It is WAITING if it then ended the run."""
 
-    error_class: str
+    start: float
+    end: float
     at: float
-    arguments: list[Any] | None = None
-    data: Json | None = None
-    waited: float | None = None
-    """If the flow cancelled the call itself: after how many seconds."""
+    """When the flow went on."""
+    error: Json | None = None
+    """As values.py encodes it. There is none if the flow cancelled the call itself."""
     until: float | None = None
     """When it ended the run."""
+
+
+class Arrival(Entry, kind="arrival"):
+    """When a result reached a flow's code, if one that ended later had overtaken it."""
+
+    at: float
 
 
 class SavedState(Entry, kind="saved state"):

@@ -1,17 +1,20 @@
 """A digest of a call's arguments: equal for equal values in any process, and different for any others."""
 
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from hashlib import blake2b
-from types import BuiltinFunctionType, FunctionType, MethodType
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from pydantic import BaseModel
 
-from crewrt.errors import RecordingError
+from crewrt.errors import RecordingError, describe
+from crewrt.journal.values import fields_of
 from crewrt.outputs import Output
+from crewrt.validation import Definition
 
 _MAX_DEPTH = 100
+_MAX_BITS = 2000  # Python refuses to write out a number that is much longer
 _SCALARS = (str, int, float, bool, bytes, type(None))
 
 
@@ -36,6 +39,8 @@ def call_key(called: str, arguments: Mapping[str, Any], owner: str) -> str:
 def _form(value: Any, depth: int) -> Any:
     """Nested lists and tuples of scalars, whose `ascii` says all there is to the value."""
     kind = type(value)
+    if kind is int and value.bit_length() > _MAX_BITS:
+        return ("int", hex(value))
     if kind in _SCALARS:
         return value
     if depth > _MAX_DEPTH:
@@ -50,6 +55,8 @@ def _form(value: Any, depth: int) -> Any:
         return ("set", sorted(ascii(_form(item, depth + 1)) for item in value))
     if isinstance(value, FunctionType) and (value.__closure__ or value.__name__ == "<lambda>"):
         raise _Undigestible("a lambda or a closure")
+    if isinstance(value, BuiltinFunctionType) and not isinstance(value.__self__, ModuleType | None):
+        return ("method", value.__name__, _form(value.__self__, depth + 1))
     if isinstance(value, type | FunctionType | BuiltinFunctionType):
         return ("name", value.__qualname__)
     return (kind.__name__, _form(_state_of(value), depth + 1))
@@ -58,10 +65,12 @@ def _form(value: Any, depth: int) -> Any:
 def _state_of(value: Any) -> Any:
     if isinstance(value, Output):  # its usage and its run are no part of what it says
         return [value.raw, value.pydantic, value.json_dict, getattr(value, "tasks_output", None)]
-    if isinstance(value, BaseModel):
-        return dict(value)
-    if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, Definition):
+        return _settings_of(value)
+    if isinstance(value, Exception):  # it may hold a response or a file, which one that is replayed lacks
+        return describe(value)
+    if isinstance(value, BaseModel) or is_dataclass(value):
+        return fields_of(value)
     if isinstance(value, MethodType):
         return [value.__name__, value.__self__]
     if callable(getattr(type(value), "digest_as", None)):
@@ -75,3 +84,15 @@ def _state_of(value: Any) -> Any:
     if isinstance(parts, str):
         return parts
     return [*parts[1:3], *(list(items or ()) for items in parts[3:5])]
+
+
+def _settings_of(definition: Definition) -> dict[str, Any]:
+    """A crew, agent, task, model or tool goes by its plain settings, and not by its keys, clients or callbacks."""
+    settings = {}
+    for name, field in type(definition).model_fields.items():
+        value = getattr(definition, name)
+        items = value if isinstance(value, list) else [value]
+        plain = [item for item in items if isinstance(item, (*_SCALARS, Definition))]
+        if plain and field.repr and value is not field.default:
+            settings[name] = plain
+    return settings

@@ -57,6 +57,10 @@ class Place(str, Generic[E]):
     def caught(self) -> "Place[entries.Caught]":
         return Place(f"{self}/caught")
 
+    @property
+    def arrival(self) -> "Place[entries.Arrival]":
+        return Place(f"{self}/arrival")
+
     def direct_call(self, key: str, number: int) -> "TurnPlace":
         """The model call that the user code here made after `number` others with the same key."""
         return TurnPlace(f"{self}/call-{key}-{number}")
@@ -217,6 +221,10 @@ def feedback(name: str, number: int) -> Place[entries.StepRun]:
 
 def earlier_call(number: int) -> Place[entries.EarlierCall]:
     return Place(f"/earlier/{number}")
+
+
+def earlier_refusal(key: str) -> Place[entries.EarlierRefusal]:
+    return Place(f"/refused/{key}")
 
 
 def embedding(name: str) -> Place[entries.Charge]:

@@ -7,11 +7,13 @@ client, comes back as a `Lost`.
 import math
 from base64 import b64decode, b64encode
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import fields, is_dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from fractions import Fraction
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from pathlib import Path, PurePath
 from typing import Any, NoReturn
 from uuid import UUID
@@ -20,6 +22,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AnyUrl, BaseModel
 
 from crewrt.errors import RecordingError
+from crewrt.journal import raised
 from crewrt.journal.classes import Classes, name_of
 from crewrt.journal.entries import Charge, Json
 from crewrt.journal.spending import Spending
@@ -32,19 +35,19 @@ MAX_DEPTH = 50
 _COLLECTIONS: dict[str, Callable[..., Any]] = {"tuple": tuple, "set": set, "frozenset": frozenset, "deque": deque}
 _MAPPINGS: dict[str, Callable[..., Any]] = {"dict": dict, "OrderedDict": OrderedDict, "Counter": Counter}
 _FACTORIES: dict[str, type] = {kind.__name__: kind for kind in (list, dict, set, int, float, str)}
+_MADE_FROM_TEXT = (Decimal, Fraction, complex, UUID, IPv4Address, IPv6Address, IPv4Network, IPv6Network)
 _FROM_TEXT: dict[str, Callable[[str], Any]] = {
+    **{kind.__name__: kind for kind in _MADE_FROM_TEXT},
     "date": date.fromisoformat,
     "datetime": datetime.fromisoformat,
     "time": time.fromisoformat,
-    "Decimal": Decimal,
-    "UUID": UUID,
     "float": float,
     "int": lambda digits: int(digits, 16),
     "Path": Path,
     "bytes": b64decode,
+    "bytearray": lambda encoded: bytearray(b64decode(encoded)),
     "str": lambda encoded: b64decode(encoded).decode(errors="surrogatepass"),
 }
-_NAMED_BY_TEXT = {date: "date", datetime: "datetime", time: "time", Decimal: "Decimal", UUID: "UUID"}
 
 
 class Lost:
@@ -99,6 +102,19 @@ def encode_whole(value: Any) -> Any:
         return _lost(f"{type(value).__name__} that contains itself, or is nested more than {MAX_DEPTH} deep")
 
 
+def encode_error(error: Exception) -> Json:
+    """Unlike `encode_whole`, it always gives an error, if need be without the parts that contain themselves."""
+    return _encode_error(error, encode_whole)
+
+
+def fields_of(value: Any) -> Json:
+    """Those of a model or a dataclass that have a value."""
+    if isinstance(value, BaseModel):
+        declared = {name: item for name, item in vars(value).items() if name in type(value).model_fields}
+        return declared | (value.__pydantic_extra__ or {})
+    return {field.name: getattr(value, field.name) for field in fields(value) if hasattr(value, field.name)}
+
+
 def decode(data: Any, classes: Classes, where: str) -> Any:
     """The value that `encode` was given. `where` names it in errors."""
     if type(data) is list:
@@ -115,6 +131,11 @@ def decode(data: Any, classes: Classes, where: str) -> Any:
         return value.astimezone(ZoneInfo(data["zone"])) if "zone" in data else value
     if kind == "timedelta":
         return timedelta(*data["parts"])
+    if kind == "range":
+        return range(*data["value"])
+    if kind == "error":
+        arguments, attributes = decode(data["value"], classes, where), decode(data["attributes"], classes, where)
+        return raised.rebuilt(classes.find(data["class"]), data["class"].partition(":")[2], arguments, attributes)
     if kind in _COLLECTIONS:
         items = decode(data["items"], classes, where)
         return deque(items, data["most"]) if kind == "deque" else _COLLECTIONS[kind](items)
@@ -176,10 +197,12 @@ def _encode_object(value: Any, depth: int) -> Json:
     kind = type(value)
     if isinstance(value, Enum):
         return {KIND: "enum", "class": name_of(kind), "value": encode(value.value, depth)}
+    if isinstance(value, Exception):
+        return _encode_error(value, lambda part: encode(part, depth))
     if isinstance(value, BaseModel) and not isinstance(value, Definition):  # an agent or a model is code, not data
         return _encode_model(value, depth)
     if is_dataclass(value) and not isinstance(value, type):
-        parts = {field.name: encode(getattr(value, field.name), depth) for field in fields(value)}
+        parts = {name: encode(item, depth) for name, item in fields_of(value).items()}
         return {KIND: "dataclass", "class": name_of(kind), "fields": parts}
     if isinstance(value, tuple) and hasattr(value, "_asdict"):
         return {KIND: "named tuple", "class": name_of(kind), "fields": encode(value._asdict(), depth)}
@@ -201,25 +224,43 @@ def _encode_scalar(value: Any) -> Json:
     kind = type(value)
     if kind is datetime and isinstance(value.tzinfo, ZoneInfo):
         return {KIND: "datetime", "text": value.isoformat(), "zone": value.tzinfo.key}
-    if kind in _NAMED_BY_TEXT:
-        return {KIND: _NAMED_BY_TEXT[kind], "text": value.isoformat() if kind is datetime else str(value)}
+    if kind in (date, datetime, time):
+        return {KIND: kind.__name__, "text": value.isoformat()}
+    if kind in _MADE_FROM_TEXT:
+        return {KIND: kind.__name__, "text": str(value)}
+    if kind is range:
+        return {KIND: "range", "value": [value.start, value.stop, value.step]}
     if kind is timedelta:
         return {KIND: "timedelta", "parts": [value.days, value.seconds, value.microseconds]}
-    if kind is bytes:
-        return {KIND: "bytes", "text": b64encode(value).decode()}
+    if kind in (bytes, bytearray):
+        return {KIND: kind.__name__, "text": b64encode(value).decode()}
     if isinstance(value, PurePath):
         return {KIND: "Path", "text": str(value)}
     return _lost(value.kind_it_had if kind is Lost else kind.__name__)
 
 
+def _encode_error(error: Exception, encode_part: Callable[[Any], Any]) -> Json:
+    arguments = raised.without_secrets([encode_part(argument) for argument in raised.arguments_of(error)])
+    attributes = raised.without_secrets({name: encode_part(value) for name, value in vars(error).items()})
+    return {KIND: "error", "class": name_of(type(error)), "value": arguments, "attributes": attributes}
+
+
 def _encode_model(model: BaseModel, depth: int) -> Json:
-    values = {name: value for name, value in vars(model).items() if name in type(model).model_fields}
-    values.update(model.model_extra or {})
+    values = fields_of(model)
     data: Json = {KIND: "model", "class": name_of(type(model))}
+    if unset := [name for name in values if name not in model.__pydantic_fields_set__]:
+        data["unset"] = unset
     if isinstance(model, Output) and (record := values.pop("record")):
         data["charges"] = [[charge.provider, charge.model, charge.start, charge.usage] for charge in record.charges]
     data["fields"] = {name: hidden_field(model, name, value) or encode(value, depth) for name, value in values.items()}
     return data
+
+
+def _as_model(kind: type[BaseModel], parts: Json, unset: Collection[str]) -> BaseModel:
+    """It was valid when it was recorded, and validators must not run twice."""
+    model = kind.model_construct(_fields_set=parts.keys() - unset, **parts)
+    vars(model).update({name: parts[name] for name in kind.model_fields if name in parts})  # an alias may have misled
+    return model
 
 
 def _decode_instance(data: Json, classes: Classes, where: str) -> Any:
@@ -233,9 +274,8 @@ def _decode_instance(data: Json, classes: Classes, where: str) -> Any:
         if "charges" in data:
             names = ("provider", "model", "start", "usage")
             parts["record"] = Spending([Charge(**dict(zip(names, each, strict=True))) for each in data["charges"]])
-        # It was valid when it was recorded, and validators must not run twice.
         is_complete = all(name in parts for name, field in found.model_fields.items() if field.is_required())
-        return found.model_construct(**parts) if is_complete else parts
+        return _as_model(found, parts, data.get("unset", ())) if is_complete else parts
     if kind == "dataclass" and found and is_dataclass(found):
         instance = object.__new__(found)
         for name, value in parts.items():

@@ -44,26 +44,40 @@ async def attend(
     is_unsafe: bool = False,
 ) -> T:
     """The result of `task`, which works at `place`, or for a `child` run at the place that it finds."""
-    course, began = call.course, time.monotonic()
+    course, began = call.course, time.time()
     call.working[task] = child
-    if course and course.on_wait:
-        course.on_wait(True)
-    try:
-        if course and is_unsafe:
-            await _wait_past_failure(course, task)
-        return await task.result()
-    except RunPaused as pause:
-        if course:
+    if course is None:
+        try:
+            return await task.result()
+        finally:
             del call.working[task]
-            await _hold(call, course, pause)
+    try:
+        value = await _result_in_course(call, course, task, is_unsafe=is_unsafe)
+    except RunPaused as pause:
+        await _hold(call, course, pause)
         raise
     except (Exception, asyncio.CancelledError) as error:
-        if course and (failed := place()) and error not in call.stops.values():
-            course.errors.note(failed, error, began)
+        if (failed := place()) and error not in call.stops.values():
+            if isinstance(error, Exception):
+                await course.wait_for_turn(failed)
+            course.note_error(failed, error, began)
         raise
+    if done := place():
+        await course.wait_for_turn(done)
+        course.note_result(done, began)
+    return value
+
+
+async def _result_in_course(call: UserCall, course: Course, task: Owned[T], *, is_unsafe: bool) -> T:
+    if course.on_wait:
+        course.on_wait(True)
+    try:
+        if is_unsafe:
+            await _wait_past_failure(course, task)
+        return await task.result()
     finally:
-        call.working.pop(task, None)
-        if course and course.on_wait:
+        del call.working[task]
+        if course.on_wait:
             course.on_wait(False)
 
 

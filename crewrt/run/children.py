@@ -92,7 +92,7 @@ async def place_child(run: Run, call: UserCall, arguments: str, definition: str,
             children.claim(place)
             if not tree[place].taken_over:
                 children.leave(place)  # for the code's next try, if it makes one
-            await call.course.errors.repeat(place)
+            await call.course.repeat_error(place)
         if not tree[place].taken_over:
             children.claim(place)
             return place

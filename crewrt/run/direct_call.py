@@ -33,7 +33,7 @@ async def _start(call: UserCall, llm: BaseLLM, request: Request) -> Reply:
     go_on(call)
     place = _next_place(call, llm, request)
     if call.course:
-        await call.course.errors.repeat(place)
+        await call.course.repeat_error(place)
     return await attend(call, Owned(partial(_send_or_stop, call, llm, request, place)), lambda: place)
 
 

@@ -44,10 +44,7 @@ async def _start_child(run: Run, work: Work[T], call: UserCall) -> T:
     if call.course:
         await anyio.lowlevel.checkpoint_if_cancelled()
         call.course.errors.go_on()
-    result = await attend(call, Owned(partial(_enter, run, work)), lambda: run.link, run)
-    if call.course and call.course.order and run.link:
-        await call.course.order.wait_for_turn(run.link)
-    return result
+    return await attend(call, Owned(partial(_enter, run, work)), lambda: run.link, run)
 
 
 def _enter(run: Run, work: Work[T]) -> Coroutine[Any, Any, T]:

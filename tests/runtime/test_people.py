@@ -133,3 +133,27 @@ def test_a_call_that_finished_beside_a_paused_one_is_reported_once(stage, paymen
     crew = stage.crew(stage.task("A", tools=[payments[1]]), step_callback=steps.append)
     crew.kickoff(run_id="r", answers={pause(crew)[0].id: True})
     assert [step.tool for step in steps[:-1]] == ["missing", "pay"]
+
+
+@pytest.mark.parametrize("repeat_calls", [False, True])
+def test_a_refusal_stands_in_a_replay_although_the_tool_has_stopped_asking(stage, repeat_calls):
+    made, answers = [], ["too much"]
+
+    def replay(asks, **arguments):
+        @tool(requires_approval=asks)
+        def pay(amount: int, currency: str = "EUR") -> str:
+            """Pay."""
+            made.append(amount)
+            return "paid"
+
+        stage.asked.clear()
+        stage.script["A"] = [tool_call("pay", **arguments), "done"]
+        crew = stage.crew(stage.task("A", tools=[pay]), name="shop", human_handler=lambda _: answers[-1])
+        crew.replay("A", repeat_calls=repeat_calls) if asyncio.run(crew.run_store.runs()) else crew.kickoff()
+        return stage.results("A")[0]
+
+    assert "too much" in replay(True, amount=9, currency="EUR")
+    assert "too much" in replay(False, amount=9) and "too much" in replay(False, amount=9) and made == []
+    assert replay(False, amount=1) == "paid"
+    answers.append(True)
+    assert replay(True, amount=9) == replay(False, amount=9) == "paid"

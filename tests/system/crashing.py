@@ -96,7 +96,11 @@ def build(shape):
 
 
 def main(shape, share, folder):
-    """Run the crew in `folder`, and die once `share` of its function calls, in any thread, have been made."""
+    die_during(lambda: build(shape).kickoff({"who": "Ann"}, run_id="r"), share, folder)
+
+
+def die_during(work, share, folder):
+    """Do the work in `folder`, and die once `share` of its function calls, in any thread, have been made."""
     calls, fatal = itertools.count(), None
 
     def count(*_):
@@ -108,11 +112,11 @@ def main(shape, share, folder):
         os.mkdir(f"{folder}-{rehearsal}")
         os.chdir(f"{folder}-{rehearsal}")
         begin = next(calls)
-        build(shape).kickoff({"who": "Ann"}, run_id="r")
+        work()
         total = next(calls) - begin
     os.chdir(folder)
     fatal = next(calls) + 1 + int(total * float(share))
-    build(shape).kickoff({"who": "Ann"}, run_id="r")
+    work()
     os.kill(os.getpid(), signal.SIGKILL)
 
 

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Hashable
 from typing import Any
 
-from crewrt.flow.classes.snapshot import Snapshots, part_name
+from crewrt.flow.classes.snapshot import Snapshots
 from crewrt.journal.changes import ABSENT, applied, difference
 from crewrt.journal.entries import Json
 
@@ -32,15 +32,18 @@ class Authorship:
         self._claims: dict[str, Method] = {}
         self._lock, self._loop = threading.RLock(), asyncio.get_running_loop()
 
-    def touch(self, method: Method, state: object, key: object) -> None:
-        """A method is about to read or write a key. It may be in any thread."""
-        name = part_name(key)
-        if state is not self.snapshots.state or self._claims.get(name) is method:
+    def touch(self, method: Method, owner: object, key: object) -> None:
+        """A method is about to read or write a key of the state, or an attribute. It may be in any thread."""
+        if name := self.snapshots.name_in(owner, key):
+            self._claim(method, name, key)
+
+    def _claim(self, method: Method, name: str, key: object) -> None:
+        if self._claims.get(name) is method:
             return
         with self._lock:
             earlier = self._claims.pop(name, None) or self._holder(name, method)
             if earlier is not None:
-                self._put_down(earlier, name, self.snapshots.take_one(key))
+                self._put_down(earlier, name, self.snapshots.take_one(name, key))
             self._touched.setdefault(method, {})[name] = key
             self._claims[name] = method
             if type(self._seen.get(name)) in (list, dict) and not self._loop.is_closed():
@@ -52,7 +55,7 @@ class Authorship:
             if is_waiting:
                 self._lapse(method, name, key)
             elif type(self._seen.get(name)) in (list, dict):
-                self.touch(method, self.snapshots.state, key)
+                self._claim(method, name, key)
 
     def commit(self, method: Method) -> Json:
         """The changes to record for a method that has finished."""
@@ -92,7 +95,7 @@ class Authorship:
         with self._lock:
             if self._claims.get(name) is method:
                 del self._claims[name]
-                self._put_down(method, name, self.snapshots.take_one(key))
+                self._put_down(method, name, self.snapshots.take_one(name, key))
 
     def _put_down(self, method: Method, name: str, now: Any) -> None:
         if change := difference(self._seen.get(name, ABSENT), now, counting=True):

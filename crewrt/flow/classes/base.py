@@ -16,9 +16,9 @@ from crewrt.flow.asking import asker, put_question
 from crewrt.flow.calling import awaited_or_done
 from crewrt.flow.classes import persistence as saved
 from crewrt.flow.classes.feedback import HumanFeedbackResult, PendingFeedbackContext, as_answer, flow_config
-from crewrt.flow.classes.instance import CORE, SETTINGS, Blueprint, Core, classes_of, core_of
+from crewrt.flow.classes.instance import CORE, SETTINGS, Blueprint, Core, classes_of, core_of, snapshots_of
 from crewrt.flow.classes.runnable import OPTIONS, ClassFlow
-from crewrt.flow.classes.state import new_state, own_copy, parts_of, take_inputs
+from crewrt.flow.classes.state import TellingAttributes, new_state, own_copy, parts_of, take_inputs
 from crewrt.flow.classes.wiring import wiring_of
 from crewrt.flow.steps import step
 from crewrt.journal.spending import total_usage
@@ -32,7 +32,7 @@ from crewrt.runtime.crew.arguments import Inputs
 S = TypeVar("S")
 
 
-class Flow(Generic[S]):
+class Flow(TellingAttributes, Generic[S]):
     """Methods that run when others finish, around one state. Each is recorded, so a resumed run repeats none.
 
     class Greeting(Flow):
@@ -264,9 +264,10 @@ class Flow(Generic[S]):
         flow = cls(**given)
         flow.persistence = persistence or flow.persistence
         store = saved.pending_store(flow, ClassFlow.of(flow).run_store)
-        core_of(flow).pending = run_sync(partial(saved.load, store, "pending", flow_id, memory_scope))
-        if core_of(flow).pending is None:
+        pending = core_of(flow).pending = run_sync(partial(saved.load, store, "pending", flow_id, memory_scope))
+        if pending is None:
             raise InputError(f"No flow waits for feedback under the id {flow_id!r}.")
+        snapshots_of(flow).restore(pending["state"])
         return flow
 
     async def resume_async(self, feedback: str = "", **options: Unpack[RunOptions]) -> Any:

@@ -15,8 +15,9 @@ from crewrt.flow.classes.method_call import PAYLOAD, MethodCall
 from crewrt.flow.classes.persistence import SQLiteFlowPersistence, pending_store, persistences_of, store_of
 from crewrt.flow.classes.scheduler import Scheduler
 from crewrt.flow.classes.snapshot import is_attribute, part_name
-from crewrt.flow.classes.state import take_inputs
+from crewrt.flow.classes.state import parts_of, take_inputs, take_saved
 from crewrt.journal import places
+from crewrt.journal.changes import ABSENT
 from crewrt.journal.entries import FlowStart, Json, State, StepRun
 from crewrt.journal.keys import call_key
 from crewrt.journal.reader import Tree
@@ -44,6 +45,7 @@ class ClassBody:
         self.flow = clone(self.flow) if self.as_template else take(self.flow)
         self.core, self.snapshots = core_of(self.flow), snapshots_of(self.flow)
         self.core.charges, self.core.outputs = run.charges, []
+        self._names_before = self._state_names()
 
     def child_key(self, inputs: Json) -> str:
         """With what it was built with, less whatever its model makes anew for each instance."""
@@ -76,7 +78,7 @@ class ClassBody:
         self.snapshots.restore(undo)
         take_inputs(self.core.state, inputs, owner, whole=False)
         self.committed = dict(recorded.first_state or {})
-        dropped: Json = {}
+        dropped: Json = dict.fromkeys(self.core.added, ABSENT)
         for entry in _finished_methods(run.journal.tree):
             dropped |= with_changes(self.committed, entry.state_changes or {})
         self.snapshots.restore(dropped | self.committed)
@@ -105,9 +107,16 @@ class ClassBody:
     def end(self, run: Run, error: BaseException | None) -> Any:
         if error and self._authorship:
             self.core.undo = self._authorship.undoing()
+        self.core.added |= self._state_names() - self._names_before
         self.core.before = None
         put_off = self._put_off()
         return put_off[1] if put_off and isinstance(error, RunPaused) and run.caller is None else None
+
+    def _state_names(self) -> set[str]:
+        return set(map(part_name, parts_of(self.core.state)))
+
+    def _committed_state(self) -> Json:
+        return {name: part for name, part in self.committed.items() if not is_attribute(name)}
 
     async def _load_saved(self, run: Run, inputs: Json) -> None:
         wanted, saved = self.forked_from or inputs.get("id"), None
@@ -124,7 +133,7 @@ class ClassBody:
         if self.forked_from and not saved:
             raise InputError(f"No state has been saved under the id {self.forked_from!r}, in this memory_scope.")
         kept = {name: value for name, value in (saved or {}).items() if name != "id"}
-        take_inputs(self.core.state, kept, f"the flow {run.name!r}, as it was saved,", whole=False)
+        take_saved(self.core.state, kept)
 
     async def _save(self, method: MethodCall) -> None:
         run = method.run
@@ -132,7 +141,7 @@ class ClassBody:
             await run.flush()
             async with self._saving:
                 if _is_own(place):
-                    data = {name: part for name, part in self.committed.items() if not is_attribute(name)}
+                    data = self._committed_state()
                     await persistence.save(store_of(place, run.store), "state", self.flow.flow_id, run.scope, data)
                 else:
                     await call(place.save_state, self.flow.flow_id, method.name, self.flow.state)
@@ -148,7 +157,7 @@ class ClassBody:
             question_id, pending = put_off
             location = None if is_postgres(run.store.location) else run.store.location  # a URL lacks its password
             self.core.pending = {"run_id": run.id, "store": location, "question": question_id}
-            self.core.pending["context"] = encode_whole(pending.context)
+            self.core.pending |= {"context": encode_whole(pending.context), "state": self._committed_state()}
             await persistence.save(store, "pending", flow_id, run.scope, self.core.pending)
         elif run.resumed and self.core.feedback:
             saved = await persistence.load(store, "pending", flow_id, run.scope)

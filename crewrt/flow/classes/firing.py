@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from crewrt.errors import DefinitionError
-from crewrt.flow.classes.wiring import Wiring
+from crewrt.flow.classes.wiring import MethodName, Wiring
 from crewrt.validation import nearest
 
 
@@ -107,8 +107,7 @@ class Firing:
         names = []
         for name in self._hearers.get(signal.name, ()):
             wiring, arrived = self.methods[name], self._arrived[name]
-            # A method may be named after the label that it listens for.
-            if wiring.is_router != routers or (name == signal.name and not signal.is_label):
+            if wiring.is_router != routers or not self._hears(wiring, signal):
                 continue
             assert wiring.condition is not None
             arrived.add(signal.name)
@@ -117,6 +116,13 @@ class Firing:
                 if wiring.condition.needs_all or wiring.routes or self._is_first(name, signal):
                     names.append(name)
         return names
+
+    def _hears(self, wiring: Wiring, signal: _Signal) -> bool:
+        """A method may be named after the label that it listens for. Then that text means only the label."""
+        if wiring.condition is None or signal.name not in self._hearers.get(signal.name, ()):
+            return True
+        names = [name for name in wiring.condition.names() if name == signal.name]
+        return any(isinstance(name, MethodName) != signal.is_label for name in names)
 
     def _is_first(self, name: str, signal: _Signal) -> bool:
         """A listener on `or_` fires for the first of its sources, once each time round a loop."""

@@ -49,6 +49,8 @@ class Core:
     was_restored: bool = False
     undo: Json = field(default_factory=dict)
     """What takes back the changes of the methods that the last kickoff left unfinished."""
+    added: set[str] = field(default_factory=set)
+    """The parts that kickoffs have added to the state. A run that is resumed has only its own."""
     pending: Json | None = None
     """The run and the question that `resume` answers."""
     before: Any = None

@@ -9,7 +9,7 @@ from typing import Any
 
 from crewrt.concurrency import call
 from crewrt.events import MethodExecutionFailedEvent, MethodExecutionFinishedEvent, MethodExecutionStartedEvent
-from crewrt.flow.calling import check_awaited, flow_call
+from crewrt.flow.calling import call_to_end, flow_call
 from crewrt.flow.classes.authorship import Authorship
 from crewrt.flow.classes.feedback import HumanFeedbackResult, PendingFeedbackContext, Review
 from crewrt.flow.classes.firing import Invocation
@@ -132,8 +132,7 @@ class MethodCall:
         entry.state = State.STARTED
         self.run.journal.put(place, entry)
         try:
-            value = await within(own, work)
-            check_awaited(own)
+            value = await within(own, partial(call_to_end, own, work))
         except Exception as error:
             self.run.journal.put(place, failed(entry, error))
             raise

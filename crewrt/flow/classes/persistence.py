@@ -73,7 +73,8 @@ def persistences_of(flow: Any, method: Wiring | None = None) -> list[Any]:
     named = [*getattr(flow, PERSISTENCE, ()), *(each for wiring in wirings for each in wiring.persistence)]
     if flow.persistence is not None and not named:
         named = [None]
-    return list({id(each): each for each in (each or flow.persistence for each in named)}.values())
+    named = [flow.persistence if each is None else each for each in named]
+    return list({id(each): each for each in named}.values())
 
 
 def pending_store(flow: Any, default: Store) -> Store:

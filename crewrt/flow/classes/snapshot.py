@@ -37,7 +37,18 @@ class Snapshots:
                 taken[_ATTRIBUTE + name] = encode_whole(value)
         return taken
 
-    def take_one(self, key: object) -> Any:
+    def name_in(self, owner: object, key: object) -> str | None:
+        """The name of a key of the state, or of an attribute if `owner` is the flow's `__dict__`."""
+        if owner is self.state:
+            return part_name(key)
+        if owner is self.attributes and key not in self.passed_over:
+            return f"{_ATTRIBUTE}{key}"
+        return None
+
+    def take_one(self, name: str, key: Any) -> Any:
+        if is_attribute(name):
+            value = self.attributes.get(key, ABSENT)
+            return value if value is ABSENT else encode_whole(value)
         value = parts_of(self.state).get(key, ABSENT)
         return value if value is ABSENT else self._encoded(key, value)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from copy import deepcopy
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from pydantic import BaseModel, Field, ValidationError, create_model
@@ -14,7 +14,7 @@ from crewrt.errors import DefinitionError, InputError
 from crewrt.flow.annotations import explain
 
 on_access: ContextVar[Callable[[object, object], None] | None] = ContextVar("on_access", default=None)
-"""Given the state and the key, before that is read or written."""
+"""Given the state or the flow's `__dict__`, and the key, before that is read or written."""
 
 
 def _new_id() -> str:
@@ -59,6 +59,22 @@ class _TellingModel:
         if tell := on_access.get():
             tell(self, name)
         super().__setattr__(name, value)
+
+
+class TellingAttributes:
+    """A base for flows. Type checkers are not shown its methods, which would have them allow any attribute."""
+
+    if not TYPE_CHECKING:
+
+        def __getattribute__(self, name):
+            if (tell := on_access.get()) and name in (attributes := super().__getattribute__("__dict__")):
+                tell(attributes, name)
+            return super().__getattribute__(name)
+
+        def __setattr__(self, name, value):
+            if tell := on_access.get():
+                tell(vars(self), name)
+            super().__setattr__(name, value)
 
 
 State = StateDict | BaseModel
@@ -126,17 +142,46 @@ def take_inputs(state: State, inputs: Mapping[str, Any], owner: str, *, whole: b
     names = {field.alias or name: name for name, field in model.model_fields.items()}
     given = {names.get(key, key): value for key, value in inputs.items()}
     missing = model.model_fields.keys() - current.keys() - given.keys()
-    if not given and not (whole and missing):
+    if not (given or whole):
         return
+    # Defaults are left to the model, so that its validators can derive those fields from the others.
+    kept = {name: current[name] for name in state.model_fields_set if name in current and name not in given}
     try:
-        checked = parts_of(model.model_validate(current | given, by_name=True, extra=_extra_of(model)))
+        checked = _validated(model, kept, given)
     except ValidationError as error:
         if whole or not missing:
             raise InputError(f"The state of {owner} is not valid: {explain(error)}.") from None
-        checked = given  # they are checked with the kickoff's inputs
-    for name in given.keys() & checked.keys():
-        set_part(state, name, checked[name])
-        state.model_fields_set.add(name)
+        values = given  # they are checked with the kickoff's inputs
+    else:
+        taken = checked.model_fields_set - kept.keys()
+        values = {name: value for name, value in parts_of(checked).items() if name in taken}
+    for name, value in values.items():
+        set_part(state, name, value)
+    state.model_fields_set.update(values.keys() & model.model_fields.keys())
+
+
+def take_saved(state: State, saved: dict[str, Any]) -> None:
+    """Merge in a saved state. A value that does not fit its field comes back as a method had left it."""
+    for name, value in saved.items():
+        set_part(state, name, value)
+    if isinstance(state, BaseModel):
+        state.model_fields_set.update(saved.keys() & type(state).model_fields.keys())
+        with suppress(ValidationError):
+            checked = _validated(type(state), saved, {})
+            for name in checked.model_fields_set & saved.keys():
+                set_part(state, name, parts_of(checked)[name])
+
+
+def _validated(model: type[BaseModel], kept: dict[str, Any], given: dict[str, Any]) -> BaseModel:
+    """Methods may have put anything in a field. That is no fault of the inputs, so such a field is left out."""
+    options = {"by_name": True, "by_alias": False, "extra": _extra_of(model)}
+    try:
+        return model.model_validate(kept | given, **options)
+    except ValidationError as error:
+        unfit = {problem["loc"][0] for problem in error.errors() if problem["loc"]} & kept.keys()
+        if not unfit:
+            raise
+    return model.model_validate({name: kept[name] for name in kept.keys() - unfit} | given, **options)
 
 
 def _extra_of(model: type[BaseModel]) -> Any:

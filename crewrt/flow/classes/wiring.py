@@ -14,6 +14,12 @@ _WIRING = "_crewrt_wiring"
 PERSISTENCE = "_crewrt_persistence"
 
 
+class MethodName(str):
+    """The name of a method that was given as itself, and so cannot mean a label."""
+
+    __slots__ = ()
+
+
 class Condition(NamedTuple):
     """Each part is the name of a method, a router's label, or another condition."""
 
@@ -203,7 +209,7 @@ def _combined(conditions: Sequence[Trigger], *, needs_all: bool) -> Condition:
         elif isinstance(each, str | Enum):
             parts.append(label_of(each))
         elif callable(each):
-            parts.append(each.__name__)
+            parts.append(MethodName(each.__name__))
         else:
             raise DefinitionError(f"A condition is a method, a label, or_(...) or and_(...), not {each!r:.60}.")
     return Condition(needs_all, tuple(parts))

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from crewrt.journal import places
-from crewrt.journal.entries import Child, EarlierCall, State, ToolRun
+from crewrt.journal.entries import Asked, Child, EarlierCall, EarlierRefusal, State, ToolRun
 from crewrt.journal.places import Place, ToolPlace, digest
 from crewrt.journal.reader import Tree
 from crewrt.run.children import Children
+from crewrt.run.questions import Answer
 from crewrt.run.run import Run
 from crewrt.runtime.agent import history, prompts
 from crewrt.runtime.agent.conversation import Conversation
@@ -35,6 +36,30 @@ def carry_over(old: Tree, reused_tasks: Collection[str]) -> dict[Place[EarlierCa
     for call in calls:
         call.is_offered = call.task not in reused_tasks
     return {places.earlier_call(number): call for number, call in enumerate(calls)}
+
+
+def carry_refusals(old: Tree) -> dict[Place[EarlierRefusal], EarlierRefusal]:
+    """The entries that tell a replay of the calls to which a person's latest answer was no."""
+    refusals = dict(old.find(EarlierRefusal))
+    questions = [(asked, tree) for tree in old.walk() for _, asked in tree.find(Asked) if asked.state is State.DONE]
+    for asked, tree in sorted(questions, key=lambda item: item[0].start):
+        if asked.tool_name is None:
+            continue
+        entry = tree.get(Place(asked.about))
+        key = (isinstance(entry, ToolRun) and entry.key) or key_of(asked.tool_name, asked.arguments)
+        refusals[places.earlier_refusal(key)] = EarlierRefusal(key=key, reason=Answer.of(asked).text)
+        if asked.answer is True:
+            del refusals[places.earlier_refusal(key)]
+    return refusals
+
+
+def refusal_before_replay(run: Run, tool: BaseTool, arguments: Any) -> Answer | None:
+    """A refusal stands in a replay too, even if the tool has since stopped asking."""
+    for tree in (each.journal.tree for each in run.lineage() if places.REPLAY in each.journal.tree):
+        for key in (call_key(tool, arguments), key_of(tool.name, arguments)):
+            if refusal := tree.get(places.earlier_refusal(key)):
+                return Answer(False, refusal.reason)
+    return None
 
 
 def take_earlier(run: Run, tool: BaseTool, arguments: Any) -> EarlierCall | None:

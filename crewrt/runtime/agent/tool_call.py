@@ -155,7 +155,12 @@ class ToolInvocation:
             self._is_repeat = earlier_calls.may_have_been_made(conversation, tool, self.arguments)
             needs_approval |= self._is_repeat
         self._check_uses(tool, ledger)  # so that nobody is asked in vain
-        answer = await self._ask_person() if needs_approval else questions.earlier_refusal(self.run, self.place)
+        if needs_approval:
+            self.entry.key = earlier_calls.call_key(tool, self.arguments)
+            answer: questions.Answer | None = await self._ask_person()
+        else:
+            answer = questions.earlier_refusal(self.run, self.place)
+            answer = answer or earlier_calls.refusal_before_replay(self.run, tool, self.arguments)
         if answer and not answer.approved:
             raise ToolError(prompts.DENIED.format(answer.text or prompts.NO_REASON))
         await self._begin(tool, ledger)

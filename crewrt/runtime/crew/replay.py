@@ -10,7 +10,7 @@ from crewrt.journal.places import Place
 from crewrt.journal.reader import Tree, read
 from crewrt.run.opening import enter_scope
 from crewrt.runtime.agent import history
-from crewrt.runtime.agent.earlier_calls import carry_over
+from crewrt.runtime.agent.earlier_calls import carry_over, carry_refusals
 from crewrt.runtime.crew.arguments import Arguments, check_owner
 from crewrt.runtime.crew.inputs import revive
 from crewrt.runtime.crew.ownership import is_from_same_module, is_own, is_surely_own
@@ -29,6 +29,7 @@ async def reuse_earlier_outputs(crew: CrewState, arguments: Arguments, target: s
     _take_inputs(arguments, old)
     entries: dict[Place[Entry], Entry] = dict(old.find(FileContent))
     entries[places.REPLAY] = Replay(of=record.id, from_task=first.id)
+    entries.update(carry_refusals(old).items())
     if not run.options.get("repeat_calls"):
         entries.update(carry_over(old, {task.id for task in crew.tasks[: first.index]}).items())
     for task in crew.tasks:
