@@ -14,7 +14,7 @@ from crewrt.journal.values import encode_whole, readable
 from crewrt.llm.direct import direct_sender
 from crewrt.outputs import Output, Question, QuestionKind
 from crewrt.run import questions
-from crewrt.run.attending import attend, go_on
+from crewrt.run.attending import attend, go_on, repeat_error
 from crewrt.run.questions import Answer, Handler
 from crewrt.run.run import UserCall, calling
 from crewrt.text import as_text
@@ -48,8 +48,7 @@ async def put_question(
     run, message, shown = call.run, as_text(message), _as_shown(material)
     key = digest(kind, message, shown)
     about = call.place.ask(key, call.count(key))
-    if call.course:
-        await call.course.repeat_error(about)
+    await repeat_error(call, about)
     question_id = digest(run.own_id, about, size=6)
     asking = (call.origin.task_id or run.name, call.origin.agent_role or run.name)
     question = Question(question_id, kind, run.id, *asking, output=shown, message=message)

@@ -27,7 +27,7 @@ from crewrt.llm.direct import direct_sender
 from crewrt.outputs import Question
 from crewrt.run import questions
 from crewrt.run.acting import act
-from crewrt.run.attending import attend, go_on
+from crewrt.run.attending import attend, go_on, repeat_error
 from crewrt.run.clock import time_limit
 from crewrt.run.ending import is_stop
 from crewrt.run.listening import emit, emit_failure, listeners_for
@@ -83,14 +83,14 @@ class StepCall:
         try:
             key = call_key(self.step.name, self.arguments, self.step.annotations.owner)
             self.place = ledger.next_place(parent, self.step.name, self.step.source, key)
-            if course:
-                await course.repeat_error(self.place)
-                await course.wait_for_turn(self.place)
+            await repeat_error(parent, self.place)
             entry = run.journal.tree.get(self.place)
             if entry is None or entry.state is not State.DONE:
                 await anyio.lowlevel.checkpoint_if_cancelled()
                 task = Owned(partial(self._do, ledger))
                 return await attend(parent, task, lambda: self.place, is_unsafe=not self.step.idempotent)
+            if course:
+                await course.wait_for_turn(self.place)
             return await self._announced_value(ledger, restored=True)
         except CrewError as error:
             self._pass_on(error)
@@ -106,6 +106,8 @@ class StepCall:
         calling.set(None)  # what a listener or a handler starts is no child of the flow
         direct_sender.set(None)
         try:
+            if self.parent.course and self.place in self.run.journal.tree:  # it may be about to lose its race again
+                await self.parent.course.wait_for_turn(self.place)
             if not await ledger.stand_in(self.parent, self.place, self.step.name):
                 await step(self.run, self.place, partial(self._make, ledger))
             await self.run.flush()

@@ -460,7 +460,7 @@ class Caught(Entry, kind="caught"):
 
 
 class Arrival(Entry, kind="arrival"):
-    """When a result reached a flow's code, if one that ended later had overtaken it."""
+    """When a person's answer reached a flow's code; or a result, if one that ended later had overtaken it."""
 
     at: float
 

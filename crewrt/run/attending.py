@@ -35,6 +35,19 @@ def go_on(call: UserCall) -> None:
         call.course.errors.go_on()
 
 
+async def repeat_error(call: UserCall, place: Place[Entry]) -> None:
+    """Raise what the work at `place` did, in its turn, if a flow's code went on from that."""
+    if call.course is None:
+        return
+    try:
+        await call.course.errors.repeat(place)
+    except Exception:
+        await call.course.wait_for_turn(place)
+        raise
+    if call.phase is not Phase.OPEN:  # it ended while this waited to be cancelled
+        raise asyncio.CancelledError
+
+
 async def attend(
     call: UserCall,
     task: Owned[T],
@@ -71,12 +84,16 @@ async def attend(
 async def _result_in_course(call: UserCall, course: Course, task: Owned[T], *, is_unsafe: bool) -> T:
     if course.on_wait:
         course.on_wait(True)
+    if course.order:
+        course.order.at_work += 1
     try:
         if is_unsafe:
             await _wait_past_failure(course, task)
         return await task.result()
     finally:
         del call.working[task]
+        if course.order:
+            course.order.at_work -= 1
         if course.on_wait:
             course.on_wait(False)
 

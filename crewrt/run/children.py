@@ -10,7 +10,7 @@ from collections import Counter
 from crewrt.errors import CrewChangedError, RunNotFoundError
 from crewrt.journal.entries import Child, State, ToolRun
 from crewrt.journal.places import ChildPlace, Place, digest
-from crewrt.run.attending import catch_up
+from crewrt.run.attending import catch_up, repeat_error
 from crewrt.run.run import Run, UserCall
 
 
@@ -92,7 +92,7 @@ async def place_child(run: Run, call: UserCall, arguments: str, definition: str,
             children.claim(place)
             if not tree[place].taken_over:
                 children.leave(place)  # for the code's next try, if it makes one
-            await call.course.repeat_error(place)
+            await repeat_error(call, place)
         if not tree[place].taken_over:
             children.claim(place)
             return place

@@ -32,23 +32,15 @@ class Course:
         if self.order:
             await self.order.wait_for_turn(place)
 
-    async def repeat_error(self, place: Place[Entry]) -> None:
-        """Raise what the work at `place` did, in its turn, if the code went on from that."""
-        try:
-            await self.errors.repeat(place)
-        except Exception:
-            await self.wait_for_turn(place)
-            raise
-
     def note_result(self, place: Place[Entry], began: float) -> None:
-        """A result is reaching the code. Its entry has its place in the order, unless another has overtaken it."""
+        """A result is reaching the code. Its own entry gives its place in the order, unless it was overtaken."""
         span = span_of(self.journal.tree, place)
-        if span is None or span.end < began:  # it is replayed
+        if (span and span.end < began) or place.arrival in self.journal.tree:  # it is replayed
             return
-        if span.end > self._latest_arrival:
+        if span and span.end > self._latest_arrival:
             self._latest_arrival = span.end
         else:
-            self.journal.put(place.arrival, Arrival(at=self._arrive(span.end)))
+            self.journal.put(place.arrival, Arrival(at=self._arrive(span.end if span else time.time())))
 
     def note_error(self, place: Place[Entry], error: BaseException, began: float) -> None:
         self.errors.note(place, error, began, self._arrive(time.time()))

@@ -15,7 +15,7 @@ from crewrt.llm.direct import direct_sender
 from crewrt.llm.http import encode
 from crewrt.messages import Reply, UsageMetrics
 from crewrt.run import chunks, model_call
-from crewrt.run.attending import attend, go_on
+from crewrt.run.attending import attend, go_on, repeat_error
 from crewrt.run.budget import check_prices
 from crewrt.run.run import Phase, UserCall, calling
 from crewrt.run.step import step
@@ -32,8 +32,7 @@ async def _start(call: UserCall, llm: BaseLLM, request: Request) -> Reply:
         return await _send_unrecorded(call, llm, request)
     go_on(call)
     place = _next_place(call, llm, request)
-    if call.course:
-        await call.course.repeat_error(place)
+    await repeat_error(call, place)
     return await attend(call, Owned(partial(_send_or_stop, call, llm, request, place)), lambda: place)
 
 

@@ -47,7 +47,7 @@ async def within(user_call: UserCall, work: Callable[[], Awaitable[T]]) -> T:
 async def _close(user_call: UserCall, error: BaseException | None) -> None:
     """End the step. If a child paused or ran out of budget, raise that, whatever the user's code made of it."""
     cancelled = not isinstance(error, Exception | None)
-    if user_call.course and (error or user_call.working):
+    if user_call.course and (error or user_call.working or _is_replaying(user_call)):
         try:
             await _end_course(user_call, error)
         except asyncio.CancelledError as cancellation:
@@ -86,10 +86,17 @@ async def _end_course(user_call: UserCall, error: BaseException | None) -> None:
     if not isinstance(error, Exception | None):
         return
     with anyio.move_on_after(None if error is None else GRACE_SECONDS):
-        while waited := [task for task, child in user_call.working.items() if error or child is None]:
+        while True:
+            waited = [task for task, child in user_call.working.items() if error or child is None]
             for task in waited:
                 await task.wait()
+            if not (waited or (error is None and _is_replaying(user_call))):
+                return
             await asyncio.sleep(0)  # for whoever awaits it to take its next step
+
+
+def _is_replaying(user_call: UserCall) -> bool:
+    return bool(user_call.course and user_call.course.order and user_call.course.order.is_busy)
 
 
 def _one_stop(stops: list[CrewError]) -> CrewError:

@@ -168,7 +168,7 @@ class Program:
         order = []
 
         async def arrive(number, key):
-            await self._leaf(("read", "model", "crew")[int(key, 16) % 3], key)
+            await self._leaf(("read", "model", "crew", "ask")[int(key, 16) % 4], key)
             order.append(number)
 
         await asyncio.gather(*map(arrive, range(len(keys)), keys))

@@ -4,7 +4,7 @@ from contextlib import suppress
 import anyio
 import pytest
 
-from crewrt.errors import DefinitionError, InputError
+from crewrt.errors import DefinitionError, InputError, ModelError
 from crewrt.flow import Flow, flow, listen, start, step
 from crewrt.testing import ScriptedLLM, prompt_of
 from tests.flow.kit import Boom, cancel_at, resumed
@@ -154,6 +154,34 @@ def test_results_and_errors_come_back_in_the_order_in_which_they_came(stage, ran
     assert resumed(main) == ("c!b" if failing else "cab") and len(ran) == 5
 
 
+@pytest.mark.parametrize("resumes", [1, 2])
+def test_new_work_does_not_overtake_a_recorded_result(stage, ran, resumes):
+    crew, llm = stage.crew("A"), ScriptedLLM([Boom(), "up"])
+    save = step(lambda order: ran.append("save") or order)
+
+    @flow
+    async def main():
+        order = []
+
+        async def arrive(name, work):
+            await work
+            order.append(name)
+
+        first = asyncio.create_task(arrive("crew", crew.akickoff()))
+        if not llm.requests:
+            await first
+        await asyncio.gather(first, arrive("model", llm.acall("Hello")))
+        saved = await save(order)
+        if resumes == 2:
+            ran.fail_once()
+        return saved
+
+    for _ in range(resumes):
+        with pytest.raises((Boom, ModelError)):
+            main.kickoff(run_id="r")
+    assert main.kickoff(run_id="r") == ["crew", "model"] and ran.count("save") == 1
+
+
 def test_the_winner_of_a_race_wins_again(ran):
     @step(idempotent=True)
     async def fetch(name: str) -> str:
@@ -206,6 +234,24 @@ def test_a_step_that_is_left_in_the_background_is_waited_for(ran, front, through
 
     {"function": flow(hasty), "step": flow(lambda: step(hasty)()), "class": Hasty()}[front].kickoff()
     assert ran == ["send"]
+
+
+def test_steps_that_are_left_in_the_background_are_finished_by_a_resume(ran):
+    note, tasks = step(lambda name: ran.append(name)), []
+
+    async def chain():
+        for name in "abc"[: 3 if "end" in ran else 2]:
+            await note(name)
+
+    @flow
+    async def main():
+        tasks.append(asyncio.create_task(chain()))
+        if not ran:
+            await tasks[0]
+            ran.fail_once()
+
+    resumed(main)
+    assert ran == ["a", "b", "end", "c"]
 
 
 def test_more_sync_steps_than_threads_may_each_call_a_step():
