@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from crewrt.errors import InputError, RecordingError
 from crewrt.flow import Flow, FlowPersistence, SQLiteFlowPersistence, and_, listen, persist, start
-from tests.flow.kit import Boom, resumed
+from tests.flow.kit import Boom, cancel_at, resumed
 
 
 class Tally(BaseModel):
@@ -165,6 +165,28 @@ async def test_parallel_methods_keep_their_own_writes_and_a_failed_one_loses_its
     with pytest.raises(Boom):
         await main.akickoff(run_id="r")
     assert await (main if same_instance else Fan()).akickoff(run_id="r") == (3, ["bad", "good", "join"])
+
+
+async def test_a_sync_method_that_outlives_its_cancellation_does_not_write_to_the_resumed_state(ran):
+    loop, reached, resuming, ended = asyncio.get_running_loop(), asyncio.Event(), threading.Event(), threading.Event()
+
+    class Work(Flow[Tally]):
+        @start()
+        def add(self):
+            ran.append(self.flow_id)
+            if len(ran) == 1:
+                loop.call_soon_threadsafe(reached.set)
+                resuming.wait(10)
+            else:
+                resuming.set()
+                ended.wait(10)
+            self.state.count += 1
+            ended.set()
+            return self.state.count
+
+    main = Work()
+    await cancel_at(reached, main.akickoff(run_id="r"))
+    assert main.flow_id == ran[0] and await main.akickoff(run_id="r") == 1
 
 
 def test_a_resume_has_nothing_of_the_runs_that_its_instance_made_meanwhile(ran):

@@ -16,7 +16,7 @@ from crewrt.flow.asking import asker, put_question
 from crewrt.flow.calling import awaited_or_done
 from crewrt.flow.classes import persistence as saved
 from crewrt.flow.classes.feedback import HumanFeedbackResult, PendingFeedbackContext, as_answer, flow_config
-from crewrt.flow.classes.instance import CORE, SETTINGS, Blueprint, Core, classes_of, core_of, snapshots_of
+from crewrt.flow.classes.instance import CORE, SETTINGS, Blueprint, Core, classes_of, core_of, snapshots_of, state_of
 from crewrt.flow.classes.runnable import OPTIONS, ClassFlow
 from crewrt.flow.classes.state import TellingAttributes, new_state, own_copy, parts_of, take_inputs
 from crewrt.flow.classes.wiring import wiring_of
@@ -99,7 +99,7 @@ class Flow(TellingAttributes, Generic[S]):
     @property
     def state(self) -> S:
         """A dict, or an instance of the model. It has an `id`, and lasts from one kickoff to the next."""
-        return core_of(self).state  # type: ignore[return-value]
+        return state_of(self)  # type: ignore[return-value]
 
     @property
     def flow_id(self) -> str:

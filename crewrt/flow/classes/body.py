@@ -1,5 +1,6 @@
 """One run of a Flow's instance: its state from the inputs, a saved state or the record, and then its methods."""
 
+import asyncio
 import time
 from typing import Any
 
@@ -10,7 +11,7 @@ from crewrt.concurrency import call
 from crewrt.errors import InputError, RunPaused
 from crewrt.flow.classes import persistence
 from crewrt.flow.classes.authorship import Authorship, with_changes
-from crewrt.flow.classes.instance import classes_of, clone, core_of, snapshots_of, take
+from crewrt.flow.classes.instance import classes_of, clone, core_of, leave_state, snapshots_of, take
 from crewrt.flow.classes.method_call import PAYLOAD, MethodCall
 from crewrt.flow.classes.persistence import SQLiteFlowPersistence, pending_store, persistences_of, store_of
 from crewrt.flow.classes.scheduler import Scheduler
@@ -105,6 +106,9 @@ class ClassBody:
         return recorded_value(self.flow, run.journal.tree)
 
     def end(self, run: Run, error: BaseException | None) -> Any:
+        unfinished = self.scheduler.unfinished if self.scheduler else ()
+        if isinstance(error, asyncio.CancelledError) and any(method.runs_in_thread for method in unfinished):
+            leave_state(self.core)
         if error and self._authorship:
             self.core.undo = self._authorship.undoing()
         self.core.added |= self._state_names() - self._names_before

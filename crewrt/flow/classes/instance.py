@@ -4,6 +4,7 @@ import inspect
 import sys
 import threading
 from collections.abc import Callable
+from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +14,7 @@ from pydantic import BaseModel
 from crewrt.flow.annotations import Annotations
 from crewrt.flow.classes.feedback import HumanFeedbackResult
 from crewrt.flow.classes.snapshot import Snapshots
-from crewrt.flow.classes.state import State, copy_of, own_copy
+from crewrt.flow.classes.state import State, copy_of, own_copy, parts_of, set_part
 from crewrt.flow.classes.wiring import Wiring
 from crewrt.journal.classes import Classes
 from crewrt.journal.entries import Charge, Json
@@ -57,9 +58,24 @@ class Core:
     """While it is running: a copy of the instance from before that, for kickoffs that overlap."""
 
 
+method_state: ContextVar[tuple[Core, State] | None] = ContextVar("method_state", default=None)
+"""In a method: the state that its instance had when it began."""
+
+
 def core_of(flow: object) -> Core:
     core: Core = vars(flow)[CORE]
     return core
+
+
+def state_of(flow: object) -> State:
+    core, known = core_of(flow), method_state.get()
+    return known[1] if known and known[0] is core else core.state
+
+
+def leave_state(core: Core) -> None:
+    """A sync method that was cancelled goes on in its thread. It keeps the state, and the instance gets a copy."""
+    left, core.state = core.state, copy_of(core.state)
+    set_part(core.state, "id", parts_of(left).get("id"))
 
 
 def clone(flow: Any) -> Any:

@@ -13,7 +13,7 @@ from crewrt.flow.calling import call_to_end, flow_call
 from crewrt.flow.classes.authorship import Authorship
 from crewrt.flow.classes.feedback import HumanFeedbackResult, PendingFeedbackContext, Review
 from crewrt.flow.classes.firing import Invocation
-from crewrt.flow.classes.instance import annotations_of, core_of
+from crewrt.flow.classes.instance import annotations_of, core_of, method_state
 from crewrt.flow.classes.state import on_access
 from crewrt.flow.classes.wiring import label_of
 from crewrt.flow.step_call import failed
@@ -49,6 +49,10 @@ class MethodCall:
         entry = self.run.journal.tree.get(self.last_place)
         return entry if entry and entry.state is State.DONE else None
 
+    @property
+    def runs_in_thread(self) -> bool:
+        return not inspect.iscoroutinefunction(getattr(self.flow, self.name))
+
     def returned(self) -> Any:
         """The very object that the method returned; or if that was before this kickoff, one like it."""
         if self._returned is _UNREAD:
@@ -68,6 +72,8 @@ class MethodCall:
 
     async def make(self, authorship: Authorship, payload: object, *, has_company: bool) -> None:
         """Returns as soon as the last entry is put, so that methods are recorded in the order of their finishing."""
+        core = core_of(self.flow)
+        method_state.set((core, core.state))
         if has_company:
             on_access.set(partial(authorship.touch, self))
         try:

@@ -1,7 +1,6 @@
 """Running a flow's methods: past those that the record has, and then each as its condition is met."""
 
 import heapq
-import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -106,7 +105,7 @@ class Scheduler:
                 raise
             self._failures.append(error)
             for other, scope in self.unfinished.items():
-                if inspect.iscoroutinefunction(getattr(self.flow, other.name)):  # a thread would outlive the run
+                if not other.runs_in_thread:  # a thread would outlive the run
                     scope.deadline = min(scope.deadline, anyio.current_time() + GRACE_SECONDS)
 
     def _check_limit(self, method: MethodCall) -> None:
