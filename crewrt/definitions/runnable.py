@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BeforeValidator, Field, InstanceOf
+from pydantic import BeforeValidator, Field, InstanceOf, PositiveInt
 
+from crewrt.definitions.fields import Model
 from crewrt.definitions.latest import Tracked
 from crewrt.definitions.options import Budget, CheckpointConfig
 from crewrt.events import EventBus
@@ -15,7 +16,7 @@ from crewrt.journal.spending import total_usage
 from crewrt.messages import UsageMetrics
 from crewrt.outputs import Question
 from crewrt.store import Store, open_store
-from crewrt.validation import Listed, as_list
+from crewrt.validation import Listed, Timeout, as_list
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -46,6 +47,13 @@ class Runnable(Tracked):
     human_handler: Callable[[Question], Any] | None = Field(
         default=None, description="Answers each `Question`. If it returns None, the run pauses."
     )
+    answer_timeout: Timeout = Field(
+        default=None, description="Seconds after which a question counts as refused, unless it has a limit of its own."
+    )
+    history_budget: PositiveInt | None = Field(
+        default=None, description="Tokens of a conversation's history, above which older turns are summarised."
+    )
+    summary_llm: Model = Field(default=None, description="The model for that. The default is the first agent's.")
     hooks: Annotated[list[InstanceOf[Hook]], BeforeValidator(_hooks)] = Field(
         default_factory=list, description="Functions that can edit or stop what its runs are about to do."
     )

@@ -160,6 +160,10 @@ class ToolPlace(Place[entries.ToolRun]):
         return ConversationPlace(self)
 
     @property
+    def approval_rule(self) -> Place[entries.Entry]:
+        return Place(f"{self}/requires_approval")
+
+    @property
     def cache_function(self) -> Place[entries.Entry]:
         return Place(f"{self}/cache_function")
 
@@ -182,6 +186,8 @@ RUN: Place[entries.RunStart] = Place("/run")
 FLOW_START: Place[entries.FlowStart] = Place("/flow start")
 FLOW: Place[entries.StepRun] = Place("/flow")
 SAVED_STATE: Place[entries.SavedState] = Place("/saved state")
+HISTORY: Place[entries.History] = Place("/history")
+TRANSCRIPT: Place[entries.Transcript] = Place("/transcript")
 PREPARED: Place[entries.Prepared] = Place("/prepared")
 TASKS: Place[entries.TaskList] = Place("/tasks")
 REPLAY: Place[entries.Replay] = Place("/replay")

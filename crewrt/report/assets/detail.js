@@ -89,13 +89,15 @@ function waitView(wait) {
   const { question, answer } = wait;
   const verdict = question.kind === "text" ? "answered" : answer === true ? "approved" : "refused";
   const outcome = answer !== null ? verdict : wait.is_open ? "open" : "lapsed";
-  const facts = dotted(question.id, lasted(wait) && `answered after ${lasted(wait)}`);
+  const ended = wait.expired ? "expired" : "answered";
+  const facts = dotted(question.id, lasted(wait) && `${ended} after ${lasted(wait)}`, wait.by && `by ${wait.by}`);
   const usual = `${question.kind === "repeat" ? "Repeat" : "Approve"} ${question.tool_name ?? "the output"}?`;
-  const hasMaterial = question.message === null || question.output !== null;
+  const hasMaterial = question.message === null || question.output !== null || question.arguments !== null;
   const material = hasMaterial && textBox(question.output ?? question.arguments, question.tool_name ? "code" : "");
-  const words = typeof answer === "string" ? answer : outcome === "answered" && wait.said;
+  const changes = wait.changes && textBox(`Changed to ${JSON.stringify(wait.changes)}`, "code");
+  const words = typeof answer === "string" ? answer : wait.said;
   const said = words && textBox(words, outcome === "refused" ? "reason" : "");
-  return step(wait, "wait", [question.message ?? usual, pill(outcome)], facts, material, said);
+  return step(wait, "wait", [question.message ?? usual, pill(outcome)], facts, material, changes, said);
 }
 
 function attemptView(attempt, index, attempts) {

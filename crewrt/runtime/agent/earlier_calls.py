@@ -8,8 +8,8 @@ from crewrt.journal import places
 from crewrt.journal.entries import Asked, Child, EarlierCall, EarlierRefusal, State, ToolRun
 from crewrt.journal.places import Place, ToolPlace, digest
 from crewrt.journal.reader import Tree
+from crewrt.run.answers import Answer
 from crewrt.run.children import Children
-from crewrt.run.questions import Answer
 from crewrt.run.run import Run
 from crewrt.runtime.agent import history, prompts
 from crewrt.runtime.agent.conversation import Conversation
@@ -39,17 +39,20 @@ def carry_over(old: Tree, reused_tasks: Collection[str]) -> dict[Place[EarlierCa
 
 
 def carry_refusals(old: Tree) -> dict[Place[EarlierRefusal], EarlierRefusal]:
-    """The entries that tell a replay of the calls to which a person's latest answer was no."""
+    """The entries that tell a replay of the calls that a person last refused, or approved only with changes."""
     refusals = dict(old.find(EarlierRefusal))
     questions = [(asked, tree) for tree in old.walk() for _, asked in tree.find(Asked) if asked.state is State.DONE]
     for asked, tree in sorted(questions, key=lambda item: item[0].start):
         if asked.tool_name is None:
             continue
-        entry = tree.get(Place(asked.about))
-        key = (isinstance(entry, ToolRun) and entry.key) or key_of(asked.tool_name, asked.arguments)
-        refusals[places.earlier_refusal(key)] = EarlierRefusal(key=key, reason=Answer.of(asked).text)
-        if asked.answer is True:
-            del refusals[places.earlier_refusal(key)]
+        entry, answer = tree.get(Place(asked.about)), Answer.of(asked)
+        key = key_of(asked.tool_name, asked.arguments)
+        if isinstance(entry, ToolRun) and entry.key and not answer.arguments:
+            key = entry.key
+        if answer.approved and not answer.arguments:
+            refusals.pop(places.earlier_refusal(key), None)
+        else:
+            refusals[places.earlier_refusal(key)] = EarlierRefusal(key=key, reason=answer.text)
     return refusals
 
 
@@ -98,6 +101,8 @@ def _interrupted(run: Run) -> dict[tuple[str | None, str], ToolPlace]:
     for place, entry in _in_order(tree):
         if entry.ran and place.task:
             latest[place.task.task_id, _key_at(tree, place)] = place
+            if entry.proposed_key:
+                latest[place.task.task_id, entry.proposed_key] = place
     with_children = run.state_of(Children).by_step
     return {call: place for call, place in latest.items() if _is_unknown(tree[place]) and place not in with_children}
 
@@ -122,7 +127,8 @@ def _calls_in(tree: Tree, task_id: str | None) -> Iterator[EarlierCall]:
     """A child's calls count as those of the task that started it."""
     for place, entry in _in_order(tree):
         if entry.ran and entry.outcome != "failed" and entry.state is not State.WAITING and place.task:
-            call = EarlierCall(key=_key_at(tree, place), task=task_id or place.task.task_id, text=entry.text)
+            key, text = entry.proposed_key or _key_at(tree, place), history.note_of_changes(entry) + entry.text
+            call = EarlierCall(key=key, task=task_id or place.task.task_id, text=text)
             call.state = entry.state
             if entry.files:
                 call.files = entry.files
