@@ -31,14 +31,15 @@ def flow_call(run: Run, place: Place[StepRun], classes: Classes, parent: UserCal
     return call
 
 
-async def call_to_end(call: UserCall, work: Callable[[], Awaitable[T]]) -> T:
+async def call_to_end(call: UserCall, work: Callable[[], Awaitable[T]], *, is_step: bool = False) -> T:
     """The result of a flow's body, a method or a step, unless it forgot an `await` or swallowed its cancellation."""
     course = call.course
     assert course is not None
     value = await work()
     if course.errors.has_met_cancellation:
         await anyio.lowlevel.checkpoint_if_cancelled()
-    await _let_tasks_start()
+    if course.unawaited or not is_step:  # a turn of the loop would add a third to the cost of every step
+        await _let_tasks_start()
     for name, coroutine in course.unawaited.values():
         if inspect.getcoroutinestate(coroutine) == inspect.CORO_CREATED:  # else it was cancelled before it began
             coroutine.close()

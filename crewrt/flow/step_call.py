@@ -197,7 +197,7 @@ class StepCall:
         if entry.state is not State.STARTED:  # it is safe to repeat, so this can go with the next write
             entry.state = State.STARTED
             self.run.journal.put(self.place, entry)
-        return call_to_end(own, self.work)
+        return call_to_end(own, self.work, is_step=True)
 
     def _late(self, entry: StepRun, value: Any, error: Exception | None) -> StepRun:
         late = copy(entry)

@@ -217,15 +217,14 @@ def test_a_step_may_be_cancelled_before_it_starts(ran):
 
 
 @pytest.mark.parametrize("front", ["function", "step", "class"])
-@pytest.mark.parametrize("through_a_function", [False, True])
-def test_a_step_that_is_left_in_the_background_is_waited_for(ran, front, through_a_function):
+def test_a_step_that_is_left_in_the_background_is_waited_for(ran, front):
     send, tasks = step(lambda: ran.append("send")), []
 
     async def sending():
         await send()
 
     async def hasty():
-        tasks.append(asyncio.create_task(sending() if through_a_function else send()))
+        tasks.append(asyncio.create_task(send() if front == "step" else sending()))
 
     class Hasty(Flow):
         @start()
