@@ -17,9 +17,9 @@ from crewrt.flow.asking import asker, put_question
 from crewrt.flow.calling import awaited_or_done
 from crewrt.flow.classes import persistence as saved
 from crewrt.flow.classes.feedback import HumanFeedbackResult, PendingFeedbackContext, as_answer, flow_config
-from crewrt.flow.classes.instance import CORE, SETTINGS, Blueprint, Core, classes_of, core_of
+from crewrt.flow.classes.instance import CORE, SETTINGS, Blueprint, Core, classes_of, core_of, snapshots_of, state_of
 from crewrt.flow.classes.runnable import OPTIONS, ClassFlow
-from crewrt.flow.classes.state import new_state, own_copy, parts_of, take_inputs
+from crewrt.flow.classes.state import TellingAttributes, new_state, own_copy, parts_of, take_inputs
 from crewrt.flow.classes.wiring import wiring_of
 from crewrt.flow.steps import step
 from crewrt.journal.spending import total_usage
@@ -35,7 +35,7 @@ S = TypeVar("S")
 R = TypeVar("R", default=Any)
 
 
-class Flow(Generic[S, R]):
+class Flow(TellingAttributes, Generic[S, R]):
     """Methods that run when others finish, around one state. Each is recorded, so a resumed run repeats none.
 
     class Greeting(Flow):
@@ -103,7 +103,7 @@ class Flow(Generic[S, R]):
     @property
     def state(self) -> S:
         """A dict, or an instance of the model. It has an `id`, and lasts from one kickoff to the next."""
-        return core_of(self).state  # type: ignore[return-value]
+        return state_of(self)  # type: ignore[return-value]
 
     @property
     def flow_id(self) -> str:
@@ -267,9 +267,10 @@ class Flow(Generic[S, R]):
         flow = cls(**given)
         flow.persistence = persistence or flow.persistence
         store = saved.pending_store(flow, ClassFlow.of(flow).run_store)
-        core_of(flow).pending = run_sync(partial(saved.load, store, "pending", flow_id, memory_scope))
-        if core_of(flow).pending is None:
+        pending = core_of(flow).pending = run_sync(partial(saved.load, store, "pending", flow_id, memory_scope))
+        if pending is None:
             raise InputError(f"No flow waits for feedback under the id {flow_id!r}.")
+        snapshots_of(flow).restore(pending["state"])
         return flow
 
     async def resume_async(self, feedback: str = "", **options: Unpack[RunOptions]) -> Any:

@@ -29,9 +29,12 @@ class Approval:
         self.conversation, self.run, self.place = conversation, conversation.run, place
         self.tool, self.name, self.arguments = tool, name, to_jsonable_python(arguments, fallback=str)
 
-    async def settle(self, keywords: dict[str, Any], *, is_repeat: bool) -> Json | None:
-        """The person's changes to the arguments, if any. Raises ToolError if the call is not to be made."""
-        earlier = questions.earlier_answer(self.run, self.place)
+    async def settle(self, keywords: dict[str, Any], refused: Answer | None, *, is_repeat: bool) -> Json | None:
+        """The person's changes to the arguments, if any. Raises ToolError if the call is not to be made.
+
+        `refused` is their answer in the run that this one replays.
+        """
+        earlier = questions.earlier_answer(self.run, self.place) or refused
         if is_repeat or (earlier and earlier.arguments) or await self._is_needed(keywords):
             return await self._ask("repeat" if is_repeat else "tool")
         if earlier and not earlier.approved:

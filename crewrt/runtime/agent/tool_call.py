@@ -155,9 +155,11 @@ class ToolInvocation:
                 return earlier.text
             self._is_repeat = earlier_calls.may_have_been_made(conversation, tool, self.arguments)
         self._check_uses(tool, ledger)  # so that nobody is asked in vain
-        if tool.requires_approval or self.run.resumed:
+        refused = earlier_calls.refusal_before_replay(self.run, tool, self.arguments)
+        if tool.requires_approval or self.run.resumed or refused:
+            self.entry.key = earlier_calls.call_key(tool, self.arguments)  # by which a replay knows a refused call
             approval = Approval(conversation, self.place, tool, self.call.name, self.arguments)
-            if changes := await approval.settle(keywords, is_repeat=self._is_repeat):
+            if changes := await approval.settle(keywords, refused, is_repeat=self._is_repeat):
                 keywords = await self._take_changes(tool, changes)
         await self._begin(tool, ledger)
         if isinstance(tool, RuntimeTool):
