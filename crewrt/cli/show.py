@@ -20,10 +20,11 @@ from crewrt.cli.task_text import FoundTask, by_path, task_text
 from crewrt.cli.visited import find_store_of, newest_runs
 from crewrt.errors import InputError, OutputFileError, RunNotFoundError
 from crewrt.report import ChildRun, Kickoff, RunReport, Setback, StepReport, TaskReport
+from crewrt.report.model import Wait
 from crewrt.store import Store
 from crewrt.store.base import FLOW_STATE
 
-_ANSWERS = 10  # of a flow's, the latest
+_ANSWERS = 10
 
 
 def show(
@@ -112,7 +113,18 @@ def _save(path: Path, page: str) -> None:
 
 def _run_data(report: RunReport, state: str) -> dict[str, Any]:
     about = {**report.record._asdict(), "status": state}
-    fields = ("inputs", "files", "metadata", "replay_of", "result", "error", "questions", "kickoffs", "setbacks")
+    fields = (
+        "inputs",
+        "files",
+        "metadata",
+        "replay_of",
+        "result",
+        "error",
+        "questions",
+        "answered",
+        "kickoffs",
+        "setbacks",
+    )
     tasks = [_task_data(task) for task in report.tasks]
     given = {name: getattr(report, name) for name in fields}
     if report.kind == "flow":
@@ -175,25 +187,49 @@ def _run_text(report: RunReport, state: str) -> Iterator[str]:
         yield "\n" + RunTable(report).text()
     if report.state:
         yield "\nState:\n" + table([(f"  {brief(name, 40)}", brief(text)) for name, text in report.state.items()])
-    for wait in [wait for wait in report.waits if wait.answer is not None and report.kind == "flow"][-_ANSWERS:]:
-        answer = wait.said or ("yes" if wait.answer is True else wait.answer or "no")
-        yield f"\nAsked: {brief(wait.question.summary)}\nAnswer: {brief(answer)}"
     nested = {
         wait.question.id: f", in {brief(path)}"
         for path, found in by_path(report).items()
         for wait in found.task.waits
         if found.crew is not report
     }
+    answered = report.answered
+    if len(answered) > _ANSWERS:
+        yield f"\nThese are the latest {_ANSWERS} of {len(answered):,} answers. --json has them all."
+    for wait in answered[-_ANSWERS:]:
+        yield from _answer_text(wait)
     for question in report.questions:
         yield f"\nQuestion {question.id}{nested.get(question.id, '')}: {question.summary}"
         if material := question.output or question.arguments:
             yield str(material)
+        if question.deadline:
+            yield f"With no answer by {when(question.deadline)}, it counts as refused."
     if report.error and not report.questions:
         yield f"\n{report.error.type}: {report.error.message}"
     if report.result is not None:
         yield f"\nResult:\n{report.result}"
     if state == "died":
         yield "\nIts process ended without a word. `crewrt resume` continues it."
+
+
+def _answer_text(wait: Wait) -> Iterator[str]:
+    question, answer = wait.question, "yes" if wait.answer is True else "no"
+    words = wait.said or wait.answer
+    if wait.expired:
+        answer = "none by the deadline, which counts as no"
+    elif isinstance(words, str) and (question.kind == "text" or words.casefold() == answer):
+        answer = words
+    elif isinstance(words, str):
+        answer += f", {words}"
+    yield f"\nAsked: {brief(question.summary, 200)}"
+    if question.arguments:
+        yield f"Proposed: {brief(question.arguments, 500)}"
+    yield f"Answer: {brief(answer, 500)}"
+    if wait.changes:
+        yield f"Changed: {brief(wait.changes, 500)}"
+    if wait.by:
+        yield f"By: {brief(wait.by)}"
+    yield f"At: {when(wait.end or wait.start)}"
 
 
 def _kickoff_text(kickoff: Kickoff) -> str:

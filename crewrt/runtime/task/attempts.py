@@ -45,10 +45,12 @@ async def _attempt_until_accepted(
     crew: CrewState, task: TaskState, tools: Sequence[ToolSetting]
 ) -> tuple[TaskOutput, Draft]:
     agent, start = task.agent, await start_task(crew, task, tools)
-    brief = Brief(agent.role, agent.goal, agent.backstory, task.description, task.expected_output)
+    brief = Brief(
+        agent.role, agent.goal, agent.backstory, task.description, task.expected_output, start.notes, start.system
+    )
     first = task.place.attempt(start.first_attempt)
     conversation = Conversation(crew, task, agent, first, "work", output_model(task.definition))
-    conversation.open(brief._replace(notes=start.notes, system=start.system), context_of(crew, task), tools)
+    conversation.open(history.with_earlier(crew.run.journal.tree, brief), context_of(crew, task), tools)
     if start.first_attempt:
         conversation.messages += history.carried(crew.run.journal.tree, task.place, start.first_attempt)
     retries = Allowance(_retry_limit(task))
@@ -122,11 +124,11 @@ async def _approval(conversation: Conversation, task: TaskState, output: TaskOut
     """A person's rejection, which takes the place of the guardrails' verdict. None if they approve, or have no say."""
     run, place = conversation.run, conversation.place
     if task.definition.human_input:
-        question_id = digest(run.own_id, place, output.raw, size=6)
+        question_id, timeout = digest(run.own_id, place, output.raw, size=6), task.definition.answer_timeout
         question = Question(question_id, "output", run.id, task.id, task.agent.role, output.raw)
-        answer: questions.Answer | None = await questions.ask(run, place, question)
+        answer: questions.Answer | None = await questions.ask(run, place, question, timeout=timeout)
     else:
-        answer = questions.earlier_refusal(run, place)
+        answer = questions.earlier_answer(run, place)
     if answer is None or answer.approved:
         return None
     return run.journal.put(place.verdict, Verdict(by="person", reason=answer.text or prompts.NO_REASON))
