@@ -20,7 +20,7 @@ _COMMANDS = {
         "migrate:migrate": "Move a CrewAI project to crewrt.",
     },
     "Runs": {
-        "records:runs": "List the recorded runs.",
+        "listing:runs": "Find recorded runs, or add up what they spent.",
         "show:show": "Show a run: as text, as JSON or as a page.",
         "run:resume": "Continue a run from where it stopped.",
         "run:replay": "Start a new run from one of an old run's tasks.",

@@ -1,4 +1,4 @@
-"""The commands on a store as a whole: runs and prune."""
+"""`crewrt prune`, and how the commands put a stored run into words."""
 
 import asyncio
 import re
@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from crewrt.cli.figures import brief, counted
-from crewrt.cli.options import AsJson, StoreAt, find_store
-from crewrt.cli.streams import say, write_json
-from crewrt.cli.visited import find_store_of, find_stores, newest_runs
+from crewrt.cli.figures import counted
+from crewrt.cli.options import StoreAt, find_store
+from crewrt.cli.streams import say
+from crewrt.cli.visited import find_store_of
 from crewrt.errors import InputError
 from crewrt.store import RunRecord, Status, Store
 from crewrt.store.base import CONVERSATIONS, FLOW_STATE
@@ -22,36 +22,6 @@ _UNITS = {"h": 3600, "d": 86400, "w": 7 * 86400}
 _EVERY = 2**62
 
 OfCrew = Annotated[str | None, Parameter(help="Only this crew's or flow's runs.")]
-
-
-def runs(
-    *,
-    crew: OfCrew = None,
-    status: Annotated[Status | None, Parameter(help="Only runs in this state. Running includes died.")] = None,
-    limit: Annotated[int, Parameter(name=["--limit", "-n"], help="How many, from the newest.")] = 20,
-    store: StoreAt = None,
-    as_json: AsJson = False,
-) -> None:
-    if not 0 < limit < _EVERY:
-        raise InputError(f"--limit must be 1 or more, not {limit}.")
-    stores = find_stores(store)
-
-    async def listed() -> list[dict[str, Any]]:
-        found = {}  # a project's store also lists those in its subfolders
-        for opened in stores:
-            for record in await newest_runs(opened, limit + 1, crew, status):
-                found[record.id, record.created] = {**record._asdict(), "status": await state_of(opened, record)}
-        return sorted(found.values(), key=lambda run: run["created"], reverse=True)
-
-    found = asyncio.run(listed())
-    if as_json:
-        return write_json(found[:limit], sys.stdout)
-    if not found:
-        return say(f"There are no {'such ' if crew or status else ''}runs in {stores[0].location}.")
-    rows = [(run["id"], run["status"], when(run["created"]), brief(run["crew"], 60)) for run in found[:limit]]
-    say(table([("RUN", "STATUS", "STARTED", "CREW"), *rows]), sys.stdout)
-    if len(found) > limit:
-        say(f"These are the newest {limit}. --limit shows more.")
 
 
 def prune(
@@ -92,33 +62,32 @@ async def _prune(store: Store, ids: list[str], filters: dict[str, Any], before: 
             found += await store.runs(crew=CONVERSATIONS, status=filters["status"], limit=_EVERY)
         chosen = [record for record in found if before is None or record.updated < before]
     kind = "run" if ids or not filters["status"] else f"{filters['status']} run"
-    has_states = not ids and filters["crew"] is None and any(record.crew == FLOW_STATE for record in chosen)
-    if has_states:
-        chosen = [record for record in chosen if record.crew != FLOW_STATE]
-        say("Note: the states that flows have saved are left. --states deletes them.")
-    elif filters["crew"] == FLOW_STATE:
+    if filters["crew"] == FLOW_STATE:
         kind = "saved state"
+    elif not (ids or filters["crew"]) and await store.runs(crew=FLOW_STATE, status=filters["status"], limit=1):
+        say("Note: the states that flows have saved are left. --states deletes them.")
     if dry_run:
         for record in chosen:
             say(record.id, sys.stdout)
         return say(f"{counted(len(chosen), kind)} would be deleted, less any in progress.")
     # Together, so that they share the rewriting of the file.
     deleted = sum(await asyncio.gather(*[store.delete(run_id=run_id) for run_id in ids]))
-    if has_states:
-        owners = {record.crew for record in chosen}
-        each = [store.delete(crew=owner, status=filters["status"], before=before) for owner in owners]
-        deleted = sum(await asyncio.gather(*each))
-    elif chosen and not ids:
+    if chosen and not ids:
         deleted = await store.delete(**filters, before=before)
     kept = f" {len(chosen) - deleted:,} in progress stayed." if len(chosen) > deleted else ""
     say(f"Deleted {counted(deleted, kind)} from {store.location}.{kept}", sys.stdout)
 
 
 def _seconds(age: str) -> float:
-    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(?:(h)(?:ours?)?|(d)(?:ays?)?|(w)(?:eeks?)?)", age.strip().lower())
-    if not found:
+    if (seconds := age_in_seconds(age)) is None:
         raise InputError(f"--older-than takes hours, days or weeks, such as 12h, 30d or 8w, not {age!r}.")
-    return float(found[1]) * _UNITS[found[2] or found[3] or found[4]]
+    return seconds
+
+
+def age_in_seconds(age: str) -> float | None:
+    """Of text such as 12h, 30d or 8w. None for any other."""
+    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(?:(h)(?:ours?)?|(d)(?:ays?)?|(w)(?:eeks?)?)", age.strip().lower())
+    return float(found[1]) * _UNITS[found[2] or found[3] or found[4]] if found else None
 
 
 async def state_of(store: Store, record: RunRecord) -> str:

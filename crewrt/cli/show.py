@@ -17,7 +17,7 @@ from crewrt.cli.run_table import RunTable
 from crewrt.cli.step_text import find_steps, step_text
 from crewrt.cli.streams import say, write_json
 from crewrt.cli.task_text import FoundTask, by_path, task_text
-from crewrt.cli.visited import find_store_of, newest_runs
+from crewrt.cli.visited import find_store_of
 from crewrt.errors import InputError, OutputFileError, RunNotFoundError
 from crewrt.report import ChildRun, Kickoff, RunReport, Setback, StepReport, TaskReport
 from crewrt.report.model import Wait
@@ -71,7 +71,7 @@ def _write_steps(found: list[tuple[StepReport, RunReport]], tasks: dict[str, Fou
 
 async def _read(store: Store, run_id: str | None) -> tuple[RunReport, str]:
     if run_id is None:
-        if not (newest := await newest_runs(store, 1)):
+        if not (newest := await store.runs(limit=1)):
             raise RunNotFoundError("No run is recorded here. Name the store with --store.")
         run_id = newest[0].id
     elif run_id.startswith(("state-", "pending-")) and (await store.read(run_id))[0].crew == FLOW_STATE:

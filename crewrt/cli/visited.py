@@ -7,8 +7,7 @@ from pathlib import Path
 
 from crewrt.cli.options import find_store
 from crewrt.errors import RunNotFoundError
-from crewrt.store import RunRecord, Status, Store, open_store
-from crewrt.store.base import FLOW_STATE
+from crewrt.store import Store, open_store
 from crewrt.store.location import DEFAULT, make_folder
 
 _LIST = "visited"
@@ -39,26 +38,13 @@ def find_store_of(run_id: str | None, setting: str | None) -> Store:
 
     async def time_in(store: Store) -> float:
         if run_id is None:
-            return max((record.created for record in await newest_runs(store, 1)), default=0)
+            return max((record.created for record in await store.runs(limit=1)), default=0)
         try:
             return (await store.read(run_id))[0].updated
         except RunNotFoundError:
             return 0
 
     return max(stores, key=lambda store: asyncio.run(time_in(store)))
-
-
-async def newest_runs(
-    store: Store, limit: int, crew: str | None = None, status: Status | None = None
-) -> list[RunRecord]:
-    """`store.runs`, less the states that flows have saved there."""
-    asked = limit
-    while True:
-        records = await store.runs(crew=crew, status=status, limit=asked)
-        runs = [record for record in records if record.crew != FLOW_STATE]
-        if len(runs) >= limit or len(records) < asked:
-            return runs[:limit]
-        asked *= 8
 
 
 def visited_from(usual: str) -> list[str]:

@@ -269,6 +269,11 @@ def kind_of_step(place: str) -> str:
     return "condition" if last == "condition" else "callback"
 
 
+def is_copied_charge(place: str) -> bool:
+    """Whether it is a `ChildPlace.charge`."""
+    return place.rpartition("/")[2].startswith("charge-")
+
+
 def is_within(place: str, outer: str) -> bool:
     """Whether `place` is `outer`, or beneath it."""
     return place.startswith(outer) and place[len(outer) : len(outer) + 1] in ("", "/")

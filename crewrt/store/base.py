@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from crewrt.errors import RunBusyError
 
 if TYPE_CHECKING:
+    from crewrt.store.catalog import Catalog
     from crewrt.store.signals import Signals
 
 Status = Literal["queued", "running", "completed", "failed", "cancelled", "paused"]
@@ -28,6 +29,8 @@ _ROW_ID = re.compile(r"(.+)-[0-9a-f]{16}(?:-\d{1,9})?")
 
 FLOW_STATE = "(flow state)"
 """What a flow's saved states are filed under, in place of a crew's name. They are no runs."""
+
+NOT_RUNS = (CONVERSATIONS, FLOW_STATE)
 
 
 class RunRecord(NamedTuple):
@@ -72,6 +75,12 @@ class Store(ABC):
 
         return Signals(self)
 
+    def catalogs(self) -> "list[Catalog]":
+        """For finding runs: one for each place that has any. This one needs only `runs` and `read`."""
+        from crewrt.store.catalog import Catalog
+
+        return [Catalog(self)]
+
     @abstractmethod
     async def claim(self, run: RunRecord, first: Sequence[Entry] | None) -> Claim:
         """Take hold of the run with `run.id`, creating it with the entries `first` if it is new.
@@ -108,7 +117,7 @@ class Store(ABC):
 
     @abstractmethod
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
-        """Runs, newest first. Conversations' records are left out, unless `crew` asks for them."""
+        """Runs, newest first. Conversations and flows' saved states are left out, unless `crew` asks for them."""
 
     def expect_batch(self, batch_id: str) -> None:  # noqa: B027
         """Rows of this batch are about to run. For a store that drops old runs, and must not split a batch."""
@@ -131,7 +140,7 @@ class Store(ABC):
         """Erase the runs that match every filter given (`before` is on their last update), and count them.
 
         A run in progress is left alone; if it was asked for by id or scope, nothing is erased and
-        RunBusyError is raised.
+        RunBusyError is raised. Flows' saved states go only by `run_id`, `crew` or `scope`.
         """
 
 

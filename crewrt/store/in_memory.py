@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from crewrt.errors import RunNotFoundError, StoreError
-from crewrt.store.base import CONVERSATIONS, Claim, Entry, RunRecord, Status, Store, batch_of, busy
+from crewrt.store.base import FLOW_STATE, NOT_RUNS, Claim, Entry, RunRecord, Status, Store, batch_of, busy
 
 MAX_RUNS = 1000
 MAX_BYTES = 64 * 2**20
@@ -87,7 +87,7 @@ class MemoryStore(Store):
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
         with self._lock:
             found = self._matching(crew=crew, status=status)
-            return [record for record in found if crew or record.crew != CONVERSATIONS][:limit]
+            return [record for record in found if crew or record.crew not in NOT_RUNS][:limit]
 
     def expect_batch(self, batch_id: str) -> None:
         with self._lock:
@@ -117,6 +117,7 @@ class MemoryStore(Store):
         with self._lock:
             found = self._matching(id=run_id, crew=crew, scope=scope, status=status)
             found = [record for record in found if before is None or record.updated < before]
+            found = [record for record in found if run_id or crew or scope or record.crew != FLOW_STATE]
             live = [record for record in found if record.status == "running"]
             if live and (run_id or scope):
                 raise busy(live[0].id)

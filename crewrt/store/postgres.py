@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from crewrt.store.base import Claim, Entry, RunRecord, Status
 from crewrt.store.database import Connection
 from crewrt.store.postgres_schema import LEASE_SECONDS, PostgresSchema
-from crewrt.store.sql import SqlStore
+from crewrt.store.sql import INDEXES, SqlStore
 
 MIGRATIONS = [
     [
@@ -16,7 +16,7 @@ MIGRATIONS = [
             number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, id text NOT NULL UNIQUE, crew text NOT NULL,
             scope text, status text NOT NULL, created float8 NOT NULL, updated float8 NOT NULL, owner text,
             fence bigint NOT NULL)""",
-        # Nothing that a write changes is indexed, so Postgres updates a run's row in place.
+        # Only a run's last write changes anything that is indexed, so Postgres makes the others in place.
         "CREATE INDEX ON runs (crew, number)",
         "CREATE INDEX ON runs (scope) WHERE scope IS NOT NULL",
         "CREATE TABLE entries (run bigint, place text, data bytea NOT NULL, PRIMARY KEY (run, place))",
@@ -27,6 +27,17 @@ MIGRATIONS = [
             number bigint GENERATED ALWAYS AS IDENTITY, run text, name text, data bytea NOT NULL, due float8 NOT NULL,
             crew text NOT NULL, PRIMARY KEY (run, name))""",
         "CREATE INDEX ON signals (crew, due)",
+    ],
+    [
+        "ALTER TABLE runs ADD COLUMN indexed smallint NOT NULL DEFAULT 0, ADD cost float8, ADD tokens bigint",
+        """CREATE TABLE metadata (
+            run bigint, pair text, created float8 NOT NULL, name text NOT NULL, label text NOT NULL,
+            PRIMARY KEY (run, pair))""",
+        """CREATE TABLE spending (
+            run bigint, period bigint, model text, cost float8 NOT NULL, tokens bigint NOT NULL,
+            requests bigint NOT NULL, unpriced bigint NOT NULL, PRIMARY KEY (run, period, model))""",
+        "DROP INDEX runs_scope_idx",
+        *INDEXES,
     ],
 ]
 

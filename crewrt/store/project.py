@@ -4,11 +4,15 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crewrt.concurrency import in_thread
 from crewrt.store.base import Claim, Entry, RunRecord, Status, Store
 from crewrt.store.location import earlier_stores, store_in
 from crewrt.store.sqlite import SqliteStore
+
+if TYPE_CHECKING:
+    from crewrt.store.catalog import Catalog
 
 
 class ProjectStore(SqliteStore):
@@ -60,6 +64,12 @@ class ProjectStore(SqliteStore):
             found += await self._open_store(location).runs(crew=crew, status=status, limit=limit)
             found.sort(key=lambda record: record.created, reverse=True)
         return found[:limit]
+
+    def catalogs(self) -> "list[Catalog]":
+        found = super().catalogs()
+        for location in earlier_stores(self.location):
+            found += self._open_store(location).catalogs()
+        return found
 
     async def batch_runs(self, batch_id: str) -> list[tuple[RunRecord, list[Entry]]]:
         found = await super().batch_runs(batch_id)

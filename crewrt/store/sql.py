@@ -8,18 +8,36 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from crewrt.errors import RunBusyError, RunNotFoundError
-from crewrt.store.base import CONVERSATIONS, Claim, Entry, RunRecord, Status, Store, batch_of, busy
+from crewrt.store.base import FLOW_STATE, NOT_RUNS, Claim, Entry, RunRecord, Status, Store, batch_of, busy
 from crewrt.store.database import Connection, Database
+from crewrt.store.metadata import ADD_METADATA, metadata_rows
 
 if TYPE_CHECKING:
+    from crewrt.store.catalog import Catalog
     from crewrt.store.signals import Signals
 
 _RECORD = "id, crew, scope, status, created, updated"
-CREATE_RUN = f"INSERT INTO runs ({_RECORD}, owner, fence) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+CREATE_RUN = (
+    f"INSERT INTO runs ({_RECORD}, owner, fence, indexed) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+)
 _PUT = (
     "INSERT INTO entries (run, place, data, sequence) VALUES (?, ?, ?, ?) "
     "ON CONFLICT (run, place) DO UPDATE SET data = excluded.data, sequence = excluded.sequence"
 )
+UNLISTED, LISTED, PRICED = 0, 1, 2
+"""How far a run is `indexed`: not at all, as an earlier release left it; by its metadata; and by its cost too."""
+
+INDEXES = [
+    "CREATE INDEX runs_by_time ON runs (created, cost)",
+    "CREATE INDEX runs_by_crew ON runs (crew, created)",
+    "CREATE INDEX runs_by_scope ON runs (scope, created) WHERE scope IS NOT NULL",
+    "CREATE INDEX runs_by_status ON runs (status, created) WHERE status <> 'completed'",
+    "CREATE INDEX runs_by_cost ON runs (cost) WHERE cost IS NOT NULL",
+    "CREATE INDEX runs_to_index ON runs (indexed, number) WHERE indexed < 2",
+    "CREATE INDEX metadata_by_pair ON metadata (pair, created)",
+]
+"""A part of one migration, so it must never change."""
+
 _BEFORE_ALL = -1
 _SMALL_BYTES = 64 * 1024
 _SMALL_ENTRIES = 50
@@ -47,6 +65,15 @@ class SqlStore(Store):
         from crewrt.store.sql_signals import SqlSignals
 
         return SqlSignals(self)
+
+    def catalogs(self) -> "list[Catalog]":
+        from crewrt.store.sql_catalog import SqlCatalog
+
+        return [SqlCatalog(self)]
+
+    def runs_by(self, index: str | None) -> str:
+        """The table of runs, to be read by that index, or else by number. A database may choose for itself."""
+        return "runs"
 
     @abstractmethod
     def owner(self, connection: Connection) -> str:
@@ -107,8 +134,13 @@ class SqlStore(Store):
         return await self.database.submit(lambda c: self._in_progress(c, run_id, self._row(c, run_id)[1]))
 
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
-        where, values = _where({"crew = ?": crew, "crew <> ?": None if crew else CONVERSATIONS, "status = ?": status})
-        sql = f"SELECT {_RECORD} FROM runs WHERE {where} ORDER BY number DESC LIMIT ?"
+        where, values = _where({"crew = ?": crew, "status = ?": status})
+        if crew is None:
+            where, values = f"{where} AND crew NOT IN (?, ?)", [*values, *NOT_RUNS]
+        table = self.runs_by(None)
+        if status not in (None, "completed"):
+            table, where = self.runs_by("runs_by_status"), f"{where} AND status <> 'completed'"
+        sql = f"SELECT {_RECORD} FROM {table} WHERE {where} ORDER BY number DESC LIMIT ?"
         rows = await self.database.submit(lambda c: c.execute(sql, [*values, limit]).fetchall(), writes=False)
         return [RunRecord(*row) for row in rows]
 
@@ -132,6 +164,8 @@ class SqlStore(Store):
         before: float | None = None,
     ) -> int:
         filters = {"id = ?": run_id, "crew = ?": crew, "scope = ?": scope, "status = ?": status, "updated < ?": before}
+        if not (run_id or crew or scope):
+            filters["crew <> ?"] = FLOW_STATE
         where, values = _where(filters)
 
         def delete(connection: Connection) -> int:
@@ -146,10 +180,11 @@ class SqlStore(Store):
                 "DELETE FROM signals WHERE run = (SELECT id FROM runs WHERE number = ? AND fence = ?)", doomed
             )
             connection.executemany("DELETE FROM runs WHERE number = ? AND fence = ?", doomed)
-            connection.executemany(
-                "DELETE FROM entries WHERE run = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE number = run)",
-                [(number,) for number, _ in doomed],
-            )
+            for table in ("entries", "metadata", "spending"):
+                connection.executemany(
+                    f"DELETE FROM {table} WHERE run = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE number = run)",
+                    [(number,) for number, _ in doomed],
+                )
             if scope or doomed:  # someone being forgotten is worth rewriting a file of any size for
                 self.database.erased(at_any_cost=bool(scope))
             return len(doomed)
@@ -170,13 +205,15 @@ class SqlStore(Store):
         claim.record, claim.entries, claim.fence = run, [], time.time_ns()
         if first is None:
             return False
-        number = self._insert_run(connection, (*run, me, claim.fence))
+        number = self._insert_run(connection, (*run, me, claim.fence, PRICED if run.crew in NOT_RUNS else LISTED))
         if number is None:
             return False
         claim.number = number
         if me:
             self.held[run.id] = claim
         self._put(connection, claim, first)
+        if metadata := metadata_rows(number, run.created, first):
+            connection.executemany(ADD_METADATA, metadata)
         return True
 
     def _insert_run(self, connection: Connection, row: Sequence[object]) -> int | None:
@@ -197,6 +234,9 @@ class SqlStore(Store):
             sql += " AND status <> 'completed'"
             if not connection.execute(sql, (me, claim.fence, time.time(), claim.number, fence)).rowcount:
                 raise busy(run.id)
+            if claim.record.crew not in NOT_RUNS:  # it may spend more
+                sql = f"UPDATE runs SET indexed = {LISTED}, cost = NULL WHERE number = ? AND indexed = {PRICED}"
+                connection.executemany(sql, [(claim.number,)])
             self.held[run.id] = claim
         claim.entries = self._entries(connection, claim.number)
 
@@ -206,11 +246,12 @@ class SqlStore(Store):
         self._write(connection, claim, (), "cancelled" if claim.record.status == "running" else claim.record.status)
 
     def _write(self, connection: Connection, claim: Claim, entries: Sequence[Entry], status: Status) -> float:
-        owner, now = "owner" if status == "running" else "NULL", max(time.time(), claim.written)
-        sql = (
-            f"UPDATE runs SET status = ?, updated = ?, owner = {owner} WHERE number = ? AND fence = ? AND updated >= ?"
-        )
-        if not connection.execute(sql, (status, now, claim.number, claim.fence, claim.written)).rowcount:
+        now = max(time.time(), claim.written)
+        values: tuple[object, ...] = (now, claim.number, claim.fence, claim.written)
+        sql = "updated = ? WHERE number = ? AND fence = ? AND updated >= ?"
+        if status != "running":  # the claim has set that, and setting it again would rewrite an index
+            sql, values = f"status = ?, owner = NULL, {sql}", (status, *values)
+        if not connection.execute(f"UPDATE runs SET {sql}", values).rowcount:
             raise RunBusyError(
                 f"Run {claim.record.id!r} was taken over or erased by another process, or the database has lost its "
                 "latest writes. This process has stopped working on it."

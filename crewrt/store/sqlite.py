@@ -9,7 +9,7 @@ from pathlib import Path
 
 from crewrt.store.base import Claim, Entry, RunRecord
 from crewrt.store.database import Connection
-from crewrt.store.sql import CREATE_RUN, SqlStore
+from crewrt.store.sql import CREATE_RUN, INDEXES, SqlStore
 from crewrt.store.sqlite_file import SqliteFile
 
 APPLICATION_ID = 0x63727731
@@ -27,6 +27,19 @@ MIGRATIONS = [
             number INTEGER PRIMARY KEY, run TEXT NOT NULL, name TEXT NOT NULL, data BLOB NOT NULL, due REAL NOT NULL,
             crew TEXT NOT NULL, UNIQUE (run, name))""",
         "CREATE INDEX due_signals ON signals (crew, due)",
+    ],
+    [
+        "ALTER TABLE runs ADD COLUMN indexed INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE runs ADD COLUMN cost REAL",
+        "ALTER TABLE runs ADD COLUMN tokens INTEGER",
+        """CREATE TABLE metadata (
+            run INTEGER NOT NULL, pair TEXT NOT NULL, created REAL NOT NULL, name TEXT NOT NULL, label TEXT NOT NULL,
+            PRIMARY KEY (run, pair)) WITHOUT ROWID""",
+        """CREATE TABLE spending (
+            run INTEGER NOT NULL, period INTEGER NOT NULL, model TEXT NOT NULL, cost REAL NOT NULL,
+            tokens INTEGER NOT NULL, requests INTEGER NOT NULL, unpriced INTEGER NOT NULL,
+            PRIMARY KEY (run, period, model)) WITHOUT ROWID""",
+        *INDEXES,
     ],
 ]
 
@@ -53,6 +66,9 @@ class SqliteStore(SqlStore):
     def _insert_run(self, connection: Connection, row: Sequence[object]) -> int | None:
         cursor = connection.execute(CREATE_RUN, row)  # SQLite has RETURNING only from 3.35
         return cursor.lastrowid if cursor.rowcount else None
+
+    def runs_by(self, index: str | None) -> str:
+        return f"runs INDEXED BY {index}" if index else "runs NOT INDEXED"
 
     def owner(self, connection: Connection) -> str:
         if self._lock is None:

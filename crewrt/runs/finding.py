@@ -1,0 +1,142 @@
+"""Pages of runs, and totals of their spending, from one store or several."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any, Unpack
+
+from crewrt.errors import InputError
+from crewrt.runs.filters import Filters, as_cursor, as_query
+from crewrt.store import Entry, Status, Store, open_store
+from crewrt.store.catalog import PERIOD_SECONDS, Amount, Bill, Catalog, Found, Grouping, Query, position_of
+from crewrt.text import as_text
+
+_MOST_RUNS = 2**62
+_GROUPINGS = {"day": "period", "model": "model", "target": "crew"}
+
+
+@dataclass(frozen=True, slots=True)
+class FoundRun:
+    """A run in a list. Times are Unix seconds. `cost` is in US dollars, or None if a price is unknown."""
+
+    id: str
+    target: str
+    status: Status
+    memory_scope: str | None
+    created: float
+    updated: float
+    metadata: dict[str, Any]
+    cost: float | None
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """Runs, from the newest. Pass `next` as `after` for the page that follows. It is None on the last."""
+
+    runs: list[FoundRun]
+    next: str | None
+
+    def __iter__(self) -> Iterator[FoundRun]:
+        return iter(self.runs)
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    """What one group spent. `cost` leaves out the `unpriced` requests, and is None if there are no others."""
+
+    key: str | None
+    cost: float | None
+    tokens: int
+    requests: int
+    unpriced: int
+
+
+async def find_runs(
+    store: Store | str | Path | None = None, *, limit: int = 50, after: str | None = None, **filters: Unpack[Filters]
+) -> Page:
+    """A page of the runs that match every filter.
+
+    Args:
+        store: A store, the place of one, or None for the default.
+        limit: The most runs on the page.
+        after: The `next` of the page before.
+        filters: `target`, `status`, `memory_scope`, `since`, `until`, `metadata`, `min_cost` and `max_cost`.
+    """
+    found, cursor = await search([open_store(store)], as_query(filters, after), limit, with_bills=True)
+    runs = []
+    for _, (record, metadata, bill) in found:
+        assert bill is not None
+        facts = (record.id, record.crew, record.status, record.scope, record.created, record.updated)
+        runs.append(FoundRun(*facts, metadata, bill.cost, bill.tokens))
+    return Page(runs, cursor)
+
+
+async def spending(
+    store: Store | str | Path | None = None, *, by: str = "day", **filters: Unpack[Filters]
+) -> list[Total]:
+    """What the runs that match every filter have spent. Days come in order, and other groups from the dearest.
+
+    Args:
+        store: A store, the place of one, or None for the default.
+        by: "day", "model", "target", or "metadata." and a key, such as "metadata.customer".
+        filters: As for `find_runs`.
+    """
+    return await add_up([open_store(store)], as_query(filters), by)
+
+
+async def search(
+    stores: Sequence[Store], query: Query, limit: int, *, with_bills: bool
+) -> tuple[list[tuple[Store, Found]], str | None]:
+    """A page of runs, each with the store that has it; and the cursor of the next page, if there is one."""
+    if not isinstance(limit, int) or not 0 < limit < _MOST_RUNS:
+        raise InputError(f"limit must be a whole number, 1 or more, not {limit!r}.")
+    biller = _bill_of if with_bills or query.has_cost else None
+    catalogs, found = _catalogs(stores), []
+    for catalog in catalogs:
+        found += [(catalog.store, run) for run in await catalog.find(query, limit + 1, biller)]
+    if len(catalogs) > 1:
+        found.sort(key=lambda each: position_of(each[1].record), reverse=True)
+    if len(found) <= limit:
+        return found, None
+    return found[:limit], as_cursor(position_of(found[limit - 1][1].record))
+
+
+async def add_up(stores: Sequence[Store], query: Query, by: str) -> list[Total]:
+    grouping = _grouping(by)
+    sums: dict[str | None, Amount] = {}
+    for catalog in _catalogs(stores):
+        for group, amount in await catalog.subtotals(query, grouping, _bill_of):
+            key = date.fromtimestamp(group * PERIOD_SECONDS).isoformat() if isinstance(group, int) else group
+            sums[key] = sums.get(key, Amount()).plus(amount)
+    totals = []
+    for key, (cost, tokens, requests, unpriced) in sums.items():
+        totals.append(Total(key, cost if requests > unpriced else None, tokens, requests, unpriced))
+    totals.sort(key=lambda total: total.key or "")
+    if by != "day":
+        totals.sort(key=lambda total: total.cost or 0, reverse=True)
+    return totals
+
+
+def _grouping(by: str) -> Grouping:
+    kind, _, name = as_text(by).partition(".")
+    if kind == "metadata" and name:
+        return Grouping(kind, name)
+    if kind in _GROUPINGS and not name:
+        return Grouping(_GROUPINGS[kind])
+    raise InputError(f"Spending is added up by day, model, target or metadata.KEY, not by {by!r}.")
+
+
+def _catalogs(stores: Sequence[Store]) -> list[Catalog]:
+    """Each once, though a project's store also has those of its subfolders."""
+    return list({id(catalog.store): catalog for store in stores for catalog in store.catalogs()}.values())
+
+
+def _bill_of(entries: Sequence[Entry]) -> Bill:
+    from crewrt.runs.billing import bill_of  # slow to import, and needless for runs that have been priced
+
+    return bill_of(entries)
