@@ -11,7 +11,7 @@ async def test_every_run_is_found_by_its_metadata(stored):
     tagged = [report for report in reports if report.metadata]
     assert tagged
     for report in tagged:
-        assert report.run_id in [run.id for run in await find_runs(metadata=report.metadata, limit=999)]
+        assert report.record.id in [run.id for run in await find_runs(metadata=report.metadata, limit=999)]
 
 
 async def test_every_run_is_counted_as_its_report_counts_it(stored):
