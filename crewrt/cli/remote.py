@@ -1,6 +1,6 @@
 """The commands for runs that workers do: worker, submit, follow, cancel and answer."""
 
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -18,6 +18,7 @@ from crewrt.cli.options import (
     AsJson,
     BudgetRequests,
     BudgetUsd,
+    Encoding,
     Fresh,
     Inputs,
     KeepOutputs,
@@ -25,6 +26,8 @@ from crewrt.cli.options import (
     Pairs,
     Quiet,
     StoreAt,
+    find_store,
+    input_files,
     parse_pairs,
 )
 from crewrt.cli.progress import Progress
@@ -45,6 +48,7 @@ from crewrt.events import (
     TaskCompletedEvent,
 )
 from crewrt.outputs import Question
+from crewrt.project.loading import load_agent
 from crewrt.run.answers import Answer, verdict_of
 from crewrt.store import Store
 
@@ -74,12 +78,18 @@ def worker(
     from crewrt.temporal import work
 
     options: dict[str, Any] = {"concurrency": concurrency, "grace": grace, "one_machine": one_machine, "queue": queue}
-    with inside_project(target, model, store) as loaded:
-        how = f"{counted(concurrency, 'run')} at a time, with {loaded.crew.run_store.location}"
+    with ExitStack() as stack:
+        served: Any
+        if served := load_agent(target):
+            served.llm, options["store"] = model or served.llm, find_store(store)
+        else:
+            served = stack.enter_context(inside_project(target, model, store)).crew
+            options["store"] = served.run_store
+        how = f"{counted(concurrency, 'run')} at a time, with {options['store'].location}"
         options["deps"] = _function(deps) if deps else None
         options["on_ready"] = lambda name: say(f"Working on the queue {name}, {how}.")
         with suppress(KeyboardInterrupt):  # Ctrl-C and SIGTERM are how a worker is meant to end
-            run_sync(partial(work, loaded.crew, **options))
+            run_sync(partial(work, served, **options))
     say("Stopped. Other workers will take up the unfinished runs.")
 
 
@@ -89,9 +99,12 @@ def submit(
     *,
     inputs: Inputs = None,
     files: Annotated[Pairs, Parameter(name="--file", metavar="NAME=PATH", help="A file for the agents.")] = None,
+    encoding: Encoding = None,
     run_id: Annotated[str | None, Parameter(help="A name for the run. Submitting it again gives the same run.")] = None,
     wait: Annotated[bool, Parameter(help="Follow the run, and write its result.")] = False,
-    batch: Annotated[Path | None, Parameter(help="A CSV or JSON Lines file with a run's inputs in each row.")] = None,
+    batch: Annotated[
+        Path | None, Parameter(help="A CSV, Excel or JSON Lines file with a run's inputs in each row.")
+    ] = None,
     batch_id: Annotated[str | None, Parameter(help="Submitting a batch again does only what is missing.")] = None,
     out: Annotated[
         Path | None, Parameter(help="Wait for the batch, and write its results to this file, as `run` does.")
@@ -128,7 +141,7 @@ def submit(
         each: EachRunOptions = {"budget": budget, "metadata": parse_pairs(metadata, "--metadata")}
         given = gather_inputs(loaded, typed, attached, whole=batch is None)
         if batch:
-            rows, defaults = rows_for(loaded, given, typed, batch, out)
+            rows, defaults = rows_for(loaded, given, typed, batch, out, encoding)
             rows = [Row(line, as_sent(values)) for line, values in rows]
             choices = Choices(defaults, batch_id, fresh, keep_outputs)
             if out:
@@ -140,7 +153,7 @@ def submit(
             summary: dict[str, Any] = {"batch_id": submitted.batch_id, "run_ids": ids}
             note = f"Submitted. For the results, add to this command: --batch-id {submitted.batch_id} --out FILE"
         else:
-            run = remote.submit(given, attached or None, run_id=run_id, **each)
+            run = remote.submit(given, input_files(attached, encoding), run_id=run_id, **each)
             if wait:
                 return _watch(shell, run, remote.store, stdout, as_json, quiet)
             ids, summary = [run.run_id], {"run_id": run.run_id}
@@ -243,7 +256,7 @@ def _watch(shell: Shell, run: "RunHandle[Any]", store: Store, out: TextIO, as_js
 
 
 def _lines(progress: Progress, crew: object, event: BaseEvent) -> list[str]:
-    """With no durations, since the work may have been done long before this command."""
+    """A task has no duration here, since it may have been done long before this command."""
     if isinstance(event, TaskCompletedEvent):
         return [f"{progress.label(event)}: done, {counted(event.output.token_usage.total_tokens, 'token')}"]
     return [text for text, _ in progress.lines(crew, event)]

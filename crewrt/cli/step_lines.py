@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 
 from crewrt import events
 from crewrt.cli.figures import brief, counted, duration
@@ -25,6 +26,8 @@ class StepLines:
         self.done = 0
         self.working: dict[str, tuple[str, float, int]] = {}
         """By call id: its name, when it began, and which call of that name it is."""
+        self._began: dict[str, datetime] = {}
+        """By the events' own times, since a follower may hear them long after."""
         self._calls: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
         self._unlisted: Counter[str] = Counter()
@@ -41,10 +44,12 @@ class StepLines:
         if isinstance(event, events.MethodExecutionStartedEvent):
             self._calls[name] += 1
             self.working[event.call_id] = name, time.monotonic(), self._calls[name]
+            self._began[event.call_id] = event.timestamp
             if self._calls[name] <= _LISTED:
                 yield f"{_title(event, name, self._calls[name])}: started", ""
             return
-        _, began, number = self.working.pop(event.call_id, (name, time.monotonic(), 1))
+        _, _, number = self.working.pop(event.call_id, (name, 0, 1))
+        took = event.timestamp - self._began.pop(event.call_id, event.timestamp)
         if isinstance(event, events.MethodExecutionFailedEvent):
             self._failures[name] += 1
             if self._failures[name] <= _LISTED:
@@ -52,7 +57,7 @@ class StepLines:
             return
         self.done += 1
         if number <= _LISTED:
-            yield from _finish(_title(event, name, number), event, time.monotonic() - began)
+            yield from _finish(_title(event, name, number), event, took.total_seconds())
         else:
             self._unlisted[name] += 1
             if time.monotonic() > self._reported + _REPORT_SECONDS:

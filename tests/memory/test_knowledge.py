@@ -186,7 +186,7 @@ async def test_an_embedder_that_cannot_index_stops_the_run_before_any_model_call
 
 async def test_what_is_not_a_source_is_refused():
     with pytest.raises(DefinitionError, match="StringKnowledgeSource"):
-        await prompt_for("x", knowledge_sources=["notes.txt"])
+        await prompt_for("x", knowledge_sources=[7])
     with pytest.raises(DefinitionError, match="content"):
         StringKnowledgeSource(content=" ")
 
