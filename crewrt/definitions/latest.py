@@ -47,12 +47,12 @@ class Tracker:
         self.rpm: int | None = None
         self.limit: tuple[RateLimit, ...] = ()
 
-    def limits(self, rpm: int | None) -> tuple[RateLimit, ...]:
-        """The one limit that all the runs share, if there is one."""
+    def limits(self, rpm: int | None, *name: str) -> tuple[RateLimit, ...]:
+        """The one limit that all the runs share, if there is one. Other processes know it by `name`."""
         if rpm != self.rpm:
             with _lock:
                 if rpm != self.rpm:
-                    self.limit, self.rpm = (RateLimit(rpm),) if rpm else (), rpm
+                    self.limit, self.rpm = (RateLimit(rpm, repr(name)),) if rpm else (), rpm
         return self.limit
 
     def value(self, what: str) -> Any:

@@ -80,7 +80,7 @@ class BaseLLM(Definition):
     )
     stop: Annotated[list[str], Listed] = Field(default_factory=list, description="Texts at which a reply ends.")
     max_retries: NonNegativeInt = Field(default=4, description="How often a request that may yet succeed is retried.")
-    max_rpm: PositiveInt | None = Field(default=None, description="Requests per minute, in this process.")
+    max_rpm: PositiveInt | None = Field(default=None, description="Requests per minute, over all of its runs.")
     max_tpm: PositiveInt | None = Field(default=None, description="Tokens per minute, prompts and replies together.")
     max_concurrency: PositiveInt | None = Field(default=None, description="Requests in flight at once.")
     fallbacks: Annotated[
@@ -259,6 +259,11 @@ class BaseLLM(Definition):
             gate = vars(self)["_limits"] = Gate(*settings)
         return gate
 
+    def _account(self) -> str:
+        """What tells this model's limits from those of others, in any process. Only a digest of it is stored."""
+        key = self.api_key if isinstance(self.api_key, str) else None
+        return repr((*self._identity(), self.base_url, key))
+
     def _shortfalls(self) -> Shortfalls:
         known: Shortfalls | None = vars(self).get("_lacks")
         if known is None or known.model != self.model:
@@ -279,7 +284,7 @@ class BaseLLM(Definition):
             if relay:
                 await relay.reset()
             queued = time.time()
-            estimate = await gate.enter(request.limits, tokens)
+            estimate = await gate.enter(request.limits, tokens, request.shared_counts, self._account)
             sent, used = time.time(), None
             try:
                 if request.on_delay and sent - queued > _NOTICEABLE_WAIT:

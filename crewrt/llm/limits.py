@@ -1,16 +1,17 @@
-"""Limits on how fast requests go out. They hold across runs, threads and event loops."""
+"""Limits on how fast requests go out. They hold across runs, threads and event loops, and may across processes."""
 
 import asyncio
 import os
 import threading
 from asyncio import sleep
 from collections import OrderedDict, deque
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from random import random
 from time import monotonic
-from typing import Any, Self
+from typing import Any, Protocol, Self
 from weakref import WeakSet
 
 from crewrt.errors import DefinitionError
@@ -66,15 +67,27 @@ def _wake(waiter: asyncio.Future[None]) -> None:
 class _Spent:
     at: float
     amount: int
+    correct: Callable[[int], None] | None = None
+    """Changes the amount by so much where it is shared."""
+
+
+class SharedCounts(Protocol):
+    """What several processes have used in the last minute. A store keeps it, which this package cannot import."""
+
+    async def take(self, needs: Sequence[tuple[str, int, int]]) -> int | Callable[[str, int], None]:
+        """Count each (name, limit, amount) if all have room, and give a function that changes a name's amount.
+
+        Otherwise count none, and give the index of one that is full.
+        """
 
 
 class RateLimit:
     """At most `per_minute` units in any 60 seconds. Copies of whatever holds it share it."""
 
-    def __init__(self, per_minute: int) -> None:
+    def __init__(self, per_minute: int, name: str = "") -> None:
         if per_minute < 1:
             raise DefinitionError(f"A limit per minute must be at least 1, not {per_minute}. Use None for no limit.")
-        self.per_minute = per_minute
+        self.per_minute, self.name = per_minute, name
         self._spent: deque[_Spent] = deque()
         self._total = 0
         self._queue = Slots(1)
@@ -83,7 +96,12 @@ class RateLimit:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RateLimit, (self.per_minute,)
+        return RateLimit, (self.per_minute, self.name)
+
+    def _shared_name(self, owner: str) -> str:
+        from hashlib import sha256
+
+        return sha256(ascii((owner, self.name, self.per_minute)).encode()).hexdigest()[:32]
 
     def _has_room(self, amount: int) -> bool:
         horizon = monotonic() - _MINUTE
@@ -118,8 +136,8 @@ class Gate:
 
     def __init__(self, model: str, rpm: int | None, tpm: int | None, in_flight: int | None) -> None:
         self.settings = (model, rpm, tpm, in_flight)
-        self._requests = RateLimit(rpm) if rpm else None
-        self._tokens = RateLimit(tpm) if tpm else None
+        self._requests = RateLimit(rpm, "requests") if rpm else None
+        self._tokens = RateLimit(tpm, "tokens") if tpm else None
         self._slots = Slots(in_flight) if in_flight else None
         self._resume_at = 0.0
 
@@ -133,16 +151,27 @@ class Gate:
         """Hold back every request for this long."""
         self._resume_at = max(self._resume_at, monotonic() + seconds)
 
-    async def enter(self, others: Sequence[RateLimit], tokens: int) -> _Spent | None:
+    async def enter(
+        self,
+        others: Sequence[RateLimit],
+        tokens: int,
+        shared: SharedCounts | None = None,
+        account: Callable[[], str] = str,
+    ) -> _Spent | None:
         """Wait until every limit has room at the same moment, and count the request against all of them.
 
         Nothing is held while waiting, so one limit never wastes or bunches up another's allowance.
+        In the `shared` counts, this model's own limits go by its `account`.
         """
         needs = dict.fromkeys(others, 1)
         if self._requests:
             needs[self._requests] = 1
         if self._tokens:
             needs[self._tokens] = tokens
+        if shared and needs:
+            owner = account()
+            names = [limit._shared_name("" if limit in others else owner) for limit in needs]
+            return await self._enter_shared(partial(self._try_shared, needs, names, shared), needs)
         queued = False
         while True:
             if self._slots:
@@ -160,11 +189,60 @@ class Gate:
             else:
                 await sleep(pause * (1 + random() / 4))  # spread out, so that they do not all return at once
 
+    async def _enter_shared(
+        self, attempt: Callable[[], Awaitable[RateLimit | _Spent | None]], limits: Iterable[RateLimit]
+    ) -> _Spent | None:
+        """No process hears when another leaves room, so the head of a full limit's queue keeps asking."""
+        outcome = next((limit for limit in limits if not limit._queue.free), None) or await attempt()
+        while isinstance(outcome, RateLimit):
+            full = outcome
+            await full._queue.acquire()
+            try:
+                while (outcome := await attempt()) is full:
+                    await sleep(_LOOK_AGAIN * (0.25 + random() / 2))  # unevenly, so that no process is always first
+            finally:
+                full._queue.release()
+        return outcome
+
+    async def _try_shared(
+        self, needs: dict[RateLimit, int], names: list[str], shared: SharedCounts
+    ) -> RateLimit | _Spent | None:
+        """What `enter` returns, or else a limit that is full. Requests outside shared runs count here too."""
+        await self._slot_after_pause()
+        try:
+            with _lock:
+                full = next((limit for limit, amount in needs.items() if not limit._has_room(amount)), None)
+            if full is None:
+                asked = [(name, limit.per_minute, needs[limit]) for name, limit in zip(names, needs, strict=True)]
+                answer = await shared.take(asked)
+                if not isinstance(answer, int):
+                    with _lock:
+                        taken = [limit._take(amount) for limit, amount in needs.items()]
+                    taken[-1].correct = partial(answer, names[-1])
+                    return taken[-1] if self._tokens else None
+                full = list(needs)[answer]
+        except BaseException:
+            self.leave(None, None)
+            raise
+        self.leave(None, None)
+        return full
+
+    async def _slot_after_pause(self) -> None:
+        while True:
+            if self._slots:
+                await self._slots.acquire()
+            if (pause := self._resume_at - monotonic()) <= 0:
+                return
+            self.leave(None, None)
+            await sleep(pause * (1 + random() / 4))
+
     def leave(self, estimate: _Spent | None, tokens: int | None) -> None:
         """The request is over. `tokens`, if known, replaces the `estimate` that `enter` returned."""
         if self._slots:
             self._slots.release()
         if self._tokens and estimate and tokens:
+            if estimate.correct:
+                estimate.correct(tokens - estimate.amount)
             with _lock:
                 if self._tokens._spent and estimate.at >= self._tokens._spent[0].at:
                     self._tokens._total += tokens - estimate.amount

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from crewrt.errors import ModelError
-from crewrt.llm.limits import RateLimit
+from crewrt.llm.limits import RateLimit, SharedCounts
 from crewrt.messages import CHARS_PER_TOKEN, Delta, Message, ToolSpec, text_size
 
 
@@ -43,6 +43,8 @@ class Request:
     """Awaited after each attempt that fails, and after each wait for a rate limit."""
     check: Callable[[], None] | None = None
     """Called when an attempt has waited for its limits and is about to go. It raises to stop it."""
+    shared_counts: SharedCounts | None = None
+    """Where other processes count against the same rate limits."""
 
 
 def guess_tokens(request: Request) -> int:

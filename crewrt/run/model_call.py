@@ -37,6 +37,7 @@ def within_budget(
     run: Run, llm: BaseLLM, request: Request, work: Callable[[], Awaitable[ModelReply]]
 ) -> Awaitable[ModelReply]:
     """Do `work`, which sends `request`, once the run's budgets have room for it."""
+    request.shared_counts = run.store.shared_limits
     return _admitted(run, llm, request, work) if run.meters else work()
 
 

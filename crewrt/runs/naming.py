@@ -22,4 +22,4 @@ def name_of(target: object) -> str:
 
 
 def as_recorded(metadata: Mapping[str, Any]) -> dict[str, Any]:
-    return PlainInputs(metadata, "metadata").data
+    return PlainInputs(metadata, "metadata").data or {}

@@ -12,6 +12,7 @@ from crewrt.errors import RunBusyError
 
 if TYPE_CHECKING:
     from crewrt.store.catalog import Catalog
+    from crewrt.store.postgres_limits import PostgresLimits
     from crewrt.store.signals import Signals
 
 Status = Literal["queued", "running", "completed", "failed", "cancelled", "paused"]
@@ -67,6 +68,9 @@ class Store(ABC):
 
     location: str
     """Where the store is. This is safe to show: it holds no password."""
+
+    shared_limits: "PostgresLimits | None" = None
+    """Where the processes that use this store count their requests and tokens, if they do so together."""
 
     @cached_property
     def signals(self) -> "Signals":

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from crewrt.store.base import Claim, Entry, RunRecord, Status
 from crewrt.store.database import Connection
+from crewrt.store.postgres_limits import PostgresLimits
 from crewrt.store.postgres_schema import LEASE_SECONDS, PostgresSchema
 from crewrt.store.sql import INDEXES, SqlStore
 
@@ -39,6 +40,7 @@ MIGRATIONS = [
         "DROP INDEX runs_scope_idx",
         *INDEXES,
     ],
+    ["CREATE TABLE rate_counts (name text, second bigint, amount bigint NOT NULL, PRIMARY KEY (name, second))"],
 ]
 
 # An owner in the middle of a transaction has its row locked, and counts as alive. A lapsed one's row is locked
@@ -56,6 +58,7 @@ class PostgresStore(SqlStore):
     def __init__(self, url: str, lease: float = LEASE_SECONDS) -> None:
         database = PostgresSchema(url, "crewrt", MIGRATIONS, lease)
         super().__init__(database.url, database)
+        self.shared_limits = PostgresLimits(PostgresSchema(url, "crewrt", MIGRATIONS, lease))
         self.busy_advice = f" If that process has died, the run is free within {lease:g} s."
         self._forget()
         if hasattr(os, "register_at_fork"):

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from crewrt.errors import CrewError, DefinitionError, RunBusyError, StoreError
+from crewrt.runs import spending
 from crewrt.store import locate, open_store, postgres_schema
 from crewrt.store.postgres import MIGRATIONS, PostgresStore
 from crewrt.testing import tool_call
@@ -307,6 +308,16 @@ async def test_crews_run_through_a_pooler_that_shares_sessions(database):
         crews = [Stage().crew("A", "B", store=PostgresStore(url), memory=True) for _ in range(4)]
         batches = await asyncio.gather(*(crew.akickoff_for_each([{"n": n} for n in range(15)]) for crew in crews))
     assert [raws(result) for batch in batches for result in batch] == [["out-A", "out-B"]] * 60
+
+
+@pytest.mark.skipif(not shutil.which("pgbouncer"), reason="needs pgbouncer on PATH")
+async def test_limits_are_counted_and_runs_are_found_through_a_pooler(database):
+    with Pooler(needed("PROGRAMS")) as pooler:
+        url = pooler.serve(database)
+        crews = [Stage().crew("A", store=PostgresStore(url), name="desk", max_rpm=100) for _ in range(4)]
+        await asyncio.gather(*(crew.akickoff_for_each([{"n": n} for n in range(5)]) for crew in crews))
+        assert [total.requests for total in await spending(PostgresStore(url), by="target")] == [20]
+    assert query(database, "SELECT sum(amount) FROM crewrt.rate_counts GROUP BY name") == [(20,)]
 
 
 async def test_nothing_is_left_on_the_session_for_a_pooler_to_lose_or_pass_on(database):

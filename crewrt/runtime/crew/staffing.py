@@ -15,7 +15,7 @@ from crewrt.runtime.task.fingerprints import fingerprint
 def assign_agents(crew: CrewState) -> None:
     definition = crew.definition
     states: dict[AgentDefinition, AgentState] = {}
-    crew_limits = definition.tracker.limits(definition.max_rpm)
+    crew_limits = definition.tracker.limits(definition.max_rpm, "crew", crew.run.name)
 
     def state_of(agent: AgentDefinition, task: Task) -> AgentState:
         if agent not in states:
@@ -24,7 +24,7 @@ def assign_agents(crew: CrewState) -> None:
                 templates, crew.texts, lambda: f"Agent {agent.role.strip()!r} of task {task.label}"
             )
             llm = resolve_llm(definition.llm if agent.llm is None else agent.llm)
-            limits = crew_limits + agent.tracker.limits(agent.max_rpm)
+            limits = crew_limits + agent.tracker.limits(agent.max_rpm, "agent", *templates)
             states[agent] = AgentState(agent, role, goal, backstory, llm, limits)
         return states[agent]
 
