@@ -32,7 +32,8 @@ COPIES = [
     SELECT number + {shift}, '{shift}-' || id, crew, scope || '-{shift}', status, created - {age}, updated - {age},
     fence, indexed, cost, tokens FROM runs WHERE number <= {real}""",
     "INSERT INTO entries SELECT run + {shift}, place, data, sequence FROM entries WHERE run <= {real}",
-    "INSERT INTO metadata SELECT run + {shift}, pair, created - {age}, name, label FROM metadata WHERE run <= {real}",
+    """INSERT INTO metadata SELECT run + {shift}, pair, crew, created - {age}, name, label
+    FROM metadata WHERE run <= {real}""",
     """INSERT INTO spending SELECT run + {shift}, period - {age} / 900, model, cost, tokens, requests, unpriced
     FROM spending WHERE run <= {real}""",
 ]
@@ -51,7 +52,8 @@ async def record(store: SqlStore) -> None:
     for number in range(REAL):
         name = "rare" if number == 7 else f"crew-{number % 5}"
         crew = Crew(name=name, tasks=[Task(description="Help.", agent=random.choice(agents))], store=store)
-        metadata = {"customer": f"c{number % 499}", "plan": ("free", "paid")[number % 2], "shard": number % 5}
+        metadata = {"customer": f"c{number % 499}", "plan": ("free", "paid")[number % 2]}
+        metadata |= {"shard": str(number % 5), "region": str(number % 5)}
         with suppress(RuntimeError):
             await crew.akickoff(memory_scope=f"user-{number % 50}", metadata=metadata)
 
@@ -101,7 +103,8 @@ async def measure(location: str, count: int, is_postgres: bool) -> None:
         "A rare cost": {"min_cost": dearest},
         "Target, metadata and cost": {"target": "crew-1", "metadata": {"plan": "paid"}, "min_cost": 0.005},
         "Failed, in a common target": {"target": "crew-1", "status": "failed"},
-        "Two common filters that no run has together": {"target": "crew-1", "metadata": {"shard": 2}},
+        "A common target and metadata, never together": {"target": "crew-1", "metadata": {"shard": 2}},
+        "Two common metadata values, never together": {"metadata": {"shard": 2, "region": 3}},
     }
     print(f"| {count:,} runs | Rows | Median ms | Slowest ms |\n|---|---|---|---|")
     for name, filters in pages.items():

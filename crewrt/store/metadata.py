@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from crewrt.store.base import Entry
+from crewrt.store.base import Entry, RunRecord
 
 START = "/run"
 """The place of the entry that has it."""
 
-ADD_METADATA = "INSERT INTO metadata (run, created, pair, name, label) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+ADD_METADATA = (
+    "INSERT INTO metadata (run, crew, created, pair, name, label) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+)
 
 
 def metadata_in(entries: Iterable[Entry]) -> dict[str, Any]:
@@ -33,7 +35,7 @@ def pair_of(name: str, label: str) -> str:
     return blake2b(f"{len(name)} {name}{label}".encode(errors="replace"), digest_size=12).hexdigest()
 
 
-def metadata_rows(number: int, created: float, entries: Iterable[Entry]) -> list[tuple[object, ...]]:
+def metadata_rows(number: int, run: RunRecord, entries: Iterable[Entry]) -> list[tuple[object, ...]]:
     """The parameters of ADD_METADATA."""
     labels = {name: as_label(value) for name, value in metadata_in(entries).items()}
-    return [(number, created, pair_of(name, label), name, label) for name, label in labels.items()]
+    return [(number, run.crew, run.created, pair_of(name, label), name, label) for name, label in labels.items()]

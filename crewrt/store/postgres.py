@@ -32,7 +32,7 @@ MIGRATIONS = [
     [
         "ALTER TABLE runs ADD COLUMN indexed smallint NOT NULL DEFAULT 0, ADD cost float8, ADD tokens bigint",
         """CREATE TABLE metadata (
-            run bigint, pair text, created float8 NOT NULL, name text NOT NULL, label text NOT NULL,
+            run bigint, pair text, crew text NOT NULL, created float8 NOT NULL, name text NOT NULL, label text NOT NULL,
             PRIMARY KEY (run, pair))""",
         """CREATE TABLE spending (
             run bigint, period bigint, model text, cost float8 NOT NULL, tokens bigint NOT NULL,

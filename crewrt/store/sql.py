@@ -35,6 +35,7 @@ INDEXES = [
     "CREATE INDEX runs_by_cost ON runs (cost) WHERE cost IS NOT NULL",
     "CREATE INDEX runs_to_index ON runs (indexed, number) WHERE indexed < 2",
     "CREATE INDEX metadata_by_pair ON metadata (pair, created)",
+    "CREATE INDEX metadata_by_crew ON metadata (pair, crew, created)",
 ]
 """A part of one migration, so it must never change."""
 
@@ -212,7 +213,7 @@ class SqlStore(Store):
         if me:
             self.held[run.id] = claim
         self._put(connection, claim, first)
-        if metadata := metadata_rows(number, run.created, first):
+        if metadata := metadata_rows(number, run, first):
             connection.executemany(ADD_METADATA, metadata)
         return True
 

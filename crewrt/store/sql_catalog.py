@@ -28,7 +28,7 @@ from crewrt.store.sql import LISTED, PRICED, UNLISTED, SqlStore
 from crewrt.store.sql_query import Clause, all_of, among, best_source, conditions, costs
 
 _AT_ONCE = 200  # runs to a transaction, for which those that are at work must wait
-_COLUMNS = "runs.number, fence, indexed, runs.cost, runs.tokens, id, crew, scope, status, runs.created, updated"
+_COLUMNS = "runs.number, fence, indexed, runs.cost, runs.tokens, id, runs.crew, scope, status, runs.created, updated"
 _IS_PRICED = Clause(f"indexed = {PRICED}")
 _SUMS = "sum(spending.cost), sum(spending.tokens), sum(requests), sum(unpriced)"
 
@@ -68,7 +68,7 @@ class SqlCatalog(Catalog):
 
     async def subtotals(self, query: Query, by: Grouping, biller: Biller) -> list[Subtotal]:
         await self._catch_up(query, biller)
-        group = Clause(by.kind)
+        group = Clause("runs.crew" if by.kind == "crew" else by.kind)
         if by.kind == "metadata":
             group = Clause("(SELECT label FROM metadata WHERE run = runs.number AND name = ?)", [by.name])
 
@@ -176,4 +176,4 @@ def _keep_bills(connection: Connection, rows: Sequence[_Row]) -> None:
 
 def _add_metadata(connection: Connection, rows: Sequence[_Row]) -> None:
     for row in rows:
-        connection.executemany(ADD_METADATA, metadata_rows(row.number, row.record.created, row.entries))
+        connection.executemany(ADD_METADATA, metadata_rows(row.number, row.record, row.entries))

@@ -34,8 +34,8 @@ def all_of(*clauses: Clause) -> Clause:
 def conditions(query: Query, created: str = "runs.created") -> Clause:
     """All that the query asks of a row of `runs`, but for its cost."""
     return all_of(
-        Clause("crew NOT IN (?, ?)", NOT_RUNS),
-        *_given({"crew = ?": query.crew, "status = ?": query.status, "scope = ?": query.scope}),
+        Clause("runs.crew NOT IN (?, ?)", NOT_RUNS),
+        *_given({"runs.crew = ?": query.crew, "status = ?": query.status, "scope = ?": query.scope}),
         *[Clause(_HAS_PAIR, [pair_of(*item)]) for item in query.metadata.items()],
         _dates(query, created),
     )
@@ -61,12 +61,13 @@ def best_source(connection: Connection, query: Query, runs_by: Callable[[str | N
         sources.append(Source(runs_by("runs_by_scope"), Clause("scope = ?", [query.scope])))
     for item in query.metadata.items():
         joined = Clause("found.pair = ? AND runs.number = found.run", [pair_of(*item)])
+        joined = all_of(joined, *_given({"found.crew = ?": query.crew}))
         sources.append(Source("metadata found CROSS JOIN runs", joined, "found.created"))
     if query.status not in (None, "completed"):
         sources.append(
             Source(runs_by("runs_by_status"), Clause("status <> 'completed' AND status = ?", [query.status]))
         )
-    if query.crew is not None:
+    if query.crew is not None and not query.metadata:
         sources.append(Source(runs_by("runs_by_crew"), Clause("crew = ?", [query.crew])))
     if len(sources) > 1:
         return min(sources, key=lambda source: _reach(connection, query, source))

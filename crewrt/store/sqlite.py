@@ -33,8 +33,8 @@ MIGRATIONS = [
         "ALTER TABLE runs ADD COLUMN cost REAL",
         "ALTER TABLE runs ADD COLUMN tokens INTEGER",
         """CREATE TABLE metadata (
-            run INTEGER NOT NULL, pair TEXT NOT NULL, created REAL NOT NULL, name TEXT NOT NULL, label TEXT NOT NULL,
-            PRIMARY KEY (run, pair)) WITHOUT ROWID""",
+            run INTEGER NOT NULL, pair TEXT NOT NULL, crew TEXT NOT NULL, created REAL NOT NULL, name TEXT NOT NULL,
+            label TEXT NOT NULL, PRIMARY KEY (run, pair)) WITHOUT ROWID""",
         """CREATE TABLE spending (
             run INTEGER NOT NULL, period INTEGER NOT NULL, model TEXT NOT NULL, cost REAL NOT NULL,
             tokens INTEGER NOT NULL, requests INTEGER NOT NULL, unpriced INTEGER NOT NULL,

@@ -1,4 +1,4 @@
-"""Rate limits over several processes. Here each is a store and a crew of its own, with nothing in common but the URL."""
+"""Rate limits over several processes. Here each is a store and a crew of its own, which share only the URL."""
 
 import asyncio
 
