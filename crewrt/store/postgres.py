@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from crewrt.store.base import Claim, Entry, RunRecord, Status
 from crewrt.store.database import Connection
+from crewrt.store.postgres_limits import PostgresLimits
 from crewrt.store.postgres_schema import LEASE_SECONDS, PostgresSchema
-from crewrt.store.sql import SqlStore
+from crewrt.store.sql import INDEXES, SqlStore
 
 MIGRATIONS = [
     [
@@ -16,7 +17,7 @@ MIGRATIONS = [
             number bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, id text NOT NULL UNIQUE, crew text NOT NULL,
             scope text, status text NOT NULL, created float8 NOT NULL, updated float8 NOT NULL, owner text,
             fence bigint NOT NULL)""",
-        # Nothing that a write changes is indexed, so Postgres updates a run's row in place.
+        # Only a run's last write changes anything that is indexed, so Postgres makes the others in place.
         "CREATE INDEX ON runs (crew, number)",
         "CREATE INDEX ON runs (scope) WHERE scope IS NOT NULL",
         "CREATE TABLE entries (run bigint, place text, data bytea NOT NULL, PRIMARY KEY (run, place))",
@@ -28,6 +29,18 @@ MIGRATIONS = [
             crew text NOT NULL, PRIMARY KEY (run, name))""",
         "CREATE INDEX ON signals (crew, due)",
     ],
+    [
+        "ALTER TABLE runs ADD COLUMN indexed smallint NOT NULL DEFAULT 0, ADD cost float8, ADD tokens bigint",
+        """CREATE TABLE metadata (
+            run bigint, pair text, crew text NOT NULL, created float8 NOT NULL, name text NOT NULL, label text NOT NULL,
+            PRIMARY KEY (run, pair))""",
+        """CREATE TABLE spending (
+            run bigint, period bigint, model text, cost float8 NOT NULL, tokens bigint NOT NULL,
+            requests bigint NOT NULL, unpriced bigint NOT NULL, PRIMARY KEY (run, period, model))""",
+        "DROP INDEX runs_scope_idx",
+        *INDEXES,
+    ],
+    ["CREATE TABLE rate_counts (name text, second bigint, amount bigint NOT NULL, PRIMARY KEY (name, second))"],
 ]
 
 # An owner in the middle of a transaction has its row locked, and counts as alive. A lapsed one's row is locked
@@ -45,6 +58,7 @@ class PostgresStore(SqlStore):
     def __init__(self, url: str, lease: float = LEASE_SECONDS) -> None:
         database = PostgresSchema(url, "crewrt", MIGRATIONS, lease)
         super().__init__(database.url, database)
+        self.shared_limits = PostgresLimits(PostgresSchema(url, "crewrt", MIGRATIONS, lease))
         self.busy_advice = f" If that process has died, the run is free within {lease:g} s."
         self._forget()
         if hasattr(os, "register_at_fork"):
