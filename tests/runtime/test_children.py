@@ -457,7 +457,7 @@ def test_a_budget_stop_in_a_tools_own_model_call_does_not_repeat_the_tool(stage)
     crew = outer(stage, consult)
     with pytest.raises(BudgetExceededError):
         crew.kickoff(run_id="r", budget=Budget(requests=1))
-    crew.kickoff(run_id="r")
+    crew.kickoff(run_id="r", budget=Budget(requests=9))
     assert (calls, stage.count("B")) == ([1], 0) and "outcome is unknown" in stage.results("A")[0]
 
 

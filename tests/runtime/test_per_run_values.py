@@ -43,3 +43,16 @@ async def test_a_budget_holds_for_its_own_run(kind):
     with pytest.raises(CrewError, match=r"(?i)budget"):
         await talk("Hello", budget=Budget(requests=1))
     await talk("Hello")
+
+
+@every_kind
+async def test_a_budget_stays_with_a_run_that_is_resumed_without_it(kind):
+    def script(request):
+        return "ok" if request.messages[-1]["role"] == "tool" else tool_call("pay")
+
+    talk = kind(agent(script, tools=[tool("pay", requires_approval=True)(lambda: "paid")]))
+    with pytest.raises(RunPaused) as paused:
+        await talk("Hello", run_id="r", budget=Budget(requests=1))
+    with pytest.raises(CrewError, match=r"(?i)budget"):
+        await talk("Hello", run_id="r", answers={paused.value.questions[0].id: True})
+    await talk("Hello", run_id="r", budget=Budget(requests=2))
