@@ -22,7 +22,11 @@ def scripts_without_env(folder: Path, surveys: list[Survey]) -> Iterator[Finding
                 yield Finding(survey.file, at, f"An import above may read .env before this loads it. {_FIX}")
         elif survey.file not in imported and survey.file.stem != "__init__":
             words = modules.words({survey.file})
-            if "crewrt" in words and words & {"Agent", "Crew", "LLM"} and not words & {"load_dotenv", "CrewBase"}:
+            if (
+                "crewrt" in words
+                and words & {"Agent", "Crew", "Flow", "LLM"}
+                and not words & {"load_dotenv", "CrewBase"}
+            ):
                 line = min((line for path, line in survey.imports.items() if path.startswith("crewrt")), default=1)
                 yield Finding(survey.file, line, f"Importing CrewAI loaded .env, and importing crewrt does not. {_FIX}")
 

@@ -77,7 +77,7 @@ class _Source:
         used = {node.id for node in self.nodes if isinstance(node, ast.Name)}
         bound = {node.asname or node.name for node in self.nodes if isinstance(node, ast.alias)}
         bound |= {node.name for node in self.nodes if isinstance(node, ast.ClassDef | ast.FunctionDef)}
-        lost = {name for name in used - bound - exported(home) if name.endswith(("Tool", "Flow", "Event"))}
+        lost = {name for name in used - bound - exported(home) if name.endswith(("Tool", "Event"))}
         return None if lost else Place(home, "*")
 
     def plain_import(self, bound: str, aliases: list[ast.alias]) -> list[Edit]:
@@ -88,7 +88,7 @@ class _Source:
         for node in self.nodes:
             if isinstance(node, ast.Name) and node.id == bound and isinstance(node.ctx, ast.Load):
                 module, outer = first.name if first.asname else bound, parents.get(node)
-                while outer and not (place := equivalent(module, outer.attr)):
+                while outer and not (place := _place_of(module, outer, parents.get(outer))):
                     module, outer = f"{module}.{outer.attr}", parents.get(outer)
                 if not outer or not place or not isinstance(outer.ctx, ast.Load):
                     return []
@@ -104,6 +104,13 @@ class _Source:
             *(Edit(*self.span(alias), imported) for alias in aliases),
             *(Edit(*self.span(node), f"{prefix or place.module}.{place.name}") for node, place in uses.items()),
         ]
+
+
+def _place_of(module: str, name: ast.Attribute, outer: ast.Attribute | None) -> Place | None:
+    """Where one link of a dotted name goes. `crewai.flow.human_feedback` is a function, and also its module."""
+    if outer and name.attr.islower() and equivalent(f"{module}.{name.attr}", outer.attr):
+        return None
+    return equivalent(module, name.attr)
 
 
 def _spelt(name: str, bound: str) -> str:

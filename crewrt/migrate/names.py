@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 PACKAGES = ("crewai", "crewai_tools", "crewai_files")
 
-_PUBLIC = ("crewrt", "crewrt.tools", "crewrt.project", "crewrt.events", "crewrt.hooks", "crewrt.errors")
+_PUBLIC = ("crewrt", *(f"crewrt.{name}" for name in ("tools", "project", "events", "hooks", "flow", "errors")))
 _RENAMED = {
     "BaseAgent": "Agent",
     "crewai_event_bus": "event_bus",
@@ -22,13 +22,17 @@ _AREAS = {
     "project": "crewrt.project",
     "events": "crewrt.events",
     "hooks": "crewrt.hooks",
+    "flow": "crewrt.flow",
     "crewai_tools": "crewrt.tools",
     "tools": "crewrt.tools",
     "mcp": "crewrt.tools",
 }
 _ADVICE = {
     "mcpserveradapter": "Give the server to the agent: Agent(mcps=[server_params]).",
-    "flow": "crewrt has no Flows: call the crews from an ordinary function, or keep CrewAI for the Flow itself.",
+    "consoleprovider": "Give no provider: the terminal is asked by default.",
+    "inputresponse": "Return the text itself from request_input.",
+    "visualization": "Use flow.plot().",
+    "flow": "crewrt.flow has flows written as classes, but not conversational or declarative ones.",
     "crewai_tools": "Write it as a function with @tool, or keep crewai-tools installed: crewrt accepts its tools.",
     "llms.cache": "crewrt adds no cache_breakpoint to messages, so a patch against that can go.",
     "memory": "Use memory=True or crewrt.Memory, which has one store for every kind of memory.",
@@ -55,7 +59,7 @@ def area(module: str) -> str:
 
 def equivalent(module: str, name: str) -> Place | None:
     """Where crewrt has what `from module import name` gives in CrewAI."""
-    if "flow" in module.split("."):
+    if name == "flow":  # a module in CrewAI, and a decorator here
         return None
     home, name = area(module), _RENAMED.get(name, name)
     if name == "__version__":

@@ -31,6 +31,7 @@ _METHODS = {
     "get_token_usage_summary": ("LLM", "Read a result's token_usage."),
     "add_usage_metrics": ("UsageMetrics", "Use UsageMetrics.total([...])."),
 }
+_FLOW_MEMORY = {"memory", "remember", "recall", "extract_memories"}
 _TAKE_A_MODULE_NAME = ("patch", "import_module", "__import__", "find_spec", "importorskip", "setattr", "version")
 _CATCH_A_FAILED_IMPORT = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
 
@@ -75,6 +76,9 @@ def survey_python(survey: Survey, tree: ast.Module, packages: Collection[str]) -
     for (line, said), names in left.items():
         survey.note(line, f"No equivalent in crewrt: {', '.join(names)}. {said}".strip())
     for node in nodes:
+        if isinstance(node, ast.ClassDef) and any(name.endswith(".Flow") for name in survey.imports):
+            for line, message in _flow_class(node):
+                survey.note(line, message)
         if isinstance(node, ast.Call):
             for line, message in _call(node, classes, packages):
                 survey.note(line, message)
@@ -115,6 +119,8 @@ def _call(call: ast.Call, classes: dict[str, str], packages: Collection[str]) ->
         kind, instead = _METHODS[called]
         if classes and not hasattr(getattr(crewrt, kind), called):
             yield call.lineno, f"{kind}.{called}() has no equivalent in crewrt. {instead}"
+    elif called == "human_feedback" and "learn" in keywords and getattr(keywords["learn"].value, "value", True):
+        yield call.lineno, "human_feedback(learn=True) has no equivalent in crewrt. Save the feedback in a Memory."
     elif called in _TAKE_A_MODULE_NAME and call.args and isinstance(named := call.args[0], ast.Constant):
         if str(named.value).partition(".")[0] in packages:
             yield named.lineno, f"{named.value!r} names CrewAI in a string. Give the crewrt name."
@@ -125,6 +131,25 @@ def _call(call: ast.Call, classes: dict[str, str], packages: Collection[str]) ->
                 value = ast.literal_eval(keyword.value)
             if key != "config" and (refusal := _refusal(classes[called], key, value)):
                 yield keyword.lineno, refusal
+
+
+def _flow_class(flow: ast.ClassDef) -> Iterator[tuple[int, str]]:
+    """Where a class uses a part of CrewAI's Flow that crewrt's lacks, and does not define it itself."""
+    if not any(re.match(r"(\w+\.)*Flow\b", ast.unparse(base)) for base in flow.bases):
+        return
+    own = {node.name for node in flow.body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)}
+    used: dict[str, int] = {}
+    for node in ast.walk(flow):
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self":
+            if isinstance(node.ctx, ast.Store):
+                own.add(node.attr)
+            used.setdefault(node.attr, node.lineno)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            own.add(node.id)
+            if node.id == "conversational":
+                yield node.lineno, "crewrt has no conversational flows. Use @persist, and one kickoff for each turn."
+    for name in _FLOW_MEMORY & used.keys() - own:
+        yield used[name], f"Flow.{name} has no equivalent in crewrt. Give the class a crewrt.Memory, and use that."
 
 
 def _refusal(kind: str, key: str, value: object) -> str | None:

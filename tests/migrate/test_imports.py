@@ -23,7 +23,17 @@ REWRITES = [
         "def f():\r\n\tfrom crewai import Agent, CrewBase\r\n",
         "def f():\r\n\tfrom crewrt.project import CrewBase\r\n\tfrom crewrt import Agent\r\n",
     ),
-    ("if x: from crewai import Agent, Flow\n", "if x: from crewrt import Agent; from crewai import Flow\n"),
+    ("if x: from crewai import Agent, Skill\n", "if x: from crewrt import Agent; from crewai import Skill\n"),
+    ("from crewai import Flow\n", "from crewrt import Flow\n"),
+    ("from crewai.flow.flow import Flow, FlowState, or_\n", "from crewrt.flow import Flow, FlowState, or_\n"),
+    ("from crewai.flow.flow import *\nclass MyFlow(Flow): ...", "from crewrt.flow import *\nclass MyFlow(Flow): ..."),
+    ("from crewai.flow.persistence import persist\n", "from crewrt.flow import persist\n"),
+    ("from crewai.flow.human_feedback import human_feedback\n", "from crewrt.flow import human_feedback\n"),
+    ("from crewai.events.types.flow_events import FlowStartedEvent", "from crewrt.events import FlowStartedEvent"),
+    (
+        "import crewai.flow.flow\ncrewai.flow.flow.start, crewai.flow.human_feedback.human_feedback",
+        "import crewrt.flow\ncrewrt.flow.start, crewrt.flow.human_feedback",
+    ),
     (
         "from crewai_tools import (\n    SerperDevTool,\n    PDFSearchTool,  # rag\n    FileReadTool\n)\n",
         "from crewrt.tools import SerperDevTool, FileReadTool\n"
@@ -49,12 +59,16 @@ def test_imports_are_rewritten_once_and_nothing_else_is(tmp_path, before, after)
 @pytest.mark.parametrize(
     ("text", "line", "said"),
     [
-        ("from crewai.flow.flow import Flow\nFlow()", 1, "no Flows"),
+        ("from crewai.flow import ConsoleProvider\nConsoleProvider()", 1, "the terminal is asked"),
+        ("from crewai.flow import flow\nflow.Flow", 1, "crewrt: crewai.flow.flow."),
+        ("from crewrt import Flow\nclass F(Flow[S]):\n  def a(self): self.recall('x')", 3, "Flow.recall"),
+        ("from crewrt import Flow\nclass F(Flow):\n  conversational = True", 3, "conversational"),
+        ("@human_feedback('OK?', learn=True)\ndef a(self): ...", 1, "learn=True"),
         ("from crewai_tools import (\n  PDFSearchTool)\nPDFSearchTool()", 2, "crewrt: crewai_tools.PDFSearchTool."),
         ("from crewai_tools import PDFSearchTool", 1, "the import can go"),
         ("from crewai_tools import *\nPDFSearchTool()", 1, "one by one"),
         ("from crewai import agent\nagent.x", 1, "crewrt: crewai.agent."),
-        ("import crewai\ncrewai.Agent, crewai.Flow", 1, "one by one"),
+        ("import crewai\ncrewai.Agent, crewai.Skill", 1, "one by one"),
         ("import crewai.llms.cache as c\nc.mark_cache_breakpoint = str", 1, "cache_breakpoint"),
         ("import sys\nDesk().crew().train(n_iterations=2)\nmodel.train()", 2, "train()"),
         ("from crewrt import Crew\nteam.query_knowledge(['q'])", 2, "Crew.query_knowledge()"),
@@ -75,8 +89,8 @@ def test_what_has_no_equivalent_is_listed_and_left_alone(write, text, line, said
 
 
 def test_a_findings_line_is_that_of_the_rewritten_file(write):
-    [finding] = migrate(write({"a.py": "from crewai import Agent, Flow\nFlow()"}), write=True).findings
-    assert str(finding).startswith("a.py:2: No equivalent in crewrt: crewai.Flow")
+    [finding] = migrate(write({"a.py": "from crewai import Agent, Skill\nSkill()"}), write=True).findings
+    assert str(finding).startswith("a.py:2: No equivalent in crewrt: crewai.Skill")
 
 
 def test_yaml_and_jsonc_are_looked_through(write):
@@ -124,12 +138,12 @@ def test_a_notebooks_code_cells_are_rewritten_in_place(write):
         cells = [("markdown", ["from crewai import Task"]), ("code", ["%pip install crewai\n", *code])]
         return json.dumps({"cells": [{"cell_type": kind, "source": lines} for kind, lines in cells]}, indent=1)
 
-    root = write({"a.ipynb": notebook("from crewai import Agent, Flow\n", "Flow()")})
+    root = write({"a.ipynb": notebook("from crewai import Agent, Skill\n", "Skill()")})
     report = migrate(root, write=True)
-    after = notebook("from crewrt import Agent\n", "from crewai import Flow\n", "Flow()")
+    after = notebook("from crewrt import Agent\n", "from crewai import Skill\n", "Skill()")
     assert (root / "a.ipynb").read_text() == after
     listed = [after.splitlines()[finding.line - 1].strip() for finding in report.findings]
-    assert listed == ['"%pip install crewai\\n",', '"from crewai import Flow\\n",']
+    assert listed == ['"%pip install crewai\\n",', '"from crewai import Skill\\n",']
 
 
 @pytest.mark.parametrize(
@@ -168,6 +182,46 @@ def test_a_migrated_script_runs(write):
     """})  # fmt: skip
     assert migrate(root, write=True).findings == []
     assert subprocess.check_output([sys.executable, "main.py"], text=True) == "done\n"
+
+
+def test_a_migrated_flow_project_runs_by_its_scripts(write, monkeypatch):
+    root = write({
+        "pyproject.toml": '[project.scripts]\nkickoff = "verse.main:kickoff"\n[tool.crewai]\ntype = "flow"\n',
+        "src/verse/crews/poets/config/agents.yaml": "poet:\n  role: Poet\n  goal: Rhyme\n  backstory: B\n",
+        "src/verse/crews/poets/config/tasks.yaml": "poem:\n  description: On {topic}\n  agent: poet\n",
+        "src/verse/crews/poets/poets.py": """
+            from crewai import Agent, Crew, Task
+            from crewai.project import CrewBase, agent, crew, task
+            from crewrt.testing import ScriptedLLM
+
+            @CrewBase
+            class Poets:
+                @agent
+                def poet(self): return Agent(config=self.agents_config["poet"], llm=ScriptedLLM(["A poem"]))
+                @task
+                def poem(self): return Task(config=self.tasks_config["poem"])
+                @crew
+                def crew(self): return Crew(agents=self.agents, tasks=self.tasks)
+        """,
+        "src/verse/main.py": """
+            from crewai.flow import Flow, listen, start
+            from verse.crews.poets.poets import Poets
+
+            class Verse(Flow):
+                @start()
+                def write(self): return Poets().crew().kickoff(inputs={"topic": "tides"})
+                @listen(write)
+                def show(self, poem): print(poem.raw)
+
+            def kickoff(): Verse().kickoff()
+            def plot(): Verse().plot("chart")
+        """,
+    })  # fmt: skip
+    assert migrate(root, write=True).findings == []
+    monkeypatch.setenv("PYTHONPATH", "src", prepend=os.pathsep)
+    script = "from verse.main import kickoff, plot; kickoff(); plot()"
+    assert "A poem" in subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "show" in (root / "chart.html").read_text()
 
 
 def test_a_file_that_cannot_be_written_is_reported_and_kept(write, monkeypatch):
