@@ -18,6 +18,8 @@ if TYPE_CHECKING:
         ExcelKnowledgeSource,
         FileKnowledgeSource,
         JSONKnowledgeSource,
+        Knowledge,
+        KnowledgeConfig,
         Memory,
         PDFKnowledgeSource,
         StringKnowledgeSource,
@@ -63,6 +65,8 @@ __all__ = [
     "HallucinationGuardrail",
     "ImageFile",
     "JSONKnowledgeSource",
+    "Knowledge",
+    "KnowledgeConfig",
     "LLMGuardrail",
     "Memory",
     "OutputFormat",
@@ -96,7 +100,8 @@ _HOMES = {
     "errors": "BatchError CrewError RunPaused",
     "flow": "Flow ask",
     "llm": "LLM BaseLLM",
-    "memory": "Memory CSVKnowledgeSource JSONKnowledgeSource PDFKnowledgeSource StringKnowledgeSource "
+    "memory": "Memory Knowledge KnowledgeConfig "
+    "CSVKnowledgeSource JSONKnowledgeSource PDFKnowledgeSource StringKnowledgeSource "
     "TextFileKnowledgeSource CrewDoclingSource ExcelKnowledgeSource FileKnowledgeSource",
     "messages": "Reply ToolCall UsageMetrics",
     "outputs": "AgentAction AgentFinish CrewOutput OutputFormat Question StreamChunk StreamChunkType TaskOutput",

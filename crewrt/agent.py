@@ -7,11 +7,12 @@ from pydantic import BaseModel
 
 from crewrt.crew import Crew
 from crewrt.definitions.agent import AgentDefinition
+from crewrt.definitions.fields import ToolSetting
 from crewrt.definitions.task import Task
 from crewrt.errors import InputError
 from crewrt.kickoffs import Checkpoint
 from crewrt.messages import Message
-from crewrt.outputs import CrewOutput
+from crewrt.outputs import CrewOutput, TaskOutput
 from crewrt.run.options import RunOptions, check_options
 from crewrt.runtime.crew.arguments import Inputs
 
@@ -57,6 +58,32 @@ class Agent(AgentDefinition):
         return self._alone(messages, response_format).kickoff(None, input_files, from_checkpoint, **options)
 
     kickoff_async: ClassVar = akickoff
+
+    async def aexecute_task(
+        self, task: Task, context: object = None, tools: Sequence[ToolSetting] | None = None
+    ) -> str:
+        """The text of `task.aexecute_sync`, with this agent in the place of the task's own.
+
+        Args:
+            task: The work.
+            context: Text, or an earlier output, in place of the task's `context`.
+            tools: Tools in place of the task's and the agent's own.
+        """
+        return (await task.aexecute_sync(self, context, tools)).raw
+
+    def execute_task(self, task: Task, context: object = None, tools: Sequence[ToolSetting] | None = None) -> str:
+        """`aexecute_task`, blocking."""
+        return task.execute_sync(self, context, tools).raw
+
+    async def work_on(self, task: Task) -> TaskOutput:
+        """Run a crew of this one task, which is already this agent's.
+
+        Args:
+            task: The work.
+        """
+        crew = Crew(tasks=[task])
+        crew.stand_for(self)
+        return (await crew.akickoff()).tasks_output[0]
 
     def _alone(self, messages: str | Sequence[Message], response_format: type[BaseModel] | None) -> Crew:
         crew = Crew(tasks=[Task(description=_as_text(messages), agent=self, output_pydantic=response_format)])

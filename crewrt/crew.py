@@ -1,5 +1,6 @@
 """A crew, and the ways to run it."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Self, Unpack
 
@@ -7,6 +8,7 @@ from crewrt.concurrency import run_sync
 from crewrt.definitions.crew import CrewDefinition
 from crewrt.definitions.task import Task
 from crewrt.kickoffs import Kickoffs, Launch, run_options
+from crewrt.memory.collection import SearchResult
 from crewrt.outputs import CrewOutput
 from crewrt.run.options import SharedOptions, check_options
 from crewrt.run.run import Run
@@ -41,6 +43,13 @@ class Crew(CrewDefinition, Kickoffs[CrewOutput]):
         """`areplay`, blocking."""
         result: CrewOutput = self._block(self._launch_replay("replay", task_id, inputs, run_id, options))
         return result
+
+    def query_knowledge(
+        self, query: str | Sequence[str], results_limit: int = 3, score_threshold: float | None = None
+    ) -> list[SearchResult] | None:
+        """`knowledge.query`, or None if the crew has no knowledge of its own."""
+        knowledge = self.knowledge
+        return knowledge.query(query, results_limit) if knowledge else None
 
     async def areset_memories(self, command_type: str = "all") -> None:
         """Erase what this crew and its agents remember, or have indexed as knowledge.

@@ -1,5 +1,6 @@
 """The base of everything that users define, and how its arguments are checked."""
 
+import sys
 import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
@@ -9,6 +10,7 @@ from pydantic_core import core_schema
 
 from crewrt.errors import DefinitionError
 
+_SAFEGUARDS = ("guardrail", "guardrails", "human_input", "budget")
 _warned: set[tuple[str, str]] = set()
 
 
@@ -18,6 +20,14 @@ def nearest(name: str, choices: Iterable[str], cutoff: float = 0.8) -> str | Non
 
     lowered = {choice.lower(): choice for choice in choices}
     return next((lowered[match] for match in get_close_matches(name.lower(), lowered, 1, cutoff)), None)
+
+
+def _callers_level() -> int:
+    """The `stacklevel` of the nearest code outside crewrt."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("crewrt."):
+        frame, level = frame.f_back, level + 1
+    return level
 
 
 def as_list(value: Any) -> list[Any]:
@@ -50,6 +60,8 @@ class Definition(BaseModel):
     """CrewAI options that are refused when switched on, each with what to do instead."""
     _ignored: ClassVar[frozenset[str]] = frozenset()
     """CrewAI options that change nothing here, whatever their value."""
+    _essential: ClassVar[frozenset[str] | None] = None
+    """The fields whose near miss is an error in `config` too, where projects keep keys of their own. None is all."""
 
     def __init__(self, **given: Any) -> None:
         if not given.keys() <= self.__pydantic_fields__.keys() or any(value is None for value in given.values()):
@@ -72,6 +84,7 @@ class Definition(BaseModel):
         if not isinstance(config, dict):
             raise DefinitionError(f"{cls.__name__}: config must be a dict of arguments, not {type(config).__name__}.")
         known: dict[str, Any] = {}
+        strays: dict[str, Any] = {}
         for key, value in (*((k, v) for k, v in config.items() if v is not None), *given.items()):
             name = cls._spellings.get(key, key)
             if field := cls.__pydantic_fields__.get(name):
@@ -84,17 +97,42 @@ class Definition(BaseModel):
                 if value:
                     raise DefinitionError(f"{cls.__name__}({key}=...) is not implemented. {cls._unsupported[key]}")
             elif key not in cls._ignored:
-                cls._stray(str(key), value, known)
+                strays[str(key)] = value
+        for key, value in strays.items():
+            if cls._is_harmless(key, known, is_configured=key not in given):
+                cls._warn_of(key, known)
+            else:
+                cls._stray(key, value, known)
         return known
+
+    @classmethod
+    def _meant_by(cls, key: str) -> str | None:
+        return nearest(key, [*cls.__pydantic_fields__, *cls._spellings])
+
+    @classmethod
+    def _is_harmless(cls, key: str, known: dict[str, Any], *, is_configured: bool) -> bool:
+        """Whether a key that looks like a slip for a field can be passed over without a wrong result."""
+        meant = cls._meant_by(key)
+        if meant is None or cls._essential is None or meant in _SAFEGUARDS:
+            return False
+        return cls._spellings.get(meant, meant) in known or (is_configured and meant not in cls._essential)
 
     @classmethod
     def _stray(cls, key: str, value: Any, known: dict[str, Any]) -> None:
         """Deal with an argument that is no field: refuse a near miss, else warn once."""
-        if meant := nearest(key, [*cls.__pydantic_fields__, *cls._spellings]):
+        if meant := cls._meant_by(key):
             raise DefinitionError(f"{cls.__name__} has no argument {key!r}. Did you mean {meant!r}?")
-        if (cls.__name__, key) not in _warned:
-            _warned.add((cls.__name__, key))
-            warnings.warn(f"{cls.__name__} has no argument {key!r}, so it is ignored.", stacklevel=4)
+        cls._warn_of(key, known)
+
+    @classmethod
+    def _warn_of(cls, key: str, known: dict[str, Any]) -> None:
+        if (cls.__name__, key) in _warned:
+            return
+        _warned.add((cls.__name__, key))
+        message = f"{cls.__name__} has no argument {key!r}, so it is ignored."
+        if (meant := cls._meant_by(key)) and meant not in known:
+            message += f" Did you mean {meant!r}?"
+        warnings.warn(message, stacklevel=_callers_level())
 
     @classmethod
     def _explain(cls, error: ValidationError) -> DefinitionError:

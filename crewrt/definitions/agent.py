@@ -5,21 +5,30 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, PrivateAttr
 
-from crewrt.definitions.fields import SHARED_UNSUPPORTED, Embedder, KnowledgeSources, MemorySetting, Model, Tools
+from crewrt.definitions.fields import (
+    SHARED_UNSUPPORTED,
+    Embedder,
+    KnowledgeSources,
+    MemorySetting,
+    Model,
+    Tools,
+    Verbose,
+)
 from crewrt.definitions.guardrails import Guardrail
+from crewrt.definitions.knowing import Knowing, with_knowledge
 from crewrt.definitions.latest import Tracked
 from crewrt.definitions.sites import Site, calling_site
+from crewrt.memory import KnowledgeConfig
+from crewrt.outputs import TaskOutput
 from crewrt.tools.mcp import MCPServer, as_server
 from crewrt.validation import as_list, converted_by
-
-_OWN_WORDS = "Put the wording in the agent's role, goal and backstory, or edit messages in a PRE_MODEL_CALL hook."
 
 
 def _servers(value: Any) -> list[MCPServer]:
     return [as_server(server) for server in as_list(value)]
 
 
-class AgentDefinition(Tracked):
+class AgentDefinition(Knowing, Tracked):
     """An agent's fields, which are all that a run needs of it. `crewrt.Agent` adds the ways to run one alone."""
 
     role: str = Field(min_length=1, description="Who the agent is, such as 'Researcher'. It may hold {placeholders}.")
@@ -54,6 +63,15 @@ class AgentDefinition(Tracked):
         default=None, description="Tokens above which a prompt is summarised, in place of the crew's figure."
     )
     use_system_prompt: bool = Field(default=True, description="False puts its role in the user's message instead.")
+    system_template: str | None = Field(
+        default=None, description="Your own words around {{ .System }}, which stands for who it is."
+    )
+    prompt_template: str | None = Field(
+        default=None, description="Your own words around {{ .Prompt }}, which stands for what it is asked."
+    )
+    response_template: str | None = Field(
+        default=None, description="What leads into {{ .Response }}, and after that, the text at which a reply ends."
+    )
     inject_date: bool = Field(default=False, description="Whether it is told the date on which the run began.")
     date_format: str = Field(default="%Y-%m-%d", description="How that date is written, as for strftime.")
     cache: bool | None = Field(
@@ -66,27 +84,37 @@ class AgentDefinition(Tracked):
         default=None, repr=False, exclude=True, description="What searches its memory and knowledge by meaning."
     )
     knowledge_sources: KnowledgeSources = Field(default_factory=list, description="Texts and files that it draws on.")
+    knowledge_config: KnowledgeConfig | None = Field(default=None, description="How many passages it is given.")
     step_callback: Callable[..., Any] | None = Field(
         default=None, description="Called with each `AgentAction` and `AgentFinish`, in place of the crew's."
     )
-    verbose: bool = Field(default=False, description="Whether its progress is printed to stderr.")
+    verbose: Verbose = Field(default=False, description="Whether its progress is printed to stderr.")
 
     _site: Site = PrivateAttr(Site())
     _spellings: ClassVar[dict[str, str]] = {"reasoning": "planning"}
     _ignored: ClassVar[frozenset[str]] = frozenset(
         {"code_execution_mode", "max_reasoning_attempts", "multimodal", "use_better_compaction", "checkpoint"}
+        | {"function_calling_llm"}  # any model can call tools here
     )
+    _essential: ClassVar[frozenset[str] | None] = frozenset({"role", "goal", "backstory"})
     _unsupported: ClassVar[dict[str, str]] = {
         **SHARED_UNSUPPORTED,
-        **dict.fromkeys(("system_template", "prompt_template", "response_template"), _OWN_WORDS),
         **dict.fromkeys(("a2a", "apps"), "Reach the service through a tool or an MCP server."),
-        **dict.fromkeys(("knowledge_config", "knowledge_storage"), "Pass only knowledge_sources and embedder."),
+        "knowledge_storage": "Remove it: the index is kept beside the run store.",
         **dict.fromkeys(("from_repository", "executor_class", "conversational"), "Remove it."),
         "allow_code_execution": "Give the agent a tool that runs code in a sandbox of your choice.",
         "planning_config": "Pass planning=True.",
-        "callbacks": "Use step_callback or a listener.",
     }
+
+    @classmethod
+    def _known(cls, given: dict[str, Any]) -> dict[str, Any]:
+        knowledge = given.pop("knowledge", None)
+        return with_knowledge(super()._known(given), knowledge)
 
     def model_post_init(self, _: Any) -> None:
         # With no tasks to go by, the agents from one factory are told apart by who gave it their role.
         self._site = calling_site(type(self).__name__, self.role)
+
+    async def work_on(self, task: Any) -> TaskOutput:
+        """Run a crew of this one task. Only `crewrt.Agent` can, since a definition knows of no crew."""
+        raise NotImplementedError

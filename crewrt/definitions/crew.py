@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, InstanceOf, NonNegativeInt, Positive
 from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.fields import SHARED_UNSUPPORTED, Embedder, KnowledgeSources, MemorySetting, Model
 from crewrt.definitions.guardrails import HallucinationGuardrail, LLMGuardrail
+from crewrt.definitions.knowing import Knowing, with_knowledge
 from crewrt.definitions.latest import Tracked
 from crewrt.definitions.layout import Slot, check_process, lay_out
 from crewrt.definitions.options import Budget, CheckpointConfig, Process
@@ -32,7 +33,7 @@ ProcessSetting = Annotated[Process | Literal["sequential", "hierarchical"], Afte
 _SETTINGS = (Budget, CheckpointConfig, Memory, BaseKnowledgeSource, LLMGuardrail, HallucinationGuardrail)
 
 
-class CrewDefinition(Runnable):
+class CrewDefinition(Knowing, Runnable):
     """A crew's fields, which are all that a run needs of it. `crewrt.Crew` adds the ways to run it."""
 
     tasks: list[InstanceOf[Task]] = Field(description="The work, in order.")
@@ -73,11 +74,17 @@ class CrewDefinition(Runnable):
     _is_alone: bool = False
     _origin: tuple[str, bool] = PrivateAttr(("", False))
     _site: Site = PrivateAttr(Site())
-    _ignored: ClassVar[frozenset[str]] = frozenset({"tracing", "share_crew", "chat_llm"})
+    _ignored: ClassVar[frozenset[str]] = frozenset({"tracing", "share_crew", "chat_llm", "function_calling_llm"})
+    _essential: ClassVar[frozenset[str] | None] = frozenset({"tasks"})
     _unsupported: ClassVar[dict[str, str]] = {
         **SHARED_UNSUPPORTED,
         **dict.fromkeys(("prompt_file", "trained_agents_file"), "Put the wording in the agents and tasks."),
     }
+
+    @classmethod
+    def _known(cls, given: dict[str, Any]) -> dict[str, Any]:
+        knowledge = given.pop("knowledge", None)
+        return with_knowledge(super()._known(given), knowledge)
 
     def model_post_init(self, _: Any) -> None:
         if self.tasks:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Protocol
 
+from pydantic import BeforeValidator
+
 from crewrt.llm import ModelSetting, resolve_llm
 from crewrt.memory import BaseKnowledgeSource, Memory
 from crewrt.memory.settings import EmbedderSetting
@@ -12,8 +14,6 @@ from crewrt.tools import BaseTool, as_tool
 from crewrt.validation import as_list, converted_by
 
 SHARED_UNSUPPORTED = {
-    "function_calling_llm": "The agent's own llm calls its tools.",
-    "knowledge": "Pass knowledge_sources=[...].",
     "skills": "Put the instructions in a backstory or a knowledge source.",
     "artifacts": "Use output_file.",
     "tool_failure_policy": "A tool's failure goes back to the model; raise HookAborted to stop the run.",
@@ -46,11 +46,17 @@ def _sources(value: Any) -> list[Any]:
     return [as_source(item) for item in as_list(value)]
 
 
+def _switch(value: Any) -> Any:
+    """Older CrewAI had levels of verbosity."""
+    return bool(value) if isinstance(value, int) else value
+
+
 def _unchecked(value: Any) -> Any:
     """Memory's settings are checked at each kickoff, by the code that uses them."""
     return value
 
 
+Verbose = Annotated[bool, BeforeValidator(_switch)]
 Model = Annotated[ModelSetting | None, converted_by(_model)]
 Tools = Annotated[list[ToolSetting], converted_by(_tools)]
 MemorySetting = Annotated[bool | Memory | None, converted_by(_unchecked)]

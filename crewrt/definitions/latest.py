@@ -104,6 +104,10 @@ class Tracked(Definition):
                     _slot.__set__(self, Tracker())
             return self.tracker
 
+    def share_runs_with(self, other: "Tracked") -> None:
+        """Make this one's runs count as `other`'s."""
+        _slot.__set__(self, other.tracker)
+
 
 class View:
     """One run's values, made the latest in the context that creates it."""

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BeforeValidator, Field, InstanceOf
 
+from crewrt.definitions.fields import Verbose
 from crewrt.definitions.latest import Tracked
 from crewrt.definitions.options import Budget, CheckpointConfig
 from crewrt.events import EventBus
@@ -52,7 +53,7 @@ class Runnable(Tracked):
     listeners: Annotated[list[EventBus | Callable[..., Any]], Listed] = Field(
         default_factory=list, description="Buses, and functions of (source, event), that hear all of its runs."
     )
-    verbose: bool = Field(default=False, description="Whether progress and accepted outputs are printed to stderr.")
+    verbose: Verbose = Field(default=False, description="Whether progress and accepted outputs are printed to stderr.")
 
     kind: ClassVar[str]
     """What messages call it: "crew" or "flow"."""

@@ -1,20 +1,24 @@
 """A task: what is asked, of whom, and what makes an answer acceptable."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from enum import Enum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, Field, InstanceOf, NonNegativeInt
 
+from crewrt.concurrency import run_sync
 from crewrt.definitions.agent import AgentDefinition
-from crewrt.definitions.fields import SHARED_UNSUPPORTED, Tools
+from crewrt.definitions.fields import SHARED_UNSUPPORTED, Tools, ToolSetting
 from crewrt.definitions.guardrails import Guardrail
 from crewrt.definitions.latest import Tracked
 from crewrt.documents.files import FileSetting
 from crewrt.errors import DefinitionError
 from crewrt.outputs import TaskOutput
-from crewrt.validation import Listed, converted_by
+from crewrt.validation import Listed, as_list, converted_by
 
 
 class Unset(Enum):
@@ -89,7 +93,8 @@ class Task(Tracked):
         "allow_crewai_trigger_context": "allow_trigger_context",
         "response_model": "output_pydantic",
     }
-    _ignored: ClassVar[frozenset[str]] = frozenset({"verbose"})
+    _ignored: ClassVar[frozenset[str]] = frozenset({"verbose", "function_calling_llm"})
+    _essential: ClassVar[frozenset[str] | None] = frozenset({"description", "expected_output", "agent"})
     _unsupported: ClassVar[dict[str, str]] = {
         **SHARED_UNSUPPORTED,
         "artifact": "Use output_file.",
@@ -121,6 +126,72 @@ class Task(Tracked):
     def output(self) -> TaskOutput | None:
         """The accepted output in the current run, else in the caller's latest."""
         return self.tracker.value("task.output")  # type: ignore[no-any-return]
+
+    @property
+    def has_run(self) -> bool:
+        """Whether any run in this process has had it among its tasks."""
+        return bool(self.tracker.scopes)
+
+    async def aexecute_sync(
+        self, agent: AgentDefinition | None = None, context: object = None, tools: Sequence[ToolSetting] | None = None
+    ) -> TaskOutput:
+        """Work this task now, as a crew of one task. Its {placeholders} stay as they are.
+
+        Args:
+            agent: Who works it, in place of its own agent.
+            context: Text, or an earlier output, in place of its own `context`.
+            tools: Tools in place of its own.
+        """
+        return await self._worker(agent).work_on(self._as_asked(agent, context, tools))
+
+    def execute_sync(
+        self, agent: AgentDefinition | None = None, context: object = None, tools: Sequence[ToolSetting] | None = None
+    ) -> TaskOutput:
+        """`aexecute_sync`, blocking."""
+        return run_sync(partial(self.aexecute_sync, agent, context, tools))
+
+    def execute(
+        self, agent: AgentDefinition | None = None, context: object = None, tools: Sequence[ToolSetting] | None = None
+    ) -> str:
+        """`execute_sync`, for the answer's text alone."""
+        return self.execute_sync(agent, context, tools).raw
+
+    def execute_async(
+        self, agent: AgentDefinition | None = None, context: object = None, tools: Sequence[ToolSetting] | None = None
+    ) -> Future[TaskOutput]:
+        """`execute_sync`, begun in a thread of its own."""
+        pool = ThreadPoolExecutor(1)
+        future = pool.submit(copy_context().run, self.execute_sync, agent, context, tools)
+        pool.shutdown(wait=False)
+        return future
+
+    def _worker(self, agent: AgentDefinition | None) -> AgentDefinition:
+        if worker := agent or self.agent:
+            return worker
+        raise DefinitionError(f"Task {self.label} has no agent. Give it one, or pass one to this call.")
+
+    def _as_asked(self, agent: AgentDefinition | None, context: object, tools: Sequence[ToolSetting] | None) -> "Task":
+        """A plain task with these changes, whose output is this one's."""
+        fields = {name: getattr(self, name) for name in Task.model_fields}
+        fields |= {"agent": self._worker(agent), "tools": tools or self.tools}
+        if context is not None:
+            texts = [str(part) for part in as_list(context)]
+            fields["context"] = [GivenContext(description=text) for text in texts if text]
+        task = Task(**fields)
+        task.share_runs_with(self)
+        return task
+
+
+class GivenContext(Task):
+    """Text that stands in a `context` as a finished task would."""
+
+    @property
+    def has_run(self) -> bool:
+        return True
+
+    @property
+    def output(self) -> TaskOutput:
+        return TaskOutput(description="", raw=self.description, agent="")
 
 
 class ConditionalTask(Task):

@@ -300,6 +300,7 @@ class TaskStart(Entry, kind="task"):
     notes: list[str]
     at: float
     system: bool = True
+    templates: dict[str, str] | None = None
     first_attempt: int = 0
     checks: int = 0
     guardrails: list[str] | None = None
@@ -321,6 +322,7 @@ class Delegation(Entry, kind="delegation"):
     notes: list[str]
     at: float
     system: bool = True
+    templates: dict[str, str] | None = None
 
 
 class ToolRun(Entry, kind="tool"):

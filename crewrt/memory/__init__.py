@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from crewrt.memory.collection import Knowledge, KnowledgeConfig
 from crewrt.memory.memories import Memory
 from crewrt.memory.sources import (
     BaseKnowledgeSource,
@@ -25,6 +26,8 @@ __all__ = [
     "ExcelKnowledgeSource",
     "FileKnowledgeSource",
     "JSONKnowledgeSource",
+    "Knowledge",
+    "KnowledgeConfig",
     "Memory",
     "MemoryMatch",
     "MemoryRecord",

@@ -10,22 +10,23 @@ from crewrt.memory.embedders import Embedder
 from crewrt.memory.index import Index
 from crewrt.memory.loading import Document
 from crewrt.memory.progress import Progress
-from crewrt.memory.records import Entry, Owner, Selection, Shelf, digest
+from crewrt.memory.records import Entry, Hit, Owner, Selection, Shelf, digest
+from crewrt.memory.settings import PASSAGES
 from crewrt.memory.sources import BaseKnowledgeSource
 
 MAX_CHARS = 8000
-PASSAGES = 8
 HEADING = "Reference material:"
 
 
 @dataclass(slots=True)
-class Knowledge:
+class KnowledgeView:
     """One run's view of some sources. Only they are searched, whatever else their crew has indexed."""
 
     sources: Sequence[BaseKnowledgeSource]
     index: Index
     crew: str
     scope: str | None
+    passages: int = PASSAGES
     whole: str = ""
     """The section for every prompt, if it all fits."""
     ids: list[str] = field(default_factory=list)
@@ -34,19 +35,20 @@ class Knowledge:
     def selection(self) -> Selection:
         return Selection("knowledge", [Owner(self.crew)], ids=self.ids)
 
-    async def prepare(self, embedder: Embedder | None) -> None:
-        """Check every source, and index those that are new or changed unless it all fits in a prompt."""
+    async def prepare(self, embedder: Embedder | None, *, index_all: bool = False) -> None:
+        """Check every source, and index those that are new or changed. What fits in a prompt need not be indexed."""
         documents = await in_thread(lambda: {found.id: found for each in self.sources for found in each.documents()})
         self.ids = list(documents)
         sizes = {id: len(document.text) for id, document in documents.items() if document.text}
-        stored = {} if len(sizes) == len(documents) and _fits(sizes) else await self.index.sizes(self.selection)
+        is_short = len(sizes) == len(documents) and _fits(sizes)
+        stored = {} if is_short and not index_all else await self.index.sizes(self.selection)
         sizes |= stored
         texts = {}
         for id in self.ids:  # reading stops as soon as it is plain that they do not fit
             if _fits(sizes):
                 texts[id] = documents[id].text or await in_thread(documents[id].read)
                 sizes[id] = len(texts[id])
-        if _fits(sizes):
+        if _fits(sizes) and not index_all:
             cited = [_cite(documents[id].name, text) for id, text in texts.items()]
             self.whole = HEADING + "\n" + "\n\n".join(cited)
         elif missing := [document for id, document in documents.items() if id not in stored]:
@@ -61,9 +63,14 @@ class Knowledge:
             await self.prepare(embedder)
         if self.whole:
             return self.whole
-        hits = await retrieval.search(self.index, embedder, self.selection, query, PASSAGES)
-        best = ranking.rank(hits, ranking.Weights())[:PASSAGES]
-        return retrieval.section(HEADING, [_cite(hit.about, hit.text) for hit in best], MAX_CHARS)
+        best = await self.search(embedder, query, self.passages)
+        room = MAX_CHARS * max(self.passages, PASSAGES) // PASSAGES
+        return retrieval.section(HEADING, [_cite(hit.about, hit.text) for hit in best], room)
+
+    async def search(self, embedder: Embedder | None, query: str, limit: int) -> list[Hit]:
+        """The best of the indexed passages."""
+        hits = await retrieval.search(self.index, embedder, self.selection, query, limit)
+        return ranking.rank(hits, ranking.Weights())[:limit]
 
     async def _add(self, documents: list[Document], texts: dict[str, str]) -> None:
         shelf = Shelf("knowledge", Owner(self.crew))

@@ -64,7 +64,7 @@ class _CrewFile:
         agents = [one for one in map(self._agent, self.agent_entries) if one is not arguments.get("manager_agent")]
         for name, entry in self.task_entries.items():
             self.tasks[name] = self._task(name, entry)
-        return crewrt.Crew(agents=agents, tasks=list(self.tasks.values()), config=arguments)  # type: ignore[call-arg]
+        return crewrt.Crew(agents=agents, tasks=list(self.tasks.values()), **_keywords(arguments))
 
     def _named(self, kind: str) -> Makers:
         return self.makers.get(kind, {})
@@ -106,7 +106,7 @@ class _CrewFile:
                     entry = {key: value for key, value in (entry | settings).items() if key not in ("settings", "name")}
                 self.agents[name] = None  # an agent that names itself must not recur
                 arguments = self.resolver.arguments(_with_variables(entry), prefix)
-                self.agents[name] = _kind(arguments.pop("type", None), crewrt.Agent)(config=arguments)
+                self.agents[name] = _kind(arguments.pop("type", None), crewrt.Agent)(**_keywords(arguments))
         return self.agents[name]
 
     def _task(self, name: str, entry: object) -> Any:
@@ -115,7 +115,7 @@ class _CrewFile:
             if not name.startswith("#"):
                 arguments.setdefault("name", name)
             usual = crewrt.ConditionalTask if arguments.get("condition") else crewrt.Task
-            return _kind(arguments.pop("type", None), usual)(config=arguments)
+            return _kind(arguments.pop("type", None), usual)(**_keywords(arguments))
 
     def _earlier_task(self, name: str) -> Any:
         if name not in self.tasks:
@@ -139,6 +139,11 @@ def _with_variables(value: Any, under: str = "") -> Any:
     if isinstance(value, list):
         return [_with_variables(item, under) for item in value]
     return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
+
+
+def _keywords(arguments: dict[Any, Any]) -> dict[str, Any]:
+    """Not `config=`, which lets stray keys pass: no code reads a crew file, so a near miss in one is a slip."""
+    return {str(key): value for key, value in arguments.items() if value is not None}
 
 
 def _kind(given: object, usual: type) -> Any:

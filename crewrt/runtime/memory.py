@@ -16,9 +16,9 @@ from crewrt.errors import DefinitionError, ModelError, describe
 from crewrt.events import MemorySaveCompletedEvent, MemorySaveFailedEvent, MemorySaveStartedEvent
 from crewrt.journal.entries import Effect
 from crewrt.journal.places import Place
-from crewrt.memory import BaseKnowledgeSource, ranking, retrieval
+from crewrt.memory import BaseKnowledgeSource, Knowledge, ranking, retrieval
 from crewrt.memory.embedders import Embedder, make_embedder
-from crewrt.memory.knowledge import Knowledge
+from crewrt.memory.knowledge import KnowledgeView
 from crewrt.memory.records import Entry, Hit, Selection, Shelf, digest
 from crewrt.memory.sources import as_source
 from crewrt.run.embedding import metered
@@ -40,7 +40,7 @@ async def open_memory(run: Run, crew: CrewDefinition, agents: list[AgentDefiniti
     memory = CrewMemory(run)
     index = retrieval.open_index(retrieval.beside(run.store.location))
 
-    async def knowledge_of(holder: CrewDefinition | AgentDefinition) -> list[tuple[Knowledge, Embedder | None]]:
+    async def knowledge_of(holder: CrewDefinition | AgentDefinition) -> list[tuple[KnowledgeView, Embedder | None]]:
         sources = []
         for source in map(as_source, holder.knowledge_sources):
             if not isinstance(source, BaseKnowledgeSource):
@@ -51,15 +51,19 @@ async def open_memory(run: Run, crew: CrewDefinition, agents: list[AgentDefiniti
             sources.append(source)
         if not sources:
             return []
-        knowledge = Knowledge(sources, index, run.name, run.scope)
-        embedder = await metered(run, make_embedder(holder.embedder or crew.embedder))
+        knowledge = KnowledgeView(sources, index, run.name, run.scope)
+        own = next((source.embedder for source in sources if isinstance(source, Knowledge) and source.embedder), None)
+        embedder = await metered(run, make_embedder(own or holder.embedder or crew.embedder))
         await knowledge.prepare(embedder)
         return [(knowledge, embedder)]
 
     common = await knowledge_of(crew)
     for agent in agents:
         memory.uses[agent] = uses_of(crew, agent, run.name, run.store.location)
-        memory.knowledge[agent] = common + await knowledge_of(agent)
+        views = common + await knowledge_of(agent)
+        if config := agent.knowledge_config:
+            views = [(replace(view, passages=config.results_limit), embedder) for view, embedder in views]
+        memory.knowledge[agent] = views
         for use in memory.uses[agent]:
             await use.index.check()
             if use.embedder:
@@ -79,7 +83,7 @@ class CrewMemory:
         if self.batch and batch_of(run.own_id) != self.batch:
             self.source = f"{self.batch}-{digest(run.own_id)[:16]}"
         self.uses: dict[AgentDefinition, list[MemoryUse]] = {}
-        self.knowledge: dict[AgentDefinition, list[tuple[Knowledge, Embedder | None]]] = {}
+        self.knowledge: dict[AgentDefinition, list[tuple[KnowledgeView, Embedder | None]]] = {}
         self._saves: list[Owned[None]] = []
         self._errors: list[str] = []
         self._failing: set[str] = set()

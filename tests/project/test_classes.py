@@ -150,7 +150,7 @@ def test_a_moved_project_can_replay_its_runs(write):
         ("config/tasks.yaml", "Score}", "Scor}", r"tasks.yaml: assess.output_pydantic: .*mean 'Score'"),
         ("config/tasks.yaml", "callback: remember", "callback: remembr", r"tasks.yaml: draft.callback: .*'remember'"),
         ("config/tasks.yaml", "callback: remember", "context: [assess]", r"tasks.yaml: .*in its own context"),
-        ("config/tasks.yaml", "callback:", "calback:", r"tasks.yaml: draft: .*Did you mean 'callback'"),
+        ("config/tasks.yaml", "callback:", "guardrial:", r"tasks.yaml: draft: .*Did you mean 'guardrail'"),
         ("config/agents.yaml", "writer:", "Writer:", r"agents.yaml: there is no entry 'writer'. Did you mean 'Writer'"),
         ("config/agents.yaml", "[loud]", "[lound]", r"agents.yaml: writer.tools: .*mean 'loud'"),
         ("crew.py", "agents: list[Agent]", "agents_config = 'a.yml'", r"a.yml: there is no such file"),

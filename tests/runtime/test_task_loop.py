@@ -19,12 +19,13 @@ def test_context_is_everything_before_or_only_what_is_named(stage):
     assert "out-" not in stage.prompt("E")
 
 
-def test_another_crews_task_gives_its_output_and_must_have_one(stage):
+def test_another_crews_task_that_has_run_gives_its_output_and_must_have_one(stage):
     a = stage.task("A")
     second = stage.crew("B", stage.task("C", context=[a]))
-    with pytest.raises(InputError, match=r"'C' has 'A'.*no output yet"):
-        second.kickoff()
-    assert stage.asked == {}
+    stage.crew(a).kickoff(memory_scope="someone else")
+    with pytest.raises(InputError, match=r"'C' has 'A'.*no output"):
+        second.kickoff(memory_scope="me")
+    assert stage.count("B") == 0
     stage.crew(a).kickoff()
     second.kickoff()
     assert stage.prompt("C").endswith("\nout-A")

@@ -12,6 +12,7 @@ from crewrt.run.step import step
 from crewrt.runtime.agent.conversation import Conversation
 from crewrt.runtime.agent.notes import agent_notes
 from crewrt.runtime.agent.prompts import Brief
+from crewrt.runtime.agent.templates import templates_of
 from crewrt.runtime.agent.tool_call import RuntimeTool
 from crewrt.runtime.agent.turn_loop import converse, with_tools, within_time
 from crewrt.runtime.state import AgentState, TaskState
@@ -64,11 +65,12 @@ async def _hand_over(asker: Conversation, place: ToolPlace, request: str, contex
         notes = await agent_notes(crew, agent, request)
         entry = Delegation(role=agent.role, goal=agent.goal, backstory=agent.backstory, notes=notes, at=time.time())
         entry.system = agent.definition.use_system_prompt
+        entry.templates = templates_of(agent.definition)
         return entry
 
     async def work(tools: Sequence[ToolSetting]) -> str:
         start, _ = await step(crew.run, place.delegation, begin)
-        brief = Brief(agent.role, agent.goal, agent.backstory, request, "", start.notes, start.system)
+        brief = Brief(agent.role, agent.goal, agent.backstory, request, "", start.notes, start.system, start.templates)
         conversation = Conversation(crew, task, agent, place.conversation)
         conversation.open(brief, [context] if context else [], tools)
         conversation.attempt = asker.attempt

@@ -24,12 +24,12 @@ def input_texts(given: RunStart, prepared: Prepared) -> dict[str, str] | None:
 
 def task_brief(tree: Tree, start: TaskStart) -> Brief:
     if start.filled:
-        return Brief(**start.filled, notes=start.notes, system=start.system)
+        return Brief(**start.filled, notes=start.notes, system=start.system, templates=start.templates)
     texts, outline = input_texts(tree[places.RUN], tree[places.PREPARED]), start.outline
     templates = (outline["role"], outline["goal"], outline["backstory"], outline["description"])
     role, goal, backstory, description = (fill(template.strip(), texts) for template in templates)
     expected_output = fill(outline["expected_output"].strip(), texts)
-    return Brief(role, goal, backstory, description, expected_output, start.notes, start.system)
+    return Brief(role, goal, backstory, description, expected_output, start.notes, start.system, start.templates)
 
 
 def delegation_brief(tree: Tree, place: ToolPlace) -> tuple[Brief, list[str]]:
@@ -39,7 +39,7 @@ def delegation_brief(tree: Tree, place: ToolPlace) -> tuple[Brief, list[str]]:
     if not isinstance(asked, dict):
         asked = {}
     request = str(asked.get("task") or asked.get("question") or "")
-    brief = Brief(start.role, start.goal, start.backstory, request, "", start.notes, start.system)
+    brief = Brief(start.role, start.goal, start.backstory, request, "", start.notes, start.system, start.templates)
     return brief, [str(asked["context"])] if asked.get("context") else []
 
 

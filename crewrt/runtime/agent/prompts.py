@@ -1,9 +1,10 @@
 """Every word that crewrt adds to the user's own. They are few, since the user pays for them on each call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from crewrt.messages import Message
+from crewrt.runtime.agent.templates import apply_templates
 
 DIVIDER = "\n\n----------\n\n"
 
@@ -57,6 +58,7 @@ class Brief(NamedTuple):
     notes: Sequence[str] = ()
     system: bool = True
     """Whether who the agent is goes in a system message."""
+    templates: Mapping[str, str] | None = None
 
 
 def opening(brief: Brief, context: Sequence[str], parts: Sequence[dict[str, Any]] = ()) -> list[Message]:
@@ -72,6 +74,10 @@ def opening(brief: Brief, context: Sequence[str], parts: Sequence[dict[str, Any]
     sections += brief.notes
     if context:
         sections.append(f"Context:\n{DIVIDER.join(context)}")
+    if brief.templates:
+        fields = {"role": brief.role, "goal": brief.goal, "backstory": brief.backstory}
+        persona, request = apply_templates(brief.templates, fields, persona, "\n\n".join(sections))
+        sections = [request]
     messages: list[Message] = []
     if brief.system:
         messages.append({"role": "system", "content": persona})

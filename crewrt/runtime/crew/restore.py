@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from crewrt.definitions.latest import View
+from crewrt.definitions.task import GivenContext
 from crewrt.journal import places
 from crewrt.journal.entries import Entry
 from crewrt.journal.places import Place, digest
@@ -64,6 +65,8 @@ def _child_key(crew: CrewState, arguments: Arguments, given: Given) -> tuple[str
     texts = [text for agent in crew.definition.members for text in (agent.role, agent.goal, agent.backstory)]
     for task in crew.listed:
         texts += [task.description, task.expected_output]
+        if isinstance(task.context, list):
+            texts += [source.description for source in task.context if isinstance(source, GivenContext)]
         texts += [file.origin for file in (as_files(task.input_files) or {}).values()]
     for holder in (crew.definition, *crew.definition.members):
         texts += map(repr, holder.knowledge_sources)

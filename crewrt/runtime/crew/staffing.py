@@ -8,6 +8,7 @@ from crewrt.definitions.task import Task
 from crewrt.errors import DefinitionError
 from crewrt.llm import resolve_llm
 from crewrt.runtime.agent import prompts
+from crewrt.runtime.agent.templates import with_stop
 from crewrt.runtime.state import AgentState, CrewState, TaskState
 from crewrt.runtime.task.fingerprints import fingerprint
 
@@ -23,7 +24,7 @@ def assign_agents(crew: CrewState) -> None:
             role, goal, backstory = fill_all(
                 templates, crew.texts, lambda: f"Agent {agent.role.strip()!r} of task {task.label}"
             )
-            llm = resolve_llm(definition.llm if agent.llm is None else agent.llm)
+            llm = with_stop(resolve_llm(definition.llm if agent.llm is None else agent.llm), agent)
             limits = crew_limits + agent.tracker.limits(agent.max_rpm)
             states[agent] = AgentState(agent, role, goal, backstory, llm, limits)
         return states[agent]

@@ -11,6 +11,7 @@ from crewrt.documents.files import File
 from crewrt.errors import InputError
 from crewrt.journal.entries import TaskInputs
 from crewrt.journal.places import digest
+from crewrt.log import logger
 from crewrt.runtime.crew.inputs import PlainInputs, as_files
 from crewrt.runtime.state import CrewState, TaskState
 from crewrt.text import as_text
@@ -20,7 +21,8 @@ async def take_task_inputs(crew: CrewState, task: TaskState, earlier: Mapping[Ta
     """Set `task.sources` and `task.files`. `earlier` are the tasks before it in this crew."""
     journal, definition = crew.run.journal, task.definition
     recorded = journal.tree.get(task.place.inputs) or TaskInputs(outside=[], tasks=[], files=[], sources=[])
-    context = definition.context if isinstance(definition.context, list) else []
+    named = definition.context if isinstance(definition.context, list) else []
+    context = [_as_listed(source, earlier) for source in named]
     foreign = [source for source in context if source not in earlier]
     files = as_files(definition.input_files) or {}
     given = TaskInputs(
@@ -51,10 +53,22 @@ def _are_rewritten(crew: CrewState, files: Mapping[str, File]) -> bool:
     return any(isinstance(file.source, Path) and os.path.abspath(file.source) in written for file in files.values())
 
 
+def _as_listed(source: Task, earlier: Mapping[Task, TaskState]) -> Task:
+    """A function that makes a task is often called again for a `context`. Its second task stands for its first."""
+    if source in earlier or source.has_run:
+        return source
+    asked = (source.name, source.description, source.expected_output)
+    twins = [task for task in earlier if (task.name, task.description, task.expected_output) == asked]
+    return twins[-1] if twins else source
+
+
 def _output_of(source: Task, reader: Task) -> str:
+    if not source.has_run:
+        logger().warning(f"Task {reader.label} goes without {source.label}, which is in its context but never ran.")
+        return ""
     if source.output is None:
         raise InputError(
-            f"Task {reader.label} has {source.label} in its context, which is not in this crew and has no output yet. "
+            f"Task {reader.label} has {source.label} in its context, which is not in this crew and has no output. "
             "Add it to this crew's tasks, or run its own crew first, with the same memory_scope."
         )
     return as_text(source.output.raw)

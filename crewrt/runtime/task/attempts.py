@@ -48,7 +48,8 @@ async def _attempt_until_accepted(
     brief = Brief(agent.role, agent.goal, agent.backstory, task.description, task.expected_output)
     first = task.place.attempt(start.first_attempt)
     conversation = Conversation(crew, task, agent, first, "work", output_model(task.definition))
-    conversation.open(brief._replace(notes=start.notes, system=start.system), context_of(crew, task), tools)
+    brief = brief._replace(notes=start.notes, system=start.system, templates=start.templates)
+    conversation.open(brief, context_of(crew, task), tools)
     if start.first_attempt:
         conversation.messages += history.carried(crew.run.journal.tree, task.place, start.first_attempt)
     retries = Allowance(_retry_limit(task))

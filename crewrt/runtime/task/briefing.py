@@ -10,6 +10,7 @@ from crewrt.run.step import step
 from crewrt.runtime.agent import prompts
 from crewrt.runtime.agent.notes import agent_notes
 from crewrt.runtime.agent.schemas import schema_note
+from crewrt.runtime.agent.templates import templates_of
 from crewrt.runtime.state import CrewState, TaskState
 from crewrt.runtime.task.typed_output import has_new_schema, output_model
 from crewrt.text import as_text
@@ -53,6 +54,8 @@ def start_entry(task: TaskState, notes: list[str], first_attempt: int = 0) -> Ta
         checks=task.checks,
         knowledge=task.knowledge,
     )
+    if templates := templates_of(task.agent.definition):
+        start.templates = templates
     if task.fingerprints:
         start.guardrails = task.fingerprints
     if task.files:
