@@ -17,7 +17,7 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
         place = getattr(error, "start", 0)
         expected = codec_of(data, encoding).upper()
         raise InputError(f"The file {name!r} is not {expected} text (at byte {place}). {_ADVICE}") from None
-    if "\0" in text:
+    if text.count("\0") > 1 + len(text) // 100:  # an export may have a stray one; UTF-16 and binary files have many
         raise InputError(f"The file {name!r} is not {codec_of(data, encoding).upper()} text. {_ADVICE}")
     return text.replace("\r\n", "\n")
 

@@ -30,9 +30,9 @@ def number_columns(rows: Sequence[Cells]) -> set[int]:
 
 
 def could_be_names(cells: Cells) -> bool:
-    """Whether these are different words, one in each column but perhaps the first."""
+    """Whether these are words, one in each column but perhaps the first."""
     names = [cell.strip() for cell in cells]
-    if len(names) < 2 or not all(names[1:]) or len(set(names)) < len(names):
+    if len(names) < 2 or not all(names[1:]):
         return False
     return not any(len(name) > 100 or is_number(name) or _NO_VALUE.fullmatch(name) for name in names)
 

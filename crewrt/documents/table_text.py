@@ -61,12 +61,27 @@ def _pieces(table: Table, sheet: str | None) -> Iterator[Piece]:
 def _labels(table: Table) -> list[str]:
     units = trimmed(table.units.cells) if table.units else []
     labels = []
-    for name, unit in zip_longest(trimmed(table.header.cells), units, fillvalue=""):
+    for name, unit in zip_longest(_names(table), units, fillvalue=""):
         unit = unit.strip("()[]-– ")
         if unit and unit.lower().rstrip("s:") != "unit":
             name = f"{name} ({unit})".lstrip()
         labels.append(name)
     return labels
+
+
+def _names(table: Table) -> list[str]:
+    """The header's. Those that it repeats are told apart by the groups in the row above, such as `2031 Q1`."""
+    names = trimmed(table.header.cells)
+    groups = next((trimmed(row.cells) for row in table.titles if row.line == table.header.line - 1), [])
+    if len(groups) < 2 or len(set(names)) == len(names):
+        return names
+    group = ""
+    for column, name in enumerate(names):
+        if column < len(groups) and groups[column]:
+            group = groups[column]
+        if name != group:
+            names[column] = f"{group} {name}".strip()
+    return names
 
 
 def _starts_table(cells: list[str], labels: list[str], below: list[TableRow]) -> bool:
