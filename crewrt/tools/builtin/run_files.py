@@ -18,7 +18,8 @@ _RECORDS = {
         r"|([^>]{1,40}> )?line: \d+; .*; run_id: "  # a workbook's first row, as text
     ),
     "the report of another run": re.compile(
-        r"<!doctype html>.*require-trusted-types-for.*<title>Run report</title>", re.DOTALL | re.IGNORECASE
+        r"(?s:<!doctype html>.*require-trusted-types-for.*<title>Run report</title>)"  # from `show --html`
+        r'|\{\s*"run_id": ?"[^"]*",\s*"crew": ?"[^"]*",\s*"scope":'  # from `show --json`
     ),
 }
 
