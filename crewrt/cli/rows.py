@@ -76,6 +76,8 @@ def _document_rows(folder: Path, wanted: Wanted, out: Path | None, encoding: str
     """A row for each file, which is the one input that the crew lacks, or else is attached as `file`."""
     name = min(wanted.required) if len(wanted.required) == 1 else "file"
     wanted.check([name], f"the folder {folder}")
+    if wanted.kind == "flow" and not (wanted.open or name in wanted.names):
+        raise InputError(f"The flow has no input for the documents in {folder}. Give it one that is named 'file'.")
     paths = sorted(path for path in folder.iterdir() if path.is_file() and not _NO_DOCUMENT.fullmatch(path.name))
     if out and out.parent.resolve() == folder.resolve():
         paths = [path for path in paths if path.name != out.name and not path.name.startswith(f"{out.stem}.before-")]
@@ -106,7 +108,9 @@ def _named(where: str, typed: list[str], wanted: Wanted) -> list[str]:
     wanted.check(names, where)
     if not wanted.open and wanted.names.isdisjoint(names):
         takes = ", ".join(sorted(wanted.names)) or "none"
-        raise InputError(f"None of the crew's inputs ({takes}) is named in {where}. Name the columns after them.")
+        raise InputError(
+            f"None of the {wanted.kind}'s inputs ({takes}) is named in {where}. Name the columns after them."
+        )
     return names
 
 
