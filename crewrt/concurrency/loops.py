@@ -35,17 +35,21 @@ async def on_loop(loop: asyncio.AbstractEventLoop, work: Callable[[], Coroutine[
     ended: Future[None] = Future()
     started: list[Owned[T]] = []
 
-    def start() -> None:
+    # These are tasks, not callbacks: where sniffio is installed, anyio finds no event loop outside a task.
+    async def start() -> None:
         started.append(Owned(work))
         started[0].when_done(lambda: ended.set_result(None))
 
-    loop.call_soon_threadsafe(start)
+    async def cancel() -> None:
+        started[0].cancel()
+
+    loop.call_soon_threadsafe(lambda: loop.create_task(start()))
     waiting = asyncio.wrap_future(ended)
     try:
         await asyncio.shield(waiting)
     except asyncio.CancelledError:
         with suppress(RuntimeError), anyio.CancelScope(shield=True):  # the loop may have closed
-            loop.call_soon_threadsafe(lambda: started[0].cancel())
+            loop.call_soon_threadsafe(lambda: loop.create_task(cancel()))
             await asyncio.shield(waiting)
         raise
     return await started[0].result()

@@ -55,7 +55,7 @@ def _resolve_all(models: Iterable[ModelSetting]) -> list[BaseLLM]:
 
 
 class ChatModel(Protocol):
-    """A LangChain chat model. crewrt reads its settings, and makes the requests itself."""
+    """A LangChain chat model. crewrt reads the settings of a common one, and invokes any other."""
 
     def invoke(self, *args: Any, **kwargs: Any) -> Any: ...
 

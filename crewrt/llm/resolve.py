@@ -7,30 +7,11 @@ from typing import Any
 from crewrt.errors import DefinitionError
 from crewrt.llm.base import BaseLLM
 from crewrt.llm.llm import LLM
-from crewrt.llm.providers import NO_KEY_NEEDED, PROVIDERS, split_name
+from crewrt.llm.providers import NO_KEY_NEEDED, split_name
 
 DEFAULT_MODEL = "gpt-6-luna"
 FORCED_MODEL = "CREWRT_FORCE_MODEL"
 """The variable that names a model in place of all others. `--model` sets it for a flow, whose crews it cannot see."""
-
-# A word in the name of a LangChain class, and its provider. ChatOpenAI comes last: others derive from it.
-_CLASSES = {
-    "azure": "azure",
-    "vertex": "vertex_ai",
-    "google": "gemini",
-    "nvidia": "nvidia_nim",
-    "together": "together_ai",
-    "fireworks": "fireworks_ai",
-    **{name: name for name in reversed(PROVIDERS)},
-}
-_ATTRIBUTES = {
-    "model": "deployment_name model_name model model_id",
-    "api_key": "azure_ad_token_provider api_key {0}_api_key",
-    "base_url": "azure_endpoint base_url api_base {0}_api_base {0}_api_url endpoint",
-    "api_version": "openai_api_version api_version",
-    "temperature": "temperature",
-    "max_tokens": "max_tokens max_output_tokens",
-}
 
 
 def resolve_llm(value: Any) -> BaseLLM:
@@ -45,7 +26,13 @@ def resolve_llm(value: Any) -> BaseLLM:
         return _default()
     if isinstance(value, BaseLLM):
         return value
-    arguments = value if isinstance(value, dict) else _by_shape(value)
+    arguments = value
+    if not isinstance(value, dict):
+        from crewrt.llm import langchain
+
+        if langchain.needs_calling(value):
+            return langchain.LangChainModel.of(value)
+        arguments = langchain.settings_of(value)
     # The cache's key must not change when the user edits a list or a dict in place.
     return _from_arguments(_Arguments({k: v.copy() if isinstance(v, list | dict) else v for k, v in arguments.items()}))
 
@@ -79,28 +66,3 @@ def _default() -> LLM:
     if base and read("OPENAI_BASE_URL", base) != base and split_name(model)[0] in ("openai", ""):
         return _from_arguments(_Arguments(model=model, base_url=base))
     return _shared(model=model)
-
-
-def _by_shape(value: Any) -> dict[str, Any]:
-    """The `LLM` arguments that another library's model object holds."""
-    classes = [kind.__name__.lower() for kind in type(value).__mro__]
-    provider = next((_CLASSES[word] for name in classes for word in _CLASSES if word in name), "")
-    # Other providers' classes derive from OpenAI's, and may hold its key as well as their own.
-    prefix = {"": "openai", "azure": "openai", "gemini": "google"}.get(provider, provider.partition("_")[0])
-    arguments: dict[str, Any] = {}
-    for argument, names in _ATTRIBUTES.items():
-        for name in names.format(prefix).split():
-            found = getattr(value, name, None)
-            found = found.get_secret_value() if hasattr(found, "get_secret_value") else found  # type: ignore[union-attr]
-            is_function = argument == "api_key" and callable(found)
-            if is_function or (isinstance(found, str | int | float) and found != ""):
-                arguments[argument] = found
-                break
-    if "model" not in arguments:
-        raise DefinitionError(
-            f'A {type(value).__name__} cannot be used as a model. Pass a name such as "openai/{DEFAULT_MODEL}", '
-            "an LLM, or a subclass of BaseLLM."
-        )
-    if provider:
-        arguments["model"] = f"{provider}/{arguments['model'].removeprefix(f'{provider}/')}"
-    return arguments

@@ -1,35 +1,27 @@
 """Putting crewrt in CrewAI's place in the files that list a project's dependencies."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from typing import NamedTuple
 
-from crewrt.migrate.editing import Edit, apply, lead, line_at, newline, removal
+from tomlkit.exceptions import TOMLKitError
+
+from crewrt.migrate.editing import Edit, Source, apply, lead, line_at, newline, removal
 from crewrt.migrate.report import Finding
-from crewrt.migrate.requirement import Needs, Origin
+from crewrt.migrate.requirement import Needs, Origin, is_crewai, package_of
+from crewrt.migrate.toml_lists import requires_crewai, rewrite_toml
+from crewrt.project.scripts import last_name, parse
 
-_NAME = r"(?i:crewai(?:[-_.](?:tools|files|cli|core))?|crewrt)(?![\w.-])"
-_LINE = re.compile(rf"^[ \t]*(?:- +)?({_NAME}(?:[ \t]*[\[<>=!~@;(][^\r\n]*?)?)(?=[ \t]+#|[ \t]*\r?$)", re.MULTILINE)
-# Enough of TOML, and of a setup() call, to tell a dependency from a keyword, a description or a comment.
-_TOKEN = re.compile(
-    rf"""
-    \#[^\n]* | \"\"\".*?\"\"\" | '''.*?'''
-    | ^[ \t]*\[+(?P<table>[\w. -]+)\]+
-    | ^[ \t]*(?P<keyed>["']?{_NAME}["']?[ \t]*=[ \t]*(?:"[^"\n]*"|'[^'\n]*'|\{{[^}}]*\}}))
-    | \b(?P<key>[\w.-]++)[ \t]*=
-    | (?P<string>"(?:[^"\\\n]|\\.)*"|'[^'\n]*')(?P<colon>[ \t]*:)?
-    """,
-    re.MULTILINE | re.DOTALL | re.VERBOSE,
+_LINE = re.compile(
+    r"^[ \t]*(?:- +)?([\w.-]+(?:[ \t]*[\[<>=!~@;(][^\r\n]*?)?)(?=[ \t]+#|[ \t]*\r?$)",
+    re.MULTILINE,
 )
-_LISTS = re.compile(r"dependenc|(?:install|extras|tests)_require|\.requirements$|^(?:dev-)?packages\.$", re.IGNORECASE)
-_OLD_PYTHON = re.compile(
-    r"""^[ \t]*(?:requires-python|python)[ \t]*=[ \t]*["'][^"'\n]*?(?:>=?|\^|~=) ?3\.(?:10|\d)\b""", re.M
-)
-_HATCH = "allow-direct-references"
+_IN_TOML = re.compile(r"""^(?![ \t]*(?:#|name|keywords))(?:.*["'])?crewai(?![\w.])""", re.MULTILINE | re.IGNORECASE)
+_IN_SETUP = re.compile(r"requir|depend", re.IGNORECASE)
+_STILL_USED = "It stays, since some code still imports it. Migrate again when that is gone."
 
 
 def lists_dependencies(file: Path) -> bool:
@@ -38,118 +30,94 @@ def lists_dependencies(file: Path) -> bool:
     return file.name in ("pyproject.toml", "Pipfile", "setup.py", "setup.cfg", "environment.yml", "environment.yaml")
 
 
-@dataclass(frozen=True, slots=True)
-class _Mention:
+class _Entry(NamedTuple):
     start: int
     end: int
     text: str
-    group: str
+    group: int
     """The list that it is in."""
-    form: str
-    """A "line" of its own, a "string" in a list, or "keyed" as Poetry and Pipenv have it."""
 
 
 def rewrite_dependencies(file: Path, text: str, needs: Needs, origin: Origin | None) -> tuple[str, list[Finding]]:
     """In each list, crewrt takes the first CrewAI entry's place. CrewAI stays while the code still imports it."""
-    groups: dict[str, list[_Mention]] = {}
-    for mention in _mentions(file, text):
-        groups.setdefault(mention.group, []).append(mention)
+    is_toml = file.name in ("pyproject.toml", "Pipfile")
+    if "crewai" not in text.lower():
+        return text, []
+    if not is_toml and "--hash" in text:
+        origin = None  # pip would want a hash for every entry
+    if is_toml:
+        try:
+            after = rewrite_toml(text, needs, origin, is_pipfile=file.name == "Pipfile") if origin else text
+        except TOMLKitError as error:
+            return text, [Finding(file, getattr(error, "line", 1), f"Replace CrewAI with crewrt by hand: {error}.")]
+        left = [found.start() for found in _IN_TOML.finditer(after)] or [0] if requires_crewai(after) else []
+    else:
+        after = _rewrite_text(file, text, needs, origin) if origin else text
+        left = [entry.start for entry in _entries(file, after) if is_crewai(entry.text)]
+    if not left:
+        return after, []
+    by_hand = f"Replace it with `{needs.name} @ URL`, giving the address of crewrt's repository or folder."
+    why = _STILL_USED if origin else by_hand
+    return after, [Finding(file, line_at(after, left[0]), f"CrewAI is still required here. {why}")]
+
+
+def _rewrite_text(file: Path, text: str, needs: Needs, origin: Origin) -> str:
+    is_python = file.suffix == ".py"
+    groups: dict[int, list[_Entry]] = {}
+    for entry in _entries(file, text):
+        groups.setdefault(entry.group, []).append(entry)
+    declared = {package_of(entry.text) for entries in groups.values() for entry in entries}
     edits: list[Edit] = []
-    left = "It stays, since some code still imports it. Migrate again when that is gone."
-    for mentions in groups.values():
-        theirs = [mention for mention in mentions if not mention.text.lstrip("\"'").lower().startswith("crewrt")]
+    for entries in groups.values():
+        theirs = [entry for entry in entries if is_crewai(entry.text)]
         if not theirs:
             continue
-        if origin is None or theirs[0].text.endswith("\\") or "--hash" in theirs[0].text:
-            left = f"Replace it with `{needs.name} @ URL`, giving the address of crewrt's repository or folder."
-            continue
-        if len(theirs) == len(mentions):
+        added = needs.to_add([entry.text for entry in entries], declared, f"{needs.name} @ {origin}")
+        if is_python:
+            added = [json.dumps(requirement) for requirement in added]
+        if added:
             first = theirs.pop(0)
-            entries = [_crewrt(file, text, first, needs, origin), *_undeclared(text, first, needs)]
-            entries += [first.text] if needs.crewai else []
-            edits.append(Edit(first.start, first.end, _separator(text, first).join(entries)))
-            edits += _hatch_permission(text) if first.group.startswith("project") else []
-        elif not needs.crewai and (entries := _undeclared(text, theirs[0], needs)):
-            first = theirs.pop(0)
-            edits.append(Edit(first.start, first.end, _separator(text, first).join(entries)))
+            if needs.crewai:
+                added.append(text[first.start : first.end])
+            edits.append(Edit(first.start, first.end, _separator(text, first, is_python).join(added)))
         if not needs.crewai:
-            edits += [_without(text, mention) for mention in theirs]
-    after = apply(text, set(edits))
-    remaining = [mention for mention in _mentions(file, after) if not re.match("[\"']?crewrt", mention.text)]
-    return after, [
-        Finding(file, line_at(after, at.start), f"CrewAI is still required here. {left}") for at in remaining[:1]
-    ]
+            edits += [_without(text, entry) for entry in theirs]
+    return apply(text, edits)
 
 
-def _mentions(file: Path, text: str) -> Iterator[_Mention]:
-    if file.suffix not in (".toml", ".py", ""):
-        for found in _LINE.finditer(text):
-            # In setup.cfg, each unindented line starts another list.
-            keys = re.findall(r"^\S+", text[: found.start()], re.MULTILINE) if file.suffix == ".cfg" else []
-            if keys[-1:] != ["keywords"]:
-                yield _Mention(*found.span(1), found[1], str(len(keys)), "line")
+def _entries(file: Path, text: str) -> Iterator[_Entry]:
+    if file.suffix == ".py":
+        yield from _setup_entries(Source(text, parse(text)))
         return
-    table = key = ""
-    for token in _TOKEN.finditer(text):
-        if token["table"]:
-            table, key = token["table"].strip(), ""
-        elif token["key"]:
-            key = token["key"]
-        elif token["colon"]:
-            key = f"{key.partition(':')[0]}:{token['string']}"
-        elif token["keyed"] and _LISTS.search(f"{table}."):
-            yield _Mention(*token.span("keyed"), token["keyed"], table, "keyed")
-        elif token["string"] and _LISTS.search(f"{table}.{key}") and re.match(_NAME, token["string"][1:]):
-            yield _Mention(*token.span("string"), token["string"], f"{table}.{key}", "string")
+    for found in _LINE.finditer(text):
+        # In setup.cfg, each unindented line starts another list.
+        keys = re.findall(r"^\S+", text[: found.start()], re.MULTILINE) if file.suffix == ".cfg" else []
+        if keys[-1:] != ["keywords"]:
+            yield _Entry(*found.span(1), found[1], len(keys))
 
 
-def _crewrt(file: Path, text: str, mention: _Mention, needs: Needs, origin: Origin) -> str:
-    # Lock tools solve for every Python that the project allows, and would refuse crewrt for lacking 3.10.
-    too_old = _OLD_PYTHON.search(text)
-    if mention.form != "keyed":
-        marker = " ; python_version >= '3.11'" if too_old else ""
-        requirement = f"{needs.name} @ {origin}{marker}"
-        return requirement if mention.form == "line" else json.dumps(requirement)
-    pipenv = file.name == "Pipfile"
-    fields: dict[str, object]
-    if origin.commit:
-        fields = {"git": origin.url, "ref" if pipenv else "rev": origin.commit}
-    elif origin.url.startswith("file:"):
-        fields = {"path": url2pathname(urlsplit(origin.url).path)}
-    else:
-        fields = {"file" if pipenv else "url": origin.url}
-    fields |= {"extras": needs.extras, "python": too_old and ">=3.11"}
-    written = ", ".join(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in fields.items() if value)
-    return f"crewrt = {{ {written} }}"
+def _setup_entries(source: Source) -> Iterator[_Entry]:
+    """The strings in lists that an argument or a variable names as requirements."""
+    lists: set[ast.List | ast.Tuple] = set()
+    for node in source.nodes:
+        if isinstance(node, ast.keyword | ast.Assign):
+            name = node.arg if isinstance(node, ast.keyword) else last_name(node.targets[0])
+            if _IN_SETUP.search(name or ""):
+                lists.update(inner for inner in ast.walk(node.value) if isinstance(inner, ast.List | ast.Tuple))
+    for listed in sorted(lists, key=source.span):
+        for item in listed.elts:
+            if isinstance(item, ast.Constant) and isinstance(item.value, str):
+                yield _Entry(*source.span(item), item.value, source.span(listed)[0])
 
 
-def _undeclared(text: str, mention: _Mention, needs: Needs) -> list[str]:
-    """Entries for the packages that the code imports and that only CrewAI was installing."""
-    form = {"line": "{}", "string": '"{}"', "keyed": '{} = "*"'}[mention.form]
-    declared = re.findall(r"""(?:^[ \t-]*|["'])([\w.-]+)""", text.lower().replace("_", "-"), re.MULTILINE)
-    return [] if needs.crewai else [form.format(name) for name in needs.brought_along if name not in declared]
-
-
-def _separator(text: str, mention: _Mention) -> str:
-    before = lead(text, mention.start)
-    if mention.form != "string":
+def _separator(text: str, entry: _Entry, is_python: bool) -> str:
+    before = lead(text, entry.start)
+    if not is_python:
         return newline(text) + before
     return ", " if before.strip() else f",{newline(text)}{before}"
 
 
-def _without(text: str, mention: _Mention) -> Edit:
-    edit = removal(text, mention.start, mention.end)
-    if mention.form == "line" and (before := lead(text, mention.start)).strip():  # the dash of a YAML list
-        return removal(text, mention.start - len(before.lstrip()), mention.end)
-    return edit
-
-
-def _hatch_permission(text: str) -> list[Edit]:
-    """Hatchling, which builds CrewAI's scaffolds, refuses a requirement with an address unless told not to."""
-    if "hatchling.build" not in text or _HATCH in text:
-        return []
-    end = newline(text)
-    if header := re.search(r"^\[tool\.hatch\.metadata\][^\r\n]*", text, re.MULTILINE):
-        return [Edit(header.end(), header.end(), f"{end}{_HATCH} = true")]
-    gap = end if text.endswith("\n") else end * 2
-    return [Edit(len(text), len(text), f"{gap}[tool.hatch.metadata]{end}{_HATCH} = true{end}")]
+def _without(text: str, entry: _Entry) -> Edit:
+    before = lead(text, entry.start).lstrip()
+    dash = len(before) if before.startswith("-") else 0  # of a YAML list
+    return removal(text, entry.start - dash, entry.end)

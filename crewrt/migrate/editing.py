@@ -1,7 +1,9 @@
 """Changing parts of a text while every other character stays as it was."""
 
+import ast
 import re
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
 _COMMA = re.compile(r"[ \t]*,?[ \t]*")
@@ -14,6 +16,24 @@ class Edit(NamedTuple):
     start: int
     end: int
     text: str
+
+
+class Source:
+    """A Python file, and where in its text each node is."""
+
+    def __init__(self, text: str, tree: ast.Module) -> None:
+        self.text, self.tree = text, tree
+        self.nodes = list(ast.walk(tree))
+        self.lines = lines_of(text)
+        self.starts = [0, *accumulate(map(len, self.lines))]
+
+    def span(self, node: ast.stmt | ast.expr | ast.alias | ast.keyword) -> tuple[int, int]:
+        assert node.end_lineno is not None and node.end_col_offset is not None
+        return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
+
+    def _offset(self, line: int, column: int) -> int:
+        """The parser counts columns in UTF-8 bytes."""
+        return self.starts[line - 1] + len(self.lines[line - 1].encode()[:column].decode())
 
 
 def apply(text: str, edits: Iterable[Edit]) -> str:

@@ -4,12 +4,15 @@ import difflib
 import io
 import json
 import os
+import re
 import shutil
 import tempfile
 import tokenize
-import tomllib
 import warnings
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from crewrt.errors import DefinitionError, InputError
@@ -17,6 +20,7 @@ from crewrt.migrate.dependencies import lists_dependencies, rewrite_dependencies
 from crewrt.migrate.editing import lines_of
 from crewrt.migrate.env import scripts_without_env
 from crewrt.migrate.imports import rewrite
+from crewrt.migrate.mending import mend, with_env_loaded
 from crewrt.migrate.names import PACKAGES
 from crewrt.migrate.notebooks import rewrite_notebook
 from crewrt.migrate.report import Finding, Report
@@ -45,14 +49,16 @@ def migrate(folder: Path, *, write: bool) -> Report:
         raise InputError(f"{folder} is not a folder. Give the folder of the project to migrate.")
     files: list[_File] = []
     surveys: list[Survey] = []
-    for path in project_files(folder):
+    paths = list(project_files(folder))
+    code = _code_of(paths)
+    for path in paths:
         name = path.relative_to(folder)
         if name.suffix in (".py", ".pyi", ".ipynb") or lists_dependencies(name) or _defines_crew(name):
             surveys.append(survey := Survey(name))
-            if file := _convert(folder, survey):
+            if file := _convert(folder, survey, code):
                 files.append(file)
-    findings = [finding for survey in surveys for finding in survey.findings]
-    findings += scripts_without_env(folder, [survey for survey in surveys if survey.file.suffix in (".py", ".ipynb")])
+    findings = _load_env(folder, files, surveys)
+    findings += [finding for survey in surveys for finding in survey.findings]
     origin = Origin.find()
     for file in files:
         if lists_dependencies(file.name):
@@ -69,6 +75,7 @@ def migrate(folder: Path, *, write: bool) -> Report:
                     Finding(file.name, 1, f"It could not be written, so it is unchanged: {error.strerror}.")
                 )
     notes = _next_steps(Needs.of(surveys), origin, folder) if changed else []
+    notes += [f"{survey.file.as_posix()}: {note}" for survey in surveys for note in survey.notes]
     return Report([file.name for file in changed], "".join(map(_diff, changed)), sorted(set(findings)), notes)
 
 
@@ -78,7 +85,43 @@ def _defines_crew(name: Path) -> bool:
     return name.suffix in (".yaml", ".yml") and any(word in name.stem.lower() for word in ("agent", "task"))
 
 
-def _convert(folder: Path, survey: Survey) -> _File | None:
+def _code_of(paths: Collection[Path]) -> dict[Path, bytes]:
+    code = {}
+    for path in paths:
+        if path.suffix in (".py", ".ipynb"):
+            with suppress(OSError):
+                code[path] = path.read_bytes()
+    return code
+
+
+def _is_wanted(code: dict[Path, bytes], file: Path, name: str) -> bool:
+    """Whether another file may take `name` from this one: it mentions the name, and imports a module like this."""
+    module = file.parent.name if file.stem == "__init__" else file.stem
+    imports = re.compile(rb"\b(?:from|import)\b[^\n]*(?:\b%b\b|\. +import)" % re.escape(os.fsencode(module)))
+    return any(path != file and name.encode() in text and imports.search(text) for path, text in code.items())
+
+
+def _load_env(folder: Path, files: list[_File], surveys: list[Survey]) -> list[Finding]:
+    """Make the scripts load .env for themselves. Notebooks, which may be run in any order, are listed."""
+    left = []
+    by_name = {file.name: file for file in files}
+    scripts = [survey for survey in surveys if survey.file.suffix in (".py", ".ipynb")]
+    for finding in list(scripts_without_env(folder, scripts)):
+        if finding.file.suffix == ".ipynb":
+            left.append(finding)
+            continue
+        file, survey = by_name[finding.file], next(each for each in surveys if each.file == finding.file)
+        file.after = with_env_loaded(file.after)
+        survey.findings.clear()  # their lines have moved
+        survey_python(survey, parse(file.after), _packages(folder, file.name))
+    return left
+
+
+def _packages(folder: Path, name: Path) -> list[str]:
+    return [package for package in PACKAGES if not _is_own(package, folder, folder / name)]
+
+
+def _convert(folder: Path, survey: Survey, code: dict[Path, bytes]) -> _File | None:
     """Read one file, rewrite it if it is code, and survey the result."""
     name, data = survey.file, b""
     try:
@@ -86,11 +129,13 @@ def _convert(folder: Path, survey: Survey) -> _File | None:
         is_python = name.suffix in (".py", ".pyi")
         encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0] if is_python else json.detect_encoding(data)
         after = before = data.decode(encoding)
-        packages = [package for package in PACKAGES if not _is_own(package, folder, folder / name)]
+        packages = _packages(folder, name)
         if is_python:
             tree = parse(before)
             if "crewai" in before:
-                tree = parse(after := rewrite(before, tree, packages))
+                moved = rewrite(before, tree, packages)
+                after, survey.notes = mend(moved, packages, partial(_is_wanted, code, folder / name))
+                tree = parse(after)
             survey_python(survey, tree, packages)
         elif name.suffix == ".ipynb":
             after = rewrite_notebook(survey, before, packages)
@@ -119,13 +164,7 @@ def _is_own(package: str, folder: Path, importer: Path) -> bool:
 def _require_crewrt(file: _File, surveys: list[Survey], origin: Origin | None) -> list[Finding]:
     home = file.name.parent
     below = [survey for survey in surveys if survey.file.is_relative_to(home) and survey.words]
-    after, findings = rewrite_dependencies(file.name, file.after, Needs.of(below or surveys), origin)
-    if after != file.after and file.name.suffix == ".toml":
-        try:
-            tomllib.loads(after)
-        except tomllib.TOMLDecodeError as error:
-            return [Finding(file.name, 1, f"Replace CrewAI with crewrt here by hand. As TOML, it gives: {error}.")]
-    file.after = after
+    file.after, findings = rewrite_dependencies(file.name, file.after, Needs.of(below or surveys), origin)
     return findings
 
 

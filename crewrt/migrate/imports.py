@@ -2,9 +2,8 @@
 
 import ast
 from collections.abc import Collection, Iterator
-from itertools import accumulate
 
-from crewrt.migrate.editing import Edit, apply, lead, lines_of, newline, removal
+from crewrt.migrate.editing import Edit, Source, apply, lead, newline, removal
 from crewrt.migrate.names import Place, area, equivalent, exported
 
 
@@ -25,21 +24,7 @@ def rewrite(text: str, tree: ast.Module, packages: Collection[str]) -> str:
     return apply(text, edits)
 
 
-class _Source:
-    def __init__(self, text: str, tree: ast.Module) -> None:
-        self.text = text
-        self.nodes = list(ast.walk(tree))
-        self.lines = lines_of(text)
-        self.starts = [0, *accumulate(map(len, self.lines))]
-
-    def span(self, node: ast.stmt | ast.expr | ast.alias) -> tuple[int, int]:
-        assert node.end_lineno is not None and node.end_col_offset is not None
-        return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
-
-    def _offset(self, line: int, column: int) -> int:
-        """The parser counts columns in UTF-8 bytes."""
-        return self.starts[line - 1] + len(self.lines[line - 1].encode()[:column].decode())
-
+class _Source(Source):
     def from_import(self, node: ast.ImportFrom) -> Iterator[Edit]:
         """Names are grouped by their new module. The statement keeps one group, and the others get lines above it."""
         old = str(node.module)

@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 PACKAGES = ("crewai", "crewai_tools", "crewai_files")
 
-_PUBLIC = ("crewrt", *(f"crewrt.{name}" for name in ("tools", "project", "events", "hooks", "flow", "errors")))
+_PUBLIC = (
+    "crewrt",
+    *(f"crewrt.{name}" for name in ("tools", "project", "events", "hooks", "flow", "memory", "errors")),
+)
 _RENAMED = {
     "BaseAgent": "Agent",
     "crewai_event_bus": "event_bus",
@@ -14,7 +17,6 @@ _RENAMED = {
     "LiteAgentOutput": "CrewOutput",
     "LLMCallHookContext": "HookContext",
     "ToolCallHookContext": "HookContext",
-    "BaseEvent": "Event",
     "LLMContextLengthExceededError": "ContextOverflowError",
 }
 # A part of a CrewAI module's path, and the module that has that area's names here.
@@ -28,7 +30,6 @@ _AREAS = {
     "mcp": "crewrt.tools",
 }
 _ADVICE = {
-    "mcpserveradapter": "Give the server to the agent: Agent(mcps=[server_params]).",
     "consoleprovider": "Give no provider: the terminal is asked by default.",
     "inputresponse": "Return the text itself from request_input.",
     "visualization": "Use flow.plot().",

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from importlib.metadata import distributions
 
@@ -44,6 +44,16 @@ _BROUGHT_ALONG = {
 }
 
 
+def package_of(requirement: object) -> str:
+    """The name in a requirement, in its normal form."""
+    found = re.match(r"\s*([\w.-]+)", requirement) if isinstance(requirement, str) else None
+    return re.sub(r"[-_.]+", "-", found[1]).lower() if found else ""
+
+
+def is_crewai(requirement: object) -> bool:
+    return package_of(requirement) in ("crewai", "crewai-tools", "crewai-files", "crewai-cli", "crewai-core")
+
+
 @dataclass(frozen=True, slots=True)
 class Needs:
     """What a group of files needs installed."""
@@ -63,6 +73,13 @@ class Needs:
             sorted(_BROUGHT_ALONG[module] for module in modules & _BROUGHT_ALONG.keys()),
             any(survey.needs_crewai for survey in surveys),
         )
+
+    def to_add(self, listed: Iterable[object], declared: Collection[str], crewrt: str) -> list[str]:
+        """What a list that has CrewAI gains: `crewrt`, and what the code imports that only CrewAI was installing."""
+        added = [] if "crewrt" in map(package_of, listed) else [crewrt]
+        if not self.crewai:
+            added += [name for name in self.brought_along if name not in declared]
+        return added
 
     @property
     def name(self) -> str:

@@ -105,7 +105,7 @@ class CrewMemory:
             sections.append(retrieval.section(HEADING, map(_told, best), use.memory.max_chars))
         return [section for section in sections if section]
 
-    def searchable(self, agent: AgentDefinition) -> list[tuple[Knowledge, Embedder | None]]:
+    def searchable(self, agent: AgentDefinition) -> list[tuple[KnowledgeView, Embedder | None]]:
         """The agent's knowledge that is too long to be in its prompt whole."""
         return [(knowledge, embedder) for knowledge, embedder in self.knowledge[agent] if not knowledge.whole]
 

@@ -43,12 +43,12 @@ def installed(tmp_path_factory, monkeypatch):
             "pyproject.toml",
             '[tool.poetry.dependencies]\npython = ">=3.10,<3.14"\ncrewai = {extras = ["tools"], version = "^1"}\n',
             '[tool.poetry.dependencies]\npython = ">=3.10,<3.14"\n'
-            'crewrt = { git = "https://example.test/crewrt", rev = "abc", python = ">=3.11" }\n',
+            'crewrt = {git = "https://example.test/crewrt", rev = "abc", python = ">=3.11"}\n',
         ),
         (
             "Pipfile",
             '[packages]\ncrewai = "*"\ncrewai-tools = "*"\n',
-            '[packages]\ncrewrt = { git = "https://example.test/crewrt", ref = "abc" }\n',
+            '[packages]\ncrewrt = {git = "https://example.test/crewrt", ref = "abc"}\n',
         ),
         (
             "setup.py",
@@ -86,6 +86,45 @@ def test_a_scaffolds_pyproject_can_still_be_built_and_locked(write, installed):
     assert after["tool"]["hatch"]["metadata"] == {"allow-direct-references": True}
 
 
+def test_only_lists_of_requirements_change_however_the_toml_is_written(write, installed):
+    before = (
+        'project = { dependencies = ["CrewAI_Tools", "a"], description = "dependencies = [\'crewai\']" }\r\n'
+        "[tool.hatch.build]  # first\r\n"
+        "[dependency-groups]\r\n"
+        'dev = [{ include-group = "x" }, """crewai"""]\r\n'
+        "[tool.poetry.group.ai.dependencies.crewai]\r\n"
+        'version = "1"\r\n'
+        "[tool.deptry]\r\n"
+        'ignore_dependencies = ["crewai"]\r\n'
+        "[build-system]\r\n"
+        'build-backend = "hatchling.build"\r\n'
+    )
+    root = write({"pyproject.toml": before.encode()})
+    assert migrate(root, write=True).findings == []
+    text = (root / "pyproject.toml").read_bytes().decode()
+    after = tomllib.loads(text)
+    assert after["project"] == {"dependencies": [CREWRT, "a"], "description": "dependencies = ['crewai']"}
+    assert after["dependency-groups"]["dev"] == [{"include-group": "x"}, CREWRT]
+    assert list(after["tool"]["poetry"]["group"]["ai"]["dependencies"]) == ["crewrt"]
+    assert after["tool"]["deptry"] == {"ignore_dependencies": ["crewai"]}
+    assert after["tool"]["hatch"] == {"build": {}, "metadata": {"allow-direct-references": True}}
+    assert "# first" in text and text.count("\n") == text.count("\r\n")
+
+
+def test_toml_that_is_broken_or_still_needs_crewai_is_listed_by_line(write, installed):
+    root = write({
+        "a/pyproject.toml": '[project]\ndependencies = ["crewai"\nname = "a"\n',
+        "b/pyproject.toml": '[project]\nname = "crewai-b"\ndependencies = [\n  "crewai[tools]",\n]\n',
+        "b/main.py": "from crewai_tools import ArxivPaperTool\nArxivPaperTool()",
+    })  # fmt: skip
+    report = migrate(root, write=True)
+    assert [(found.file.as_posix(), found.line) for found in report.findings if found.file.suffix == ".toml"] == [
+        ("a/pyproject.toml", 3),
+        ("b/pyproject.toml", 5),
+    ]
+    assert tomllib.loads((root / "b/pyproject.toml").read_text())["project"]["dependencies"][0] == CREWRT
+
+
 def test_each_project_gets_the_extras_and_packages_that_its_code_needs(write, installed):
     root = write({
         "a/requirements.txt": "crewai\nNumPy\n".encode("utf-16"),
@@ -99,12 +138,12 @@ def test_each_project_gets_the_extras_and_packages_that_its_code_needs(write, in
 
 
 def test_crewai_stays_required_until_nothing_imports_it(write, installed):
-    root = write({"requirements.txt": "crewai[tools]\n", "a.py": "from crewai_tools import PDFSearchTool"})
+    root = write({"requirements.txt": "crewai[tools]\n", "a.py": "from crewai_tools import ArxivPaperTool as A\nA()"})
     report = migrate(root, write=True)
     assert (root / "requirements.txt").read_text() == f"{CREWRT}\ncrewai[tools]\n"
     assert str(report.findings[-1]).startswith("requirements.txt:2: CrewAI is still required")
     assert migrate(root, write=True).changed == []
-    write({"a.py": "try:\n    from crewai_tools import PDFSearchTool\nexcept ImportError:\n    pass"})
+    write({"a.py": "try:\n    from crewai_tools import ArxivPaperTool\nexcept ImportError:\n    pass"})
     migrate(root, write=True)
     assert (root / "requirements.txt").read_text() == f"{CREWRT}\n"
 

@@ -35,9 +35,10 @@ REWRITES = [
         "import crewrt.flow\ncrewrt.flow.start, crewrt.flow.human_feedback",
     ),
     (
-        "from crewai_tools import (\n    SerperDevTool,\n    PDFSearchTool,  # rag\n    FileReadTool\n)\n",
+        "from crewai_tools import (\n    SerperDevTool,\n    ArxivPaperTool,  # rag\n    FileReadTool\n)\n"
+        "ArxivPaperTool",
         "from crewrt.tools import SerperDevTool, FileReadTool\n"
-        "from crewai_tools import (\n    PDFSearchTool,  # rag\n)\n",
+        "from crewai_tools import (\n    ArxivPaperTool,  # rag\n)\nArxivPaperTool",
     ),
     ("import os, crewai\ncrewai.Agent(role='crewai')\n", "import os, crewrt\ncrewrt.Agent(role='crewai')\n"),
     ("import crewai_tools as t\nt.SerperDevTool()\n", "import crewrt.tools as t\nt.SerperDevTool()\n"),
@@ -64,20 +65,25 @@ def test_imports_are_rewritten_once_and_nothing_else_is(tmp_path, before, after)
         ("from crewrt import Flow\nclass F(Flow[S]):\n  def a(self): self.recall('x')", 3, "Flow.recall"),
         ("from crewrt import Flow\nclass F(Flow):\n  conversational = True", 3, "conversational"),
         ("@human_feedback('OK?', learn=True)\ndef a(self): ...", 1, "learn=True"),
-        ("from crewai_tools import (\n  PDFSearchTool)\nPDFSearchTool()", 2, "crewrt: crewai_tools.PDFSearchTool."),
-        ("from crewai_tools import PDFSearchTool", 1, "the import can go"),
-        ("from crewai_tools import *\nPDFSearchTool()", 1, "one by one"),
+        ("from crewai_tools import (\n  ArxivPaperTool)\nArxivPaperTool()", 2, "crewrt: crewai_tools.ArxivPaperTool."),
+        ("if x:\n  from crewai_tools import ArxivPaperTool", 2, "the import can go"),
+        ("from crewai_tools import *\nArxivPaperTool()", 1, "one by one"),
         ("from crewai import agent\nagent.x", 1, "crewrt: crewai.agent."),
         ("import crewai\ncrewai.Agent, crewai.Skill", 1, "one by one"),
         ("import crewai.llms.cache as c\nc.mark_cache_breakpoint = str", 1, "cache_breakpoint"),
         ("import sys\nDesk().crew().train(n_iterations=2)\nmodel.train()", 2, "train()"),
-        ("from crewrt import Crew\nteam.query_knowledge(['q'])", 2, "Crew.query_knowledge()"),
+        ("from crewrt import Crew\nteam = Crew()\nteam.kickoff(), team.fingerprint", 3, "Crew.fingerprint"),
+        ("from crewrt import Agent\nclass A(Agent):\n  def execute_task(self): ...", 3, "override"),
+        ("from crewrt import Task\nTask(description=d, output_json=True)", 2, "output_json is not valid"),
+        ("import crewrt\ncrewrt.Crew(process='consensual')", 2, "process is not valid"),
+        ("from crewrt import Agent\nAgent(llm='watsonx/granite')", 2, "no provider"),
+        ("from crewrt import Crew\nCrew(embedder={'provider': 'cohere', 'config': {'model': m}})", 2, "'cohere'"),
+        ("from crewrt.flow import router\nrouter(a, paths=['b'])", 2, "no argument 'paths'"),
         ("patch('crewai.Crew.kickoff'); get('crewai.com')", 1, "in a string"),
-        ("from crewrt import Agent\nAgent(\nallow_code_execution=True, apps=None)", 3, "allow_code_execution"),
-        ("from crewrt import Agent\nAgent(knowledge_source=[k])", 2, "Did you mean 'knowledge_sources'"),
+        ("from crewrt import Agent\nAgent(\nskills=[s], apps=None)", 3, "skills"),
+        ("from crewrt import Agent\nAgent(max_iters='many')", 2, "Did you mean 'max_iter'"),
         ("from crewrt import LLM, Agent\nAgent(apps=[])\nLLM(max_token=9)", 3, "Did you mean 'max_tokens'"),
         ("from crewrt.tools import FileReadTool\nFileReadTool(filepath='a')", 2, "Did you mean 'file_path'"),
-        ("from crewrt import Task\nwriter.execute_task(t)", 2, "Agent.execute_task()"),
         ("from crewai import Agent\nprint 'old'", 2, "could not be parsed"),
     ],
 )
@@ -95,8 +101,8 @@ def test_a_findings_line_is_that_of_the_rewritten_file(write):
 
 def test_yaml_and_jsonc_are_looked_through(write):
     root = write({
-        "config/agents.yaml": "a:\n  role: R\n  goal: G\n  allow_code_execution: true\n  tools: [mine]\n",
-        "agents/a.jsonc": '{"role": "R", "goal": "G",\n// "ExaTool"\n"tools": ["SerperDevTool", "ExaTool"]}',
+        "config/agents.yaml": "a:\n  role: R\n  goal: G\n  skills: [a]\n  tool: [mine]\n",
+        "agents/a.jsonc": '{"role": "R", "goal": "G",\n// "OddTool"\n"tools": ["SerperDevTool", "OddTool"]}',
     })  # fmt: skip
     found = [(finding.file.name, finding.line) for finding in migrate(root, write=False).findings]
     assert found == [("a.jsonc", 3), ("agents.yaml", 4)]
@@ -161,9 +167,68 @@ def test_a_notebooks_code_cells_are_rewritten_in_place(write):
         ({".env": "", "team.py": "from crewai.project import CrewBase\n@CrewBase\nclass A: ..."}, []),
     ],
 )
-def test_a_script_that_relied_on_crewai_to_load_env_is_listed(write, files, listed):
-    findings = migrate(write({"team.py": "from crewai import Crew\nCrew()"} | files), write=True).findings
-    assert [finding.file.name for finding in findings if ".env" in finding.message] == listed
+def test_a_script_that_relied_on_crewai_to_load_env_loads_it_itself(write, files, listed):
+    root = write({"team.py": "from crewai import Crew\nCrew()"} | files)
+    assert migrate(root, write=True).findings == []
+    assert [file.name for file in root.glob("*.py") if file.read_text().startswith("from dotenv")] == listed
+    assert migrate(root, write=True).changed == []
+
+
+def test_env_is_loaded_before_anything_reads_it_and_findings_keep_their_lines(write):
+    root = write({".env": "WHO=Ada", "main.py": """
+        'About.'
+        from __future__ import annotations
+        import os
+        print(os.environ["WHO"], __doc__)
+        from crewai import Crew
+        def train(): Crew().train(n_iterations=1)
+    """})  # fmt: skip
+    [finding] = migrate(root, write=True).findings
+    assert "def train" in (root / "main.py").read_text().splitlines()[finding.line - 1]
+    assert subprocess.check_output([sys.executable, "main.py"], text=True) == "Ada About.\n"
+
+
+def test_a_missing_name_that_nothing_uses_is_taken_out(write):
+    root = write({
+        "a.py": "from crewai_tools import ATool, SerperDevTool, BTool\nfrom crewai_tools import CTool\nBTool()\n",
+        "shared.py": "from crewai_tools import ATool\n",
+        "b.py": "from shared import ATool\n",
+    })  # fmt: skip
+    migrate(root, write=True)
+    assert (root / "a.py").read_text().splitlines() == [
+        "from crewrt.tools import SerperDevTool",
+        "from crewai_tools import BTool",
+        "BTool()",
+    ]
+    assert (root / "shared.py").read_text() == "from crewai_tools import ATool\n"
+
+
+def test_a_misspelt_keyword_is_mended_and_noted(write):
+    root = write({"a.py": "from crewai import Agent\nAgent(knowledge_source=[k], max_iters=3, goal=g, goals=h)"})
+    report = migrate(root, write=True)
+    assert (root / "a.py").read_text().endswith("Agent(knowledge_sources=[k], max_iter=3, goal=g, goals=h)")
+    assert report.findings == [] and "a.py: max_iters= is now max_iter=" in report.notes[-1]
+
+
+def test_a_crew_in_a_flows_async_method_is_awaited(write):
+    root = write({"main.py": """
+        from crewai import Agent
+        from crewai.flow import Flow, start
+        from crewrt.testing import ScriptedLLM
+
+        poet = Agent(role="Poet", llm=ScriptedLLM(["one", "two"]))
+
+        class Verse(Flow):
+            @start()
+            async def write(self):
+                def elsewhere(): return poet.kickoff("Never")
+                first = poet.kickoff("First")
+                return first.raw + poet.kickoff("Second").raw
+
+        print(Verse().kickoff())
+    """})  # fmt: skip
+    migrate(root, write=True)
+    assert subprocess.check_output([sys.executable, "main.py"], text=True) == "onetwo\n"
 
 
 def test_a_migrated_script_runs(write):
