@@ -149,10 +149,16 @@ async def test_llama_cpp_is_asked_once_whether_its_template_has_tools(supported)
 
 
 async def test_a_guess_made_without_the_tools_is_thrown_away_and_counted(server):
-    llm = server.llm(chat_stream("A ", "guess"), chat_stream(call()), model="openai/small")
+    llm = server.llm(chat_stream("A ", "guess"), chat(call(), usage={"prompt_tokens": 90}), model="openai/small")
     reply, deltas = await streamed(llm, tools=[SPEC])
-    assert (reply.text, reply.tool_calls[0].name, reply.usage.total_tokens) == ("", "book", 20)
+    assert (reply.text, reply.tool_calls[0].name, reply.usage.total_tokens) == ("", "book", 100)
     assert [delta.tool_name for delta in deltas[deltas.index(None) + 1 :]] == ["book"]
+
+
+async def test_a_count_that_never_changes_is_not_believed(server):
+    llm = server.llm(chat("First"), chat("Second"), chat("Third"), model="openai/small")
+    assert [(await llm.acomplete("Hello", tools=[SPEC])).text for _ in range(2)] == ["First", "Third"]
+    assert ["tools" in request.body for request in server.requests] == [True, False, True]
 
 
 @pytest.mark.parametrize("tokens", [0, 120])
@@ -237,6 +243,16 @@ async def test_an_output_may_have_a_field_called_answer(book, said):
     assert (await crew_of(Plain(said), book, output_pydantic=Quiz).akickoff()).pydantic == Quiz(answer="42")
 
 
+async def test_an_output_that_is_shaped_like_a_call_is_not_run(book, booked):
+    class Step(BaseModel):
+        name: str
+        arguments: dict
+
+    llm = Plain(call(), '{"name": "book", "arguments": {"room": "Elm"}}')
+    assert (await crew_of(llm, book, output_pydantic=Step).akickoff()).pydantic.arguments == {"room": "Elm"}
+    assert booked == ["Oak"]
+
+
 TEXT = 'A "bee"\n\\ é 🐝 {"answer": 1}'
 
 
@@ -255,6 +271,12 @@ async def test_a_stream_has_the_answer_and_not_its_wrapper(said):
 async def test_a_call_inside_the_answer_is_only_text(text):
     reply = await Plain(answer(text)).acomplete("Show a call.", tools=[SPEC])
     assert (reply.text, reply.tool_calls) == (text, [])
+
+
+async def test_half_of_a_character_in_an_answer_is_replaced():
+    reply, deltas = await streamed(Plain(answer("a\ud83db")), tools=[SPEC])
+    assert "".join(deltas) == reply.text
+    assert reply.text.encode().startswith(b"a") and reply.text.endswith("b")
 
 
 async def test_a_result_that_the_model_makes_up_is_dropped(book, booked):
