@@ -15,7 +15,7 @@ from langchain_core.runnables import RunnableConfig
 from crewrt import Agent
 from crewrt.errors import ToolError
 from crewrt.migrate import migrate
-from crewrt.testing import ScriptedLLM, calls
+from crewrt.testing import ScriptedLLM, tool_calls
 from crewrt.tools import as_tool
 from tests.tools.test_foreign import Query, use
 
@@ -70,7 +70,7 @@ async def test_real_crewai_tools(tmp_path):
 def test_an_agent_uses_tools_of_both_libraries(tmp_path):
     (tmp_path / "a.txt").write_text("Herons eat fish.")
     tools = [ReadFileTool(root_dir="."), ListDirectoryTool(root_dir="."), crewai_tools.FileCompressorTool()]
-    asked = calls(
+    asked = tool_calls(
         ("read_file", {"file_path": "a.txt"}),
         ("list_directory", {}),
         ("file_compressor_tool", {"input_path": "a.txt", "output_path": "a.zip"}),
@@ -105,8 +105,8 @@ def test_a_migrated_project_keeps_the_tool_that_crewrt_lacks(tmp_path):
     (tmp_path / "main.py").write_text(
         "from crewai import Agent\n"
         "from crewai_tools import FileCompressorTool\n"
-        "from crewrt.testing import ScriptedLLM, calls\n"
-        "script = [calls(('file_compressor_tool', {'input_path': 'main.py'})), 'done']\n"
+        "from crewrt.testing import ScriptedLLM, tool_calls\n"
+        "script = [tool_calls(('file_compressor_tool', {'input_path': 'main.py'})), 'done']\n"
         "print(Agent(role='Clerk', tools=[FileCompressorTool()], llm=ScriptedLLM(script)).kickoff('Zip it'))\n"
     )
     [finding] = migrate(tmp_path, write=True).findings

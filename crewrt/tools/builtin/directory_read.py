@@ -46,7 +46,7 @@ class DirectoryReadTool(BaseTool):
     def _run(self, directory: str | None = None) -> str:
         asked = directory or os.fspath(self.directory or ".")
         try:
-            top = self._locate(asked)
+            top, asked = self._locate(asked)
             if not top.is_dir():
                 raise ToolError(f"There is no folder {asked!r}.")
             visible = (name for name, path in files_in(top) if is_in_scope(path))
@@ -60,8 +60,12 @@ class DirectoryReadTool(BaseTool):
             lines.append(f"[Only {self.max_files:,} files are listed. Ask for a subfolder to see more.]")
         return "\n".join(["File paths:", *lines])
 
-    def _locate(self, asked: str) -> Path:
+    def _locate(self, asked: str) -> tuple[Path, str]:
+        """The folder, and its path as FileReadTool would take it."""
         if not self.directory:
-            return locate(self.base_dir, asked)
+            return locate(self.base_dir, asked), asked
         base = folder_of(self.base_dir)
-        return locate(base / os.path.expanduser(self.directory), str(base / os.path.expanduser(asked)))
+        own, whole = (Path(os.path.abspath(base / os.path.expanduser(each))) for each in (self.directory, asked))
+        if whole.is_relative_to(own):  # else the model is counting from the owner's folder
+            asked = os.fspath(whole.relative_to(own))
+        return locate(own, asked), os.fspath(Path(self.directory, asked))
