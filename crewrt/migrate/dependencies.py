@@ -58,6 +58,8 @@ def rewrite_dependencies(file: Path, text: str, needs: Needs, origin: Origin | N
         return after, []
     by_hand = f"Replace it with `{needs.name} @ URL`, giving the address of crewrt's repository or folder."
     why = _STILL_USED if origin else by_hand
+    if needs.clashes:
+        why += f" Until then, crewrt[{','.join(needs.clashes)}] cannot be installed: CrewAI pins older packages."
     return after, [Finding(file, line_at(after, left[0]), f"CrewAI is still required here. {why}")]
 
 

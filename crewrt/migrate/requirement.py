@@ -11,20 +11,28 @@ from crewrt.migrate.survey import Survey
 _EXTRAS = {
     "embed": r"embedder:(onnx|sentence-transformer)",
     "mcp": r"MCPServer\w+|mcps|mcp_server_params",
-    "office": r"CrewDoclingSource",
-    "pdf": r"PDFKnowledgeSource|PDFFile|CrewDoclingSource",
-    "scrape": r"ScrapeWebsiteTool",
+    "office": r"CrewDoclingSource|ExcelKnowledgeSource|DOCXSearchTool|reads:(docx|pptx|xlsx?)",
+    "pdf": r"PDFKnowledgeSource|PDFFile|CrewDoclingSource|PDFSearchTool|reads:pdf",
+    "sandbox": r"CodeInterpreterTool|allow_code_execution",
+    "scrape": r"ScrapeWebsiteTool|WebsiteSearchTool|RagTool|reads:html?",
     "vector": r"embedder",
 }
+# These need later versions of the mcp and tokenizers packages than CrewAI allows.
+_CLASHING = ("embed", "mcp")
+_READERS = {"RagTool", "DirectorySearchTool", "FileReadTool", "Knowledge", "knowledge_sources", "input_files"}
 # Modules that projects import without declaring them, since installing CrewAI brought them along.
 _BROUGHT_ALONG = {
     "aiofiles": "aiofiles",
+    "appdirs": "appdirs",
     "bs4": "beautifulsoup4",
     "chromadb": "chromadb",
     "click": "click",
     "docx": "python-docx",
+    "fitz": "pymupdf",
+    "instructor": "instructor",
     "jinja2": "jinja2",
     "json_repair": "json-repair",
+    "lancedb": "lancedb",
     "litellm": "litellm",
     "mcp": "mcp",
     "numpy": "numpy",
@@ -34,6 +42,9 @@ _BROUGHT_ALONG = {
     "PIL": "pillow",
     "pydantic_settings": "pydantic-settings",
     "pypdf": "pypdf",
+    "pymupdf": "pymupdf",
+    "pytube": "pytube",
+    "regex": "regex",
     "requests": "requests",
     "tenacity": "tenacity",
     "tiktoken": "tiktoken",
@@ -66,6 +77,8 @@ class Needs:
     def of(cls, surveys: Iterable[Survey]) -> "Needs":
         surveys = list(surveys)
         words = {word for survey in surveys for word in survey.words}
+        if words & _READERS:
+            words |= {f"reads:{suffix}" for survey in surveys for suffix in survey.suffixes}
         modules = {path.partition(".")[0] for survey in surveys for path in survey.imports}
         modules -= {part.removesuffix(".py") for survey in surveys for part in survey.file.parts}
         return cls(
@@ -80,6 +93,11 @@ class Needs:
         if not self.crewai:
             added += [name for name in self.brought_along if name not in declared]
         return added
+
+    @property
+    def clashes(self) -> list[str]:
+        """The extras that cannot be installed while CrewAI stays."""
+        return [extra for extra in self.extras if self.crewai and extra in _CLASHING]
 
     @property
     def name(self) -> str:

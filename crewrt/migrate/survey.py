@@ -34,6 +34,8 @@ class Survey:
     findings: list[Finding] = field(default_factory=list)
     words: set[str] = field(default_factory=set)
     """The names and keys that it uses."""
+    suffixes: set[str] = field(default_factory=set)
+    """Those of the files that it names."""
     imports: dict[str, int] = field(default_factory=dict)
     """Each module, or name in a module, that it imports, with the first line that does."""
     needs_crewai: bool = False
@@ -46,7 +48,9 @@ class Survey:
 
 def survey_python(survey: Survey, tree: ast.Module, packages: Collection[str]) -> None:
     nodes = list(ast.walk(tree))
-    survey.words |= {word for node in nodes for key in ("id", "attr", "arg") if (word := getattr(node, key, None))}
+    in_use = [node for node in nodes if not _is_switched_off(node)]
+    survey.suffixes |= {suffix for node in nodes for suffix in _suffixes(getattr(node, "value", None))}
+    survey.words |= {word for node in in_use for key in ("id", "attr", "arg") if (word := getattr(node, key, None))}
     survey.words |= {f"embedder:{name}" for node in nodes if (name := _provider(node))}
     optional = {inner for node in nodes if _tolerates_absence(node) for inner in ast.walk(node)}
     left: dict[tuple[int, str], list[str]] = {}
@@ -71,6 +75,14 @@ def survey_python(survey: Survey, tree: ast.Module, packages: Collection[str]) -
         if isinstance(node, ast.Call):
             for line, message in _call(node, ours, packages):
                 survey.note(line, message)
+
+
+def _is_switched_off(node: ast.AST) -> bool:
+    return isinstance(node, ast.keyword) and isinstance(node.value, ast.Constant) and not node.value.value
+
+
+def _suffixes(value: object) -> list[str]:
+    return re.findall(r"\.(\w{3,4})\s*$", value.lower(), re.MULTILINE) if isinstance(value, str) else []
 
 
 def _provider(node: ast.AST) -> object:
@@ -116,6 +128,7 @@ def survey_data(survey: Survey, text: str, data: object) -> None:
         found = re.search(rf"^(?![ \t]*(?:#|//)).*?(?<!\w){re.escape(word)}(?:\"|[ \t]*:)", text, re.MULTILINE)
         survey.note(line_at(text, found.start()) if found else 1, message)
 
+    survey.suffixes.update(_suffixes(re.sub(r"""["',\]]+""", "\n", text)))
     for kind, entry in _entries(data):
         for key, value in entry.items():
             survey.words |= {str(key)} if value else set()

@@ -1,6 +1,7 @@
 """LangChain's real model classes, against a server on this machine."""
 
 import asyncio
+from functools import partial
 
 import pytest
 from langchain_anthropic import ChatAnthropic
@@ -18,6 +19,7 @@ from crewrt.testing import ScriptedLLM
 from tests.llm.provider import PLAIN, chat, error
 
 KEY = "sk-test-0123456789"
+said = partial(chat, role="assistant")
 
 
 def double(n: int) -> int:
@@ -78,7 +80,7 @@ class Audited(ChatOpenAI):
 
 def test_a_subclass_makes_its_own_requests_with_tools_usage_and_retries(server):
     call = {"id": "c1", "type": "function", "function": {"name": "double", "arguments": '{"n": 4}'}}
-    server.script = [error(503), chat(None, "tool_calls", tool_calls=[call]), chat("8")]
+    server.script = [error(503), said(None, "tool_calls", tool_calls=[call]), said("8")]
     result = ask(Audited(model="gpt-4o", base_url=server.url, api_key=KEY, max_retries=0), tools=[double])
     assert (result.raw, result.token_usage.successful_requests, server.body["user"]) == ("8", 2, "audited")
     assert server.body["messages"][-1] == {"role": "tool", "content": "8", "tool_call_id": "c1"}
@@ -93,6 +95,7 @@ def test_a_refusal_to_serve_is_a_model_error(server):
 
 def test_what_was_bound_to_a_model_and_its_fallbacks_still_apply(server):
     model = ChatOpenAI(model="gpt-4o", base_url=server.url, api_key=KEY, max_retries=0)
+    server.script = [said()]
     ask(model.bind(seed=3), tools=[double])
     assert server.body["seed"] == 3 and "double" in str(server.body)
     server.script = [error(400)]

@@ -137,6 +137,27 @@ def test_each_project_gets_the_extras_and_packages_that_its_code_needs(write, in
     assert (root / "b/requirements.txt").read_text() == f"{CREWRT}\n"
 
 
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ("from crewai_tools import PDFSearchTool, DOCXSearchTool\nPDFSearchTool(), DOCXSearchTool()", "[office,pdf]"),
+        ("from crewai_tools import FileReadTool\nFileReadTool(file_path='cv.PDF')", "[pdf]"),
+        ("from crewai_tools import WebsiteSearchTool\nWebsiteSearchTool()", "[scrape]"),
+        ("from crewai import Agent\nAgent(allow_code_execution=True)", "[sandbox]"),
+        ("from crewai import Agent\nAgent(allow_code_execution=False), open('out.pdf')", ""),
+    ],
+)
+def test_tools_and_documents_bring_their_extras(write, installed, code, name):
+    root = write({"requirements.txt": "crewai[tools]\n", "a.py": code})
+    assert migrate(root, write=True).findings == []
+    assert (root / "requirements.txt").read_text() == f"crewrt{name} @ {URL}\n"
+
+
+def test_an_extra_that_crewai_would_block_is_listed(write, installed):
+    root = write({"requirements.txt": "crewai\n", "a.py": "from crewai_tools import OddTool\nA(OddTool, mcps=[s])"})
+    assert "crewrt[mcp] cannot be installed" in migrate(root, write=True).findings[-1].message
+
+
 def test_crewai_stays_required_until_nothing_imports_it(write, installed):
     root = write({"requirements.txt": "crewai[tools]\n", "a.py": "from crewai_tools import ArxivPaperTool as A\nA()"})
     report = migrate(root, write=True)
