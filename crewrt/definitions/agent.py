@@ -63,6 +63,10 @@ class AgentDefinition(Knowing, Tracked):
     context_budget: PositiveInt | None = Field(
         default=None, description="Tokens above which a prompt is summarised, in place of the crew's figure."
     )
+    history_budget: PositiveInt | None = Field(
+        default=None, description="When it works alone: tokens of history above which older turns are summarised."
+    )
+    summary_llm: Model = Field(default=None, description="The model for that, in place of its own.")
     use_system_prompt: bool = Field(default=True, description="False puts its role in the user's message instead.")
     system_template: str | None = Field(
         default=None, description="Your own words around {{ .System }}, which stands for who it is."

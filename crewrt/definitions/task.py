@@ -1,14 +1,15 @@
 """A task: what is asked, of whom, and what makes an answer acceptable."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from enum import Enum
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, get_origin
 
-from pydantic import BaseModel, BeforeValidator, Field, InstanceOf, NonNegativeInt
+from pydantic import BaseModel, BeforeValidator, Field, InstanceOf, NonNegativeInt, RootModel
 
 from crewrt.concurrency import run_sync
 from crewrt.definitions.agent import AgentDefinition
@@ -17,8 +18,8 @@ from crewrt.definitions.guardrails import Guardrail
 from crewrt.definitions.latest import Tracked
 from crewrt.documents.files import FileSetting
 from crewrt.errors import DefinitionError
-from crewrt.outputs import TaskOutput
-from crewrt.validation import Listed, as_list, converted_by
+from crewrt.outputs import Asking, Format, TaskOutput
+from crewrt.validation import Listed, Timeout, as_list, converted_by
 
 
 class Unset(Enum):
@@ -40,13 +41,30 @@ def _path_as_text(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def _output_model(value: Any) -> Any:
+    """CrewAI runs whatever is given here, and types the output only by a model's class."""
+    if isinstance(value, BaseModel):
+        return type(value)
+    if get_origin(value) is list:
+        return RootModel[value]
+    if value is True or (value and isinstance(value, Mapping)):
+        warnings.warn(
+            "A task's output is typed only by a pydantic model's class, so this one stays text.", stacklevel=1
+        )
+        return None
+    return value or None
+
+
+OutputModel = BeforeValidator(_output_model)
+
+
 def _files(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise ValueError("it must be a dict of files by name")
     return dict(value)
 
 
-class Task(Tracked):
+class Task(Asking[Format], Tracked):
     """One piece of work."""
 
     description: str = Field(min_length=1, description="What is to be done. It may hold {placeholders}.")
@@ -64,10 +82,10 @@ class Task(Tracked):
     )
     async_execution: bool = Field(default=False, description="Whether it runs beside the async tasks next to it.")
     markdown: bool = Field(default=False, description="Whether the agent is asked to answer in Markdown.")
-    output_pydantic: type[BaseModel] | None = Field(
+    output_pydantic: Annotated[type[Format] | None, OutputModel] = Field(
         default=None, description="A model that the answer must fit. The output's `pydantic` is an instance of it."
     )
-    output_json: type[BaseModel] | None = Field(
+    output_json: Annotated[type[BaseModel] | None, OutputModel] = Field(
         default=None, description="A model that the answer must fit. The output's `json_dict` has its data."
     )
     output_file: Annotated[str | None, BeforeValidator(_path_as_text)] = Field(
@@ -83,6 +101,7 @@ class Task(Tracked):
     )
     stream_drafts: bool = Field(default=False, description="Whether a stream gets answers before they are checked.")
     human_input: bool = Field(default=False, description="Whether a person must approve the answer.")
+    answer_timeout: Timeout = Field(default=None, description="Seconds after which their silence is a refusal.")
     allow_trigger_context: bool | None = Field(
         default=None, description="Whether it is shown the `trigger_payload` input. By default the first task is."
     )

@@ -48,6 +48,11 @@ def _reveal(value: Any) -> Any:
     return value.get_secret_value() if hasattr(value, "get_secret_value") else value
 
 
+def _limit(value: Any) -> Any:
+    """Local servers take -1 for no limit."""
+    return None if value == -1 else value
+
+
 def _resolve_all(models: Iterable[ModelSetting]) -> list[BaseLLM]:
     from crewrt.llm.resolve import resolve_llm
 
@@ -75,7 +80,7 @@ class BaseLLM(Definition):
         default=None, exclude=True, description="The key, or a function that gives one for each request."
     )
     temperature: float | None = Field(default=None, description="How freely to sample. None is the provider's default.")
-    max_tokens: PositiveInt | None = Field(
+    max_tokens: Annotated[PositiveInt | None, BeforeValidator(_limit)] = Field(
         default=None, description="The most tokens in one reply. An answer that it cuts off is accepted as truncated."
     )
     stop: Annotated[list[str], Listed] = Field(default_factory=list, description="Texts at which a reply ends.")

@@ -131,7 +131,8 @@ class _Reporter:
             link = self.tree.get(places.outside_children(about))
             step = Place[Entry](link.step) if isinstance(link, Child) else about
             is_open = entry.state is State.WAITING and latest[about] is entry and self._is_pending(step)
-            wait = Wait(entry.question(), entry.start, entry.end, entry.answer, is_open, said=entry.said)
+            wait = Wait(entry.question(), entry.start, entry.end, entry.answer, is_open)
+            wait.by, wait.said, wait.changes, wait.expired = entry.by, entry.said, entry.changes, entry.expired
             if step.task is None:
                 asker = step if step in self.tree else places.parent_of(step)
                 wait.step, wait.is_open = self.calls.prefix + asker, is_open and self._is_pending(asker)

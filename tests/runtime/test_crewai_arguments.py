@@ -5,9 +5,9 @@ import asyncio
 import pytest
 from pydantic import BaseModel
 
-from crewrt import Agent, ConditionalTask, Knowledge, KnowledgeConfig, StringKnowledgeSource, Task
+from crewrt import LLM, Agent, ConditionalTask, Knowledge, KnowledgeConfig, StringKnowledgeSource, Task
 from crewrt.errors import DefinitionError, ModelError
-from crewrt.flow import flow
+from crewrt.flow import Flow, flow, listen, router, start
 
 
 class Score(BaseModel):
@@ -120,6 +120,33 @@ def test_a_keyword_beside_the_field_that_it_resembles_is_no_slip(stage):
 def test_levels_of_verbosity_and_a_model_for_tools_are_accepted(stage):
     agent = stage.agent(verbose=2, function_calling_llm="gpt-4o-mini")
     assert agent.verbose is stage.crew(stage.task("A", agent=agent), verbose=2).verbose is True
+
+
+def test_an_output_model_may_be_a_list_an_instance_or_a_switch(stage):
+    stage.script = {"A": '[{"points": 1}]', "B": '{"points": 2}'}
+    assert stage.task("A", output_pydantic=list[Score]).execute_sync().pydantic.root == [Score(points=1)]
+    assert stage.task("B", output_json=Score(points=0), output_pydantic=False).execute_sync().json_dict == {"points": 2}
+    with pytest.warns(UserWarning, match="stays text"):
+        assert stage.task("C", output_json=True).execute() == "out-C"
+
+
+def test_minus_one_tokens_is_no_limit():
+    assert LLM("lm_studio/qwen3", max_tokens=-1).max_tokens is None
+
+
+@pytest.mark.parametrize("argument", ["emit", "paths"])
+def test_a_router_may_declare_its_labels(argument):
+    class Sorter(Flow):
+        @start()
+        @router(**{argument: ["HIGH"]})
+        def sort(self):
+            return "high".upper()
+
+        @listen("HIGH")
+        def rush(self):
+            return "rushed"
+
+    assert Sorter().kickoff() == "rushed"
 
 
 def facts(*texts):

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar, Unpack, get_args, get_origin
+from typing import Any, ClassVar, Generic, Self, Unpack, cast, get_args, get_origin
 
 import anyio
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
+from typing_extensions import TypeVar
 
 from crewrt.concurrency import call, run_sync
 from crewrt.errors import InputError
@@ -28,11 +29,13 @@ from crewrt.messages import UsageMetrics
 from crewrt.run.options import RunOptions
 from crewrt.run.stream import CrewStreamingOutput
 from crewrt.runtime.crew.arguments import Inputs
+from crewrt.store import Store
 
 S = TypeVar("S")
+R = TypeVar("R", default=Any)
 
 
-class Flow(Generic[S]):
+class Flow(Generic[S, R]):
     """Methods that run when others finish, around one state. Each is recorded, so a resumed run repeats none.
 
     class Greeting(Flow):
@@ -65,7 +68,8 @@ class Flow(Generic[S]):
         model = cls._crewrt_blueprint.model
         for base in vars(cls).get("__orig_bases__", ()):
             if isinstance(origin := get_origin(base), type) and issubclass(origin, Flow):
-                models = [kind for kind in get_args(base) if isinstance(kind, type) and issubclass(kind, BaseModel)]
+                kinds = get_args(base)[:1] if origin is Flow else get_args(base)  # Flow's second is its result
+                models = [kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)]
                 model = next(iter(models), model)
         cls._crewrt_blueprint = Blueprint(wiring_of(cls), model)
 
@@ -144,7 +148,7 @@ class Flow(Generic[S]):
         from_checkpoint: Checkpoint = None,
         restore_from_state_id: str | None = None,
         **options: Unpack[RunOptions],
-    ) -> Any:
+    ) -> R:
         """Run the flow, and give the result of the method that finishes last.
 
         Args:
@@ -155,7 +159,7 @@ class Flow(Generic[S]):
             options: Those of `Crew.akickoff`.
         """
         runnable = ClassFlow.of(self, forked_from=restore_from_state_id)
-        return await runnable.akickoff(inputs, input_files, from_checkpoint, **options)
+        return cast(R, await runnable.akickoff(inputs, input_files, from_checkpoint, **options))
 
     def kickoff(
         self,
@@ -164,10 +168,10 @@ class Flow(Generic[S]):
         from_checkpoint: Checkpoint = None,
         restore_from_state_id: str | None = None,
         **options: Unpack[RunOptions],
-    ) -> Any:
+    ) -> R:
         """`akickoff`, blocking."""
         runnable = ClassFlow.of(self, forked_from=restore_from_state_id)
-        return runnable.kickoff(inputs, input_files, from_checkpoint, **options)
+        return cast(R, runnable.kickoff(inputs, input_files, from_checkpoint, **options))
 
     def astream(
         self,
@@ -175,39 +179,38 @@ class Flow(Generic[S]):
         input_files: Inputs = None,
         from_checkpoint: Checkpoint = None,
         **options: Unpack[RunOptions],
-    ) -> CrewStreamingOutput:
+    ) -> CrewStreamingOutput[R]:
         """`akickoff`, as the chunks of its crews and model calls."""
         return ClassFlow.of(self).astream(inputs, input_files, from_checkpoint, **options)
 
-    async def akickoff_for_each(
-        self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]
-    ) -> list[Any]:
+    async def akickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[R]:
         """As `Crew.akickoff_for_each`. Each row has a copy of this instance."""
         return await ClassFlow.of(self, as_template=True).akickoff_for_each(inputs, **options)
 
-    def kickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[Any]:
+    def kickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[R]:
         """`akickoff_for_each`, blocking."""
         return ClassFlow.of(self, as_template=True).kickoff_for_each(inputs, **options)
 
-    async def kickoff_async(self, *args: Any, **kwargs: Any) -> Any:
+    async def kickoff_async(self, *args: Any, **kwargs: Any) -> R:
         """Another name for `akickoff`."""
         return await self.akickoff(*args, **kwargs)
 
-    async def aforget(self, scope: str) -> None:
+    async def aforget(self, scope: str, store: str | Path | Store | None = None) -> None:
         """Erase every run, saved state and memory of a `memory_scope`, in this flow's store and its persistence.
 
         Args:
             scope: The `memory_scope` that its runs were given.
+            store: The `store` that those runs were given, if any.
         """
         runnable = ClassFlow.of(self)
-        await runnable.aforget(scope)
+        await runnable.aforget(scope, store)
         for place in saved.persistences_of(self):
-            if (store := saved.store_of(place, runnable.run_store)) is not runnable.run_store:
-                await store.delete(scope=scope)
+            if (other := saved.store_of(place, runnable.run_store)) is not runnable.run_store:
+                await other.delete(scope=scope)
 
-    def forget(self, scope: str) -> None:
+    def forget(self, scope: str, store: str | Path | Store | None = None) -> None:
         """`aforget`, blocking."""
-        run_sync(partial(self.aforget, scope))
+        run_sync(partial(self.aforget, scope, store))
 
     def plot(self, filename: str | Path = "crewrt_flow.html", show: bool = True) -> str:
         """Draw the methods and what triggers each, on one page that needs no network. It runs nothing.
@@ -244,10 +247,10 @@ class Flow(Generic[S]):
             return None
 
         async def put() -> str | None:
-            with anyio.move_on_after(timeout):
-                answer = await put_question(own, "text", message, None)
-                return answer.text or ("yes" if answer.approved else "")
-            return None
+            answer = await put_question(own, "text", message, None, timeout=timeout)
+            if answer.expired:
+                return None
+            return answer.text or ("yes" if answer.approved else "")
 
         return request(message) if provider else awaited_or_done("ask()", own, put)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar, overload
 
 from crewrt.errors import DefinitionError
 from crewrt.llm import ModelSetting
+from crewrt.validation import as_list
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -47,6 +48,7 @@ class Wiring:
 
     is_start: bool = False
     routes: bool = False
+    labels: Sequence[str] = ()
     condition: Condition | None = None
     feedback: Feedback | None = None
     persistence: list[Any] = field(default_factory=list)
@@ -96,14 +98,18 @@ def listen(condition: Trigger) -> Callable[[F], F]:
     return _marking(condition)
 
 
-def router(condition: Trigger | None = None) -> Callable[[F], F]:
+def router(
+    condition: Trigger | None = None, *, emit: Sequence[str] = (), paths: Sequence[str] = ()
+) -> Callable[[F], F]:
     """`listen`, for a method whose result is a label that other methods listen for.
 
     Args:
         condition: As for `listen`. Leave it out under `@start()`.
+        emit: Its labels, for the plot, where they cannot be read from its code.
+        paths: An older name for `emit`.
     """
     _check_given(condition, "router")
-    return _marking(condition, routes=True)
+    return _marking(condition, routes=True, labels=[label_of(label) for label in as_list(emit or paths)])
 
 
 def human_feedback(

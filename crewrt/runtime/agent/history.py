@@ -1,6 +1,9 @@
 """Building conversations again from a journal, which holds their parts and not their prompts."""
 
 from collections.abc import Iterator
+from typing import Any
+
+from pydantic_core import to_json
 
 from crewrt.definitions.placeholders import fill
 from crewrt.journal import places
@@ -24,12 +27,22 @@ def input_texts(given: RunStart, prepared: Prepared) -> dict[str, str] | None:
 
 def task_brief(tree: Tree, start: TaskStart) -> Brief:
     if start.filled:
-        return Brief(**start.filled, notes=start.notes, system=start.system, templates=start.templates)
+        filled: dict[str, Any] = start.filled
+        return Brief(**filled, notes=start.notes, system=start.system, templates=start.templates)
     texts, outline = input_texts(tree[places.RUN], tree[places.PREPARED]), start.outline
     templates = (outline["role"], outline["goal"], outline["backstory"], outline["description"])
     role, goal, backstory, description = (fill(template.strip(), texts) for template in templates)
     expected_output = fill(outline["expected_output"].strip(), texts)
-    return Brief(role, goal, backstory, description, expected_output, start.notes, start.system, start.templates)
+    brief = Brief(role, goal, backstory, description, expected_output, start.notes, start.system, start.templates)
+    return with_earlier(tree, brief)
+
+
+def with_earlier(tree: Tree, brief: Brief) -> Brief:
+    """A task's brief, with the turns of the run's conversation and any messages that led up to its question."""
+    shown, given = tree.get(places.HISTORY), tree[places.RUN].messages
+    if shown:
+        return brief._replace(earlier=[*shown.messages, *(given or ())], earlier_as_context=shown.as_context)
+    return brief._replace(earlier=given) if given else brief
 
 
 def delegation_brief(tree: Tree, place: ToolPlace) -> tuple[Brief, list[str]]:
@@ -73,12 +86,19 @@ def tool_message(call: ToolCall, entry: ToolRun | None) -> Message:
     if entry is None or entry.state is not State.DONE:
         text = prompts.UNKNOWN_OUTCOME if entry and entry.ran else prompts.NOT_RUN
         return {**message, "content": text, "is_error": True}
-    message["content"] = entry.text
+    message["content"] = note_of_changes(entry) + entry.text
     if entry.files:
         message["files"] = entry.files
     if entry.outcome != "ok":
         message["is_error"] = True
     return message
+
+
+def note_of_changes(entry: ToolRun) -> str:
+    """Without it, the model would report the call as it had proposed it."""
+    if not (entry.changes and entry.ran):
+        return ""
+    return prompts.CHANGED.format(to_json(entry.changes).decode())
 
 
 def turns(tree: Tree, place: ConversationPlace, until: int | None = None) -> Iterator[Message]:
