@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection, Iterator
 
 from crewrt.migrate.editing import Edit, Source, apply, lead, newline, removal
-from crewrt.migrate.names import Place, area, equivalent, exported
+from crewrt.migrate.names import EMBEDCHAIN, Place, area, equivalent, exported
 
 
 def rewrite(text: str, tree: ast.Module, packages: Collection[str]) -> str:
@@ -13,8 +13,9 @@ def rewrite(text: str, tree: ast.Module, packages: Collection[str]) -> str:
     edits: list[Edit] = []
     plain: dict[str, list[ast.alias]] = {}
     for node in source.nodes:
-        if isinstance(node, ast.ImportFrom) and not node.level and str(node.module).partition(".")[0] in packages:
-            edits += source.from_import(node)
+        if isinstance(node, ast.ImportFrom) and not node.level:
+            if str(node.module).partition(".")[0] in packages or (node.module == EMBEDCHAIN and "RagTool" in text):
+                edits += source.from_import(node)
         elif isinstance(node, ast.Import):
             for alias in node.names:
                 if (top := alias.name.partition(".")[0]) in packages:

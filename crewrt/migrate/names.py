@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 PACKAGES = ("crewai", "crewai_tools", "crewai_files")
 
+EMBEDCHAIN = "embedchain.models.data_type"
+"""Older crewai-tools took `DataType` from here."""
+
 _PUBLIC = (
     "crewrt",
     *(f"crewrt.{name}" for name in ("tools", "project", "events", "hooks", "flow", "memory", "errors")),
@@ -28,6 +31,7 @@ _AREAS = {
     "crewai_tools": "crewrt.tools",
     "tools": "crewrt.tools",
     "mcp": "crewrt.tools",
+    "embedchain": "crewrt.tools",
 }
 _ADVICE = {
     "consoleprovider": "Give no provider: the terminal is asked by default.",

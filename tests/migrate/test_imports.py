@@ -24,6 +24,12 @@ REWRITES = [
         "def f():\r\n\tfrom crewrt.project import CrewBase\r\n\tfrom crewrt import Agent\r\n",
     ),
     ("if x: from crewai import Agent, Skill\n", "if x: from crewrt import Agent; from crewai import Skill\n"),
+    (
+        "from crewai_tools import RagTool\nfrom embedchain.models.data_type import DataType\n",
+        "from crewrt.tools import RagTool\nfrom crewrt.tools import DataType\n",
+    ),
+    ("from crewai_tools.rag.data_types import DataType\n", "from crewrt.tools import DataType\n"),
+    ("from crewai.knowledge.knowledge import Knowledge\n", "from crewrt import Knowledge\n"),
     ("from crewai import Flow\n", "from crewrt import Flow\n"),
     ("from crewai.flow.flow import Flow, FlowState, or_\n", "from crewrt.flow import Flow, FlowState, or_\n"),
     ("from crewai.flow.flow import *\nclass MyFlow(Flow): ...", "from crewrt.flow import *\nclass MyFlow(Flow): ..."),
