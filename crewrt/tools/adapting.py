@@ -66,8 +66,6 @@ def _foreign(obj: Any) -> BaseTool:
         schema = getattr(obj, "args_schema", None)
     if not callable(function):
         raise DefinitionError(f"Tool {obj.name!r} has nothing to call: it needs a func, _run, _arun or run.")
-    if isinstance(schema, type) and not issubclass(schema, BaseModel) and hasattr(schema, "schema"):  # pydantic 1
-        schema = schema.schema()
     if isinstance(schema, dict):
         schema = model_from_json_schema(schema)
     # Older CrewAI puts the name and the schema in front of the description.

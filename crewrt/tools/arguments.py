@@ -64,6 +64,31 @@ def _known(schema: type[BaseModel]) -> frozenset[str] | None:
     return frozenset(names)
 
 
+def is_pydantic_1(schema: object) -> bool:
+    """Tools that were written for older CrewAI and LangChain have such models."""
+    return isinstance(schema, type) and not issubclass(schema, BaseModel) and hasattr(schema, "parse_obj")
+
+
+@lru_cache(maxsize=1024)
+def model_from_pydantic_1(old: Any) -> type[BaseModel]:
+    """A model that shows the same schema, and leaves the values to `old` to check."""
+    schema = dict(old.schema(ref_template="#/$defs/{model}"))
+    if "definitions" in schema:
+        schema["$defs"] = schema.pop("definitions")
+
+    def given(cls: Any, arguments: dict[str, Any]) -> Any:
+        try:
+            return old.parse_obj(RawArguments.given.__func__(cls, arguments)).dict()  # type: ignore[attr-defined]
+        except ValueError as error:
+            raise ToolError(f"The arguments are not valid: {error}") from None
+
+    return type("Arguments", (model_from_json_schema(schema),), {"given": classmethod(given), "__module__": __name__})
+
+
+def as_model(schema: Any) -> Any:
+    return model_from_pydantic_1(schema) if is_pydantic_1(schema) else schema
+
+
 def model_from_json_schema(schema: dict[str, Any]) -> type[BaseModel]:
     """A model that shows `schema` and checks the arguments' names. Their values are for the tool's owner to check."""
     return _from_json_schema(to_json(schema))

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Callable
 from functools import lru_cache, partial
 from types import CodeType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
 
 from crewrt.concurrency import call, run_sync
 from crewrt.errors import DefinitionError
 from crewrt.messages import ToolSpec
-from crewrt.tools.arguments import RawArguments, validate
+from crewrt.tools.arguments import RawArguments, as_model, validate
 from crewrt.tools.signature import SignatureModel, local_names, model_of, wants_objects
 from crewrt.tools.spec import make_spec
 from crewrt.validation import Definition, Timeout, nearest
@@ -102,7 +102,7 @@ class BaseTool(Definition, metaclass=_ToolClass):
 
     name: str = Field(description="What the tool is called; the model sees it in snake case.")
     description: str = Field(description="What the model is told about the tool's purpose.")
-    args_schema: type[BaseModel] | None = Field(
+    args_schema: Annotated[type[BaseModel] | None, BeforeValidator(as_model)] = Field(
         default=None, description="A pydantic model of the tool's arguments, made from its signature if not given."
     )
     result_as_answer: bool = Field(default=False, description="Whether the tool's result ends the task, as its answer.")
@@ -139,7 +139,7 @@ class BaseTool(Definition, metaclass=_ToolClass):
     @property
     def spec(self) -> ToolSpec:
         """The name, description and JSON schema that go to the model."""
-        return make_spec(self.name, self.description, self.args_schema or self._infer_schema())
+        return make_spec(self.name, self.description, as_model(self.args_schema) or self._infer_schema())
 
     def parse(self, arguments: Any) -> dict[str, Any]:
         """A model's parsed JSON as keyword arguments for `invoke`. Raises ToolError if it does not fit.
@@ -147,7 +147,7 @@ class BaseTool(Definition, metaclass=_ToolClass):
         Args:
             arguments: The arguments of a tool call, decoded from JSON.
         """
-        valid = validate(self.args_schema or self._infer_schema(), arguments)
+        valid = validate(as_model(self.args_schema) or self._infer_schema(), arguments)
         if isinstance(valid, SignatureModel):
             return valid.keywords()
         if isinstance(valid, RawArguments):

@@ -1,12 +1,13 @@
 """Other libraries' tools: by shape. tests/compat has the real ones."""
 
+import sys
 from types import SimpleNamespace
 
 import pytest
 from pydantic import BaseModel
 
 from crewrt.errors import DefinitionError, ToolError
-from crewrt.tools import as_tool
+from crewrt.tools import BaseTool, as_tool
 
 
 class Query(BaseModel):
@@ -63,3 +64,30 @@ async def test_a_json_schema_is_shown_and_its_names_are_checked():
 def test_an_object_with_nothing_to_call_is_refused():
     with pytest.raises(DefinitionError, match="nothing to call"):
         as_tool(SimpleNamespace(name="n", description="d"))
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="pydantic 1 does not run there")
+async def test_a_schema_written_for_pydantic_1_is_shown_and_checked():
+    from pydantic import v1
+
+    class Place(v1.BaseModel):
+        city: str
+
+    class Old(v1.BaseModel):
+        place: Place
+        days: int = v1.Field(2, gt=0, description="How long.")
+
+    class Forecast(BaseTool):
+        name, description = "Forecast", "Weather."
+        args_schema: type[v1.BaseModel] = Old
+
+        def _run(self, place, days):
+            return place["city"] * days
+
+    shaped = SimpleNamespace(name="n", description="d", func=Forecast()._run, args_schema=Old)
+    for each in Forecast(), shaped:
+        assert "city" in str(as_tool(each).spec.parameters)
+        assert await use(each, place={"city": "a"}) == "aa"
+        assert await use(each, place={"city": "a"}, days="3") == "aaa"
+        with pytest.raises(ToolError, match="greater than 0"):
+            await use(each, place={"city": "a"}, days=0)
