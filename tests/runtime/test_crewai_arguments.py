@@ -100,7 +100,8 @@ def test_a_template_with_no_slot_loses_neither_the_role_nor_the_task(stage):
 
 
 @pytest.mark.parametrize("key", ["tool", "goals", "max_itr", "verbos"])
-def test_a_configured_key_that_resembles_a_field_only_warns(key):
+def test_a_configured_key_that_resembles_a_field_only_warns(key, monkeypatch):
+    monkeypatch.setattr("crewrt.validation._warned", set())  # each key warns once in a process
     with pytest.warns(UserWarning, match=f"no argument '{key}'") as caught:
         agent = Agent(config={key: ["mine"], "role": "R", "goal": "G"})
     assert (agent.goal, agent.tools, caught[0].filename) == ("G", [], __file__)
