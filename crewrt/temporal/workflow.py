@@ -5,7 +5,6 @@ Temporal replays this code against the histories of open runs, so a change must 
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -13,20 +12,16 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError
 
+from crewrt.background.working import Progress
+
 WORKFLOW, ADVANCE, SETTLE, ANSWER = "crewrt.run", "crewrt.advance", "crewrt.settle", "answer"
 
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 RETRIES = RetryPolicy(maximum_interval=timedelta(minutes=1), maximum_attempts=10)
 _FOREVER = timedelta(days=365)
+_LEAST_WAIT = 0.5  # seconds; a worker's clock may be behind the server's
+_LONGEST_WAIT = _FOREVER.total_seconds()
 _SETTLE_WITHIN = timedelta(minutes=2)
-
-
-@dataclass
-class Progress:
-    """`state` is "completed", "paused", or "queued" if a worker handed the run back."""
-
-    state: str
-    memory_errors: list[str] = field(default_factory=list)
 
 
 @workflow.defn(name=WORKFLOW, sandboxed=False)
@@ -37,7 +32,7 @@ class RunWorkflow:
     @workflow.signal(name=ANSWER)
     def answer(self, answers: dict[str, Any]) -> None:
         for question, answer in answers.items():
-            if isinstance(answer, bool) or (isinstance(answer, str) and answer.strip()):
+            if isinstance(answer, bool | dict) or (isinstance(answer, str) and answer.strip()):
                 self.answers.setdefault(question, answer)
 
     @workflow.run
@@ -45,7 +40,7 @@ class RunWorkflow:
         try:
             while (progress := await self._advance(run_id)).state != "completed":
                 if progress.state == "paused":
-                    await workflow.wait_condition(lambda: bool(self.answers))
+                    await self._until_answered(progress.deadline)
             return progress
         except asyncio.CancelledError:
             await _settle(run_id, "cancelled", "CancelledError", "Cancelled")
@@ -57,6 +52,11 @@ class RunWorkflow:
                 failure = ApplicationError(lost, type="WorkerLost")
             await _settle(run_id, "failed", failure.type or "Error", failure.message)
             raise ApplicationError(failure.message, *failure.details, type=failure.type, non_retryable=True) from None
+
+    async def _until_answered(self, deadline: float | None) -> None:
+        seconds = None if deadline is None else min(max(deadline - workflow.time(), _LEAST_WAIT), _LONGEST_WAIT)
+        with suppress(TimeoutError):
+            await workflow.wait_condition(lambda: bool(self.answers), timeout=seconds)
 
     async def _advance(self, run_id: str) -> Progress:
         sent = dict(self.answers)
