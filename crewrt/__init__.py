@@ -18,6 +18,8 @@ if TYPE_CHECKING:
         ExcelKnowledgeSource,
         FileKnowledgeSource,
         JSONKnowledgeSource,
+        Knowledge,
+        KnowledgeConfig,
         Memory,
         PDFKnowledgeSource,
         StringKnowledgeSource,
@@ -64,6 +66,8 @@ __all__ = [
     "HallucinationGuardrail",
     "ImageFile",
     "JSONKnowledgeSource",
+    "Knowledge",
+    "KnowledgeConfig",
     "LLMGuardrail",
     "Memory",
     "OutputFormat",
@@ -98,7 +102,8 @@ _HOMES = {
     "errors": "BatchError CrewError RunPaused",
     "flow": "Flow ask",
     "llm": "LLM BaseLLM",
-    "memory": "Memory CSVKnowledgeSource JSONKnowledgeSource PDFKnowledgeSource StringKnowledgeSource "
+    "memory": "Memory Knowledge KnowledgeConfig "
+    "CSVKnowledgeSource JSONKnowledgeSource PDFKnowledgeSource StringKnowledgeSource "
     "TextFileKnowledgeSource CrewDoclingSource ExcelKnowledgeSource FileKnowledgeSource",
     "messages": "Reply ToolCall UsageMetrics",
     "outputs": "AgentAction AgentFinish CrewOutput OutputFormat Question StreamChunk StreamChunkType TaskOutput",

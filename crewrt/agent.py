@@ -11,11 +11,12 @@ from crewrt.concurrency import run_sync
 from crewrt.crew import Crew
 from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.crew import AS_RECORDED, LeadIn
+from crewrt.definitions.fields import ToolSetting
 from crewrt.definitions.task import Task
 from crewrt.errors import InputError
 from crewrt.kickoffs import Checkpoint
 from crewrt.messages import Message
-from crewrt.outputs import CrewOutput
+from crewrt.outputs import CrewOutput, TaskOutput
 from crewrt.run.options import RunOptions, check_options
 from crewrt.run.stream import CrewStreamingOutput
 from crewrt.runtime.agent import prompts
@@ -141,6 +142,32 @@ class Agent(AgentDefinition):
         )
 
     kickoff_async: ClassVar = akickoff
+
+    async def aexecute_task(
+        self, task: Task, context: object = None, tools: Sequence[ToolSetting] | None = None
+    ) -> str:
+        """The text of `task.aexecute_sync`, with this agent in the place of the task's own.
+
+        Args:
+            task: The work.
+            context: Text, or an earlier output, in place of the task's `context`.
+            tools: Tools in place of the task's and the agent's own.
+        """
+        return (await task.aexecute_sync(self, context, tools)).raw
+
+    def execute_task(self, task: Task, context: object = None, tools: Sequence[ToolSetting] | None = None) -> str:
+        """`aexecute_task`, blocking."""
+        return task.execute_sync(self, context, tools).raw
+
+    async def work_on(self, task: Task) -> TaskOutput:
+        """Run a crew of this one task, which is already this agent's.
+
+        Args:
+            task: The work.
+        """
+        crew = Crew(tasks=[task])
+        crew.stand_for(self)
+        return (await crew.akickoff()).tasks_output[0]
 
     async def aforget(self, scope: str, store: str | Path | Store | None = None) -> None:
         """Erase someone's conversations and memories, and every run recorded for them.

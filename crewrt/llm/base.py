@@ -49,6 +49,11 @@ def _reveal(value: Any) -> Any:
     return value.get_secret_value() if hasattr(value, "get_secret_value") else value
 
 
+def _limit(value: Any) -> Any:
+    """Local servers take -1 for no limit."""
+    return None if value == -1 else value
+
+
 def _resolve_all(models: Iterable[ModelSetting]) -> list[BaseLLM]:
     from crewrt.llm.resolve import resolve_llm
 
@@ -56,7 +61,7 @@ def _resolve_all(models: Iterable[ModelSetting]) -> list[BaseLLM]:
 
 
 class ChatModel(Protocol):
-    """A LangChain chat model. crewrt reads its settings, and makes the requests itself."""
+    """A LangChain chat model. crewrt reads the settings of a common one, and invokes any other."""
 
     def invoke(self, *args: Any, **kwargs: Any) -> Any: ...
 
@@ -76,7 +81,7 @@ class BaseLLM(Definition):
         default=None, exclude=True, description="The key, or a function that gives one for each request."
     )
     temperature: float | None = Field(default=None, description="How freely to sample. None is the provider's default.")
-    max_tokens: PositiveInt | None = Field(
+    max_tokens: Annotated[PositiveInt | None, BeforeValidator(_limit)] = Field(
         default=None, description="The most tokens in one reply. An answer that it cuts off is accepted as truncated."
     )
     stop: Annotated[list[str], Listed] = Field(default_factory=list, description="Texts at which a reply ends.")

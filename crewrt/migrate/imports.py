@@ -2,10 +2,9 @@
 
 import ast
 from collections.abc import Collection, Iterator
-from itertools import accumulate
 
-from crewrt.migrate.editing import Edit, apply, lead, lines_of, newline, removal
-from crewrt.migrate.names import Place, area, equivalent, exported
+from crewrt.migrate.editing import Edit, Source, apply, lead, newline, removal
+from crewrt.migrate.names import EMBEDCHAIN, Place, area, equivalent, exported
 
 
 def rewrite(text: str, tree: ast.Module, packages: Collection[str]) -> str:
@@ -14,8 +13,9 @@ def rewrite(text: str, tree: ast.Module, packages: Collection[str]) -> str:
     edits: list[Edit] = []
     plain: dict[str, list[ast.alias]] = {}
     for node in source.nodes:
-        if isinstance(node, ast.ImportFrom) and not node.level and str(node.module).partition(".")[0] in packages:
-            edits += source.from_import(node)
+        if isinstance(node, ast.ImportFrom) and not node.level:
+            if str(node.module).partition(".")[0] in packages or (node.module == EMBEDCHAIN and "RagTool" in text):
+                edits += source.from_import(node)
         elif isinstance(node, ast.Import):
             for alias in node.names:
                 if (top := alias.name.partition(".")[0]) in packages:
@@ -25,21 +25,7 @@ def rewrite(text: str, tree: ast.Module, packages: Collection[str]) -> str:
     return apply(text, edits)
 
 
-class _Source:
-    def __init__(self, text: str, tree: ast.Module) -> None:
-        self.text = text
-        self.nodes = list(ast.walk(tree))
-        self.lines = lines_of(text)
-        self.starts = [0, *accumulate(map(len, self.lines))]
-
-    def span(self, node: ast.stmt | ast.expr | ast.alias) -> tuple[int, int]:
-        assert node.end_lineno is not None and node.end_col_offset is not None
-        return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
-
-    def _offset(self, line: int, column: int) -> int:
-        """The parser counts columns in UTF-8 bytes."""
-        return self.starts[line - 1] + len(self.lines[line - 1].encode()[:column].decode())
-
+class _Source(Source):
     def from_import(self, node: ast.ImportFrom) -> Iterator[Edit]:
         """Names are grouped by their new module. The statement keeps one group, and the others get lines above it."""
         old = str(node.module)
@@ -77,7 +63,7 @@ class _Source:
         used = {node.id for node in self.nodes if isinstance(node, ast.Name)}
         bound = {node.asname or node.name for node in self.nodes if isinstance(node, ast.alias)}
         bound |= {node.name for node in self.nodes if isinstance(node, ast.ClassDef | ast.FunctionDef)}
-        lost = {name for name in used - bound - exported(home) if name.endswith(("Tool", "Flow", "Event"))}
+        lost = {name for name in used - bound - exported(home) if name.endswith(("Tool", "Event"))}
         return None if lost else Place(home, "*")
 
     def plain_import(self, bound: str, aliases: list[ast.alias]) -> list[Edit]:
@@ -88,7 +74,7 @@ class _Source:
         for node in self.nodes:
             if isinstance(node, ast.Name) and node.id == bound and isinstance(node.ctx, ast.Load):
                 module, outer = first.name if first.asname else bound, parents.get(node)
-                while outer and not (place := equivalent(module, outer.attr)):
+                while outer and not (place := _place_of(module, outer, parents.get(outer))):
                     module, outer = f"{module}.{outer.attr}", parents.get(outer)
                 if not outer or not place or not isinstance(outer.ctx, ast.Load):
                     return []
@@ -104,6 +90,13 @@ class _Source:
             *(Edit(*self.span(alias), imported) for alias in aliases),
             *(Edit(*self.span(node), f"{prefix or place.module}.{place.name}") for node, place in uses.items()),
         ]
+
+
+def _place_of(module: str, name: ast.Attribute, outer: ast.Attribute | None) -> Place | None:
+    """Where one link of a dotted name goes. `crewai.flow.human_feedback` is a function, and also its module."""
+    if outer and name.attr.islower() and equivalent(f"{module}.{name.attr}", outer.attr):
+        return None
+    return equivalent(module, name.attr)
 
 
 def _spelt(name: str, bound: str) -> str:

@@ -157,7 +157,7 @@ async def test_an_error_is_not_retried_for_a_stop_that_came_while_it_was_handled
         with pytest.raises((RunPaused, BudgetExceededError, Boom, ModelError)):
             await main.akickoff(run_id="r", budget=Budget(requests=1 if stop == "budget" else 9))
     main.human_handler = lambda question: True
-    assert await main.akickoff(run_id="r") == "by invoice" and ran == ["pay"]
+    assert await main.akickoff(run_id="r", budget=Budget(requests=9)) == "by invoice" and ran == ["pay"]
 
 
 def test_a_loop_of_tries_goes_on_at_its_last(ran):

@@ -165,3 +165,16 @@ def test_a_loop_that_was_stopped_goes_on_with_a_higher_limit(ran):
         looping(max_method_calls=2).kickoff(run_id="r")
     main = looping()
     assert main.kickoff(run_id="r") == "end" and len(ran) == len(main.method_outputs) == 6
+
+
+def test_a_router_with_no_condition_does_not_stop_the_rest_of_the_flow():
+    class Spare(Flow):
+        @start()
+        def begin(self):
+            return "begun"
+
+        @router()
+        def unused(self):
+            return "never"
+
+    assert Spare().kickoff() == "begun"

@@ -1,13 +1,13 @@
-"""Other libraries' tools: by shape, and the real ones where they are installed."""
+"""Other libraries' tools: by shape. tests/compat has the real ones."""
 
+import sys
 from types import SimpleNamespace
-from typing import Annotated
 
 import pytest
 from pydantic import BaseModel
 
 from crewrt.errors import DefinitionError, ToolError
-from crewrt.tools import as_tool
+from crewrt.tools import BaseTool, as_tool
 
 
 class Query(BaseModel):
@@ -66,54 +66,28 @@ def test_an_object_with_nothing_to_call_is_refused():
         as_tool(SimpleNamespace(name="n", description="d"))
 
 
-async def test_real_langchain_tools():
-    lc = pytest.importorskip("langchain_core.tools")
-    from langchain_core.runnables import RunnableConfig
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="pydantic 1 does not run there")
+async def test_a_schema_written_for_pydantic_1_is_shown_and_checked():
+    from pydantic import v1
 
-    @lc.tool
-    def nested(query: Query, config: RunnableConfig, user: Annotated[str, lc.InjectedToolArg] = "me"):
-        """Repeat."""
-        return query.text * query.times + user
+    class Place(v1.BaseModel):
+        city: str
 
-    @lc.tool(response_format="content_and_artifact")
-    async def later(n: int):
-        """Add one."""
-        return n + 1, "artifact"
+    class Old(v1.BaseModel):
+        place: Place
+        days: int = v1.Field(2, gt=0, description="How long.")
 
-    @lc.tool
-    def nothing():
-        """No arguments."""
-        return "ok"
+    class Forecast(BaseTool):
+        name, description = "Forecast", "Weather."
+        args_schema: type[v1.BaseModel] = Old
 
-    class Own(lc.BaseTool):
-        name: str = "own"
-        description: str = "Own."
+        def _run(self, place, days):
+            return place["city"] * days
 
-        def _run(self, word: str, run_manager=None):
-            return word[::-1]
-
-    assert await use(nested, query={"text": "a", "times": 2}) == "aame"
-    with pytest.raises(ToolError, match="user: no such argument"):
-        await use(nested, query={"text": "a"}, user="root")
-    assert await use(later, n=1) == 2
-    assert await use(nothing) == "ok"
-    assert await use(Own(), word="ab") == "ba"
-    assert await use(lc.Tool(name="up", description="Up.", func=str.upper), tool_input="a") == "A"
-    schema = {"type": "object", "properties": {"a": {"type": "integer"}}}
-    assert await use(lc.StructuredTool(name="j", description="J.", func=lambda a: -a, args_schema=schema), a=1) == -1
-
-
-async def test_real_crewai_tools(tmp_path):
-    theirs = pytest.importorskip("crewai_tools")
-    from crewai.tools import tool
-
-    @tool("Add", max_usage_count=1)
-    def add(a: int):
-        """Add one."""
-        return a + 1
-
-    (tmp_path / "a.txt").write_text("one\ntwo\n")
-    assert await use(theirs.FileReadTool(), file_path="a.txt", start_line=2) == "two\n"
-    assert as_tool(theirs.SerperDevTool()).spec.name == "search_the_internet_with_serper"
-    assert as_tool(theirs.ScrapeWebsiteTool()).spec.parameters["required"] == ["website_url"]
-    assert [await use(add, a=1), await use(add, a=2), add.current_usage_count] == [2, 3, 0]
+    shaped = SimpleNamespace(name="n", description="d", func=Forecast()._run, args_schema=Old)
+    for each in Forecast(), shaped:
+        assert "city" in str(as_tool(each).spec.parameters)
+        assert await use(each, place={"city": "a"}) == "aa"
+        assert await use(each, place={"city": "a"}, days="3") == "aaa"
+        with pytest.raises(ToolError, match="greater than 0"):
+            await use(each, place={"city": "a"}, days=0)

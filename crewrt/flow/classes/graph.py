@@ -84,6 +84,8 @@ def _labels_of(flow: Any, name: str, wiring: Wiring) -> set[str]:
     """Those in its `emit`; or else in its return annotation, and any text in its source."""
     if wiring.feedback and wiring.feedback.emit:
         return set(wiring.feedback.emit)
+    if wiring.labels:
+        return set(wiring.labels)
     returned = annotations_of(flow, name).hints.get("return")
     is_enum = isinstance(returned, type) and issubclass(returned, Enum)
     labels = {label_of(label) for label in (returned if is_enum and returned else get_args(returned))}

@@ -28,12 +28,13 @@ def input_texts(given: RunStart, prepared: Prepared) -> dict[str, str] | None:
 def task_brief(tree: Tree, start: TaskStart) -> Brief:
     if start.filled:
         filled: dict[str, Any] = start.filled
-        return Brief(**filled, notes=start.notes, system=start.system)
+        return Brief(**filled, notes=start.notes, system=start.system, templates=start.templates)
     texts, outline = input_texts(tree[places.RUN], tree[places.PREPARED]), start.outline
     templates = (outline["role"], outline["goal"], outline["backstory"], outline["description"])
     role, goal, backstory, description = (fill(template.strip(), texts) for template in templates)
     expected_output = fill(outline["expected_output"].strip(), texts)
-    return with_earlier(tree, Brief(role, goal, backstory, description, expected_output, start.notes, start.system))
+    brief = Brief(role, goal, backstory, description, expected_output, start.notes, start.system, start.templates)
+    return with_earlier(tree, brief)
 
 
 def with_earlier(tree: Tree, brief: Brief) -> Brief:
@@ -51,7 +52,7 @@ def delegation_brief(tree: Tree, place: ToolPlace) -> tuple[Brief, list[str]]:
     if not isinstance(asked, dict):
         asked = {}
     request = str(asked.get("task") or asked.get("question") or "")
-    brief = Brief(start.role, start.goal, start.backstory, request, "", start.notes, start.system)
+    brief = Brief(start.role, start.goal, start.backstory, request, "", start.notes, start.system, start.templates)
     return brief, [str(asked["context"])] if asked.get("context") else []
 
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from crewrt.definitions.crew import AS_RECORDED, LeadIn
 from crewrt.definitions.latest import View
+from crewrt.definitions.task import GivenContext
 from crewrt.errors import InputError
 from crewrt.journal import places
 from crewrt.journal.entries import Entry, RunStart
@@ -109,6 +110,8 @@ def _child_key(crew: CrewState, arguments: Arguments, given: Given) -> tuple[str
     texts = [text for agent in crew.definition.members for text in (agent.role, agent.goal, agent.backstory)]
     for task in crew.listed:
         texts += [task.description, task.expected_output]
+        if isinstance(task.context, list):
+            texts += [source.description for source in task.context if isinstance(source, GivenContext)]
         texts += [file.origin for file in (as_files(task.input_files) or {}).values()]
     texts += map(repr, all_sources(crew.definition))
     return digest(values), digest([as_text(text) for text in texts])

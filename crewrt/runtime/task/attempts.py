@@ -50,6 +50,7 @@ async def _attempt_until_accepted(
     )
     first = task.place.attempt(start.first_attempt)
     conversation = Conversation(crew, task, agent, first, "work", output_model(task.definition))
+    brief = brief._replace(templates=start.templates)
     conversation.open(history.with_earlier(crew.run.journal.tree, brief), context_of(crew, task), tools)
     if start.first_attempt:
         conversation.messages += history.carried(crew.run.journal.tree, task.place, start.first_attempt)
