@@ -3,6 +3,7 @@
 A framework gives `in_a_row(steps, run_id, resume)` and `fan_out(steps, run_id)`, which add up their results.
 """
 
+import gc
 import json
 import sys
 import time
@@ -29,6 +30,7 @@ def take_sample(in_a_row: Callable[[int, str, bool], int], fan_out: Callable[[in
     calls.clear()
     if WORKLOAD == "crash":
         dies_at = STEPS - 1
+    gc.collect()  # of what importing left, which would otherwise fall in one sample or another
     began = time.perf_counter()
     result = fan_out(STEPS, "run") if WORKLOAD == "fan-out" else in_a_row(STEPS, "run", WORKLOAD == "resume")
     print(json.dumps({"seconds": time.perf_counter() - began, "result": result, "calls": len(calls)}), flush=True)

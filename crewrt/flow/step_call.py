@@ -96,6 +96,10 @@ class StepCall:
             self._pass_on(error)
             raise
 
+    @property
+    def _has_company(self) -> bool:
+        return len(self.parent.working) > 1
+
     def _pass_on(self, error: CrewError) -> None:
         """See that a stop is not lost, though the caller catch it. In a flow, `attend` does that for a pause."""
         is_held = isinstance(error, RunPaused) and self.parent.course is not None
@@ -110,6 +114,8 @@ class StepCall:
                 await self.parent.course.wait_for_turn(self.place)
             if not await ledger.stand_in(self.parent, self.place, self.step.name):
                 await step(self.run, self.place, partial(self._make, ledger))
+            if self._has_company:  # so that those which end together share a write
+                await anyio.lowlevel.cancel_shielded_checkpoint()
             await self.run.flush()
             return await self._announced_value(ledger, restored=False)
         except CrewError as error:
@@ -182,7 +188,7 @@ class StepCall:
         run, seconds, is_safe = self.run, self.step.timeout, self.step.idempotent
         own = flow_call(run, self.place, self.step.annotations.classes, self.parent)
         if not is_safe:
-            await begin(run, self.place, entry, safe_to_repeat=False)
+            await begin(run, self.place, entry, safe_to_repeat=False, has_company=self._has_company)
         current_key.set(digest(run.own_id, run.journal.tree[places.kickoff(0)].start, self.place, size=16))
         try:
             with time_limit(seconds) if seconds else nullcontext():

@@ -34,7 +34,10 @@ class Writer:
         """Text was overwritten, of which the store's files must keep no trace."""
         self._pending: dict[str, bytes] = {}
         self._first_use: dict[str, str] = {}
-        self._lock = asyncio.Lock()
+        self._stored = 0
+        """The sequence number up to which its writes have succeeded."""
+        self._is_writing = False
+        self._write_ended: asyncio.Event | None = None
 
     def note(self, path: str, entry: Entry, share: bool = True) -> None:
         """Queue `entry`, with the next sequence number. A long text that is recorded already is referred to."""
@@ -72,22 +75,37 @@ class Writer:
 
     async def flush(self, status: Status = "running") -> None:
         """Return once everything noted so far is in the store. Any status but "running" lets go of the run."""
-        if status == "running" and (self.closed or not (self._pending or self._lock.locked())):
+        if status == "running" and (self.closed or not (self._pending or self._is_writing)):
             return
-        async with self._lock:
-            batch, self._pending = self._pending, {}
-            sequence = self.sequence
-            try:
-                if self.claim is None:  # a run with a new id is created by its first write
-                    self.claim = await self.store.claim(self.record, list(batch.items()))
-                    batch = {}
-                if batch or status != "running":
-                    self.claim.sequence = sequence
-                    await self.store.write(self.claim, list(batch.items()), status)
-            except BaseException as error:
-                self._pending = batch | self._pending
-                self.broken |= isinstance(error, Exception)
-                raise
+        wanted = self.sequence
+        while self._is_writing:  # all who wait go on together, so that their next entries share a write too
+            self._write_ended = self._write_ended or asyncio.Event()
+            await self._write_ended.wait()
+            if status == "running" and self._stored >= wanted:
+                return
+        self._is_writing = True
+        try:
+            await self._write(status)
+        finally:
+            if self._write_ended:
+                self._write_ended.set()
+            self._is_writing, self._write_ended = False, None
+
+    async def _write(self, status: Status) -> None:
+        batch, self._pending = self._pending, {}
+        sequence = self.sequence
+        try:
+            if self.claim is None:  # a run with a new id is created by its first write
+                self.claim = await self.store.claim(self.record, list(batch.items()))
+                batch = {}
+            if batch or status != "running":
+                self.claim.sequence = sequence
+                await self.store.write(self.claim, list(batch.items()), status)
+        except BaseException as error:
+            self._pending = batch | self._pending
+            self.broken |= isinstance(error, Exception)
+            raise
+        self._stored = sequence
 
     async def close(self, status: Status) -> None:
         """Write what is left, and let go of the run. One that failed before its first write is never created."""

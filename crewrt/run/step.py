@@ -1,5 +1,6 @@
 """The one rule by which nothing is done twice: look a place up, or else do the work and record it there."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -40,11 +41,16 @@ async def step(
     return run.journal.put(place, await work()), False
 
 
-async def begin(run: Run, place: Place[E], entry: E, *, safe_to_repeat: bool) -> None:
-    """Record that a step's work is about to act on the world, and wait for the store; if it is unsafe, for the disk."""
+async def begin(run: Run, place: Place[E], entry: E, *, safe_to_repeat: bool, has_company: bool = False) -> None:
+    """Record that a step's work is about to act on the world, and wait for the store; if it is unsafe, for the disk.
+
+    If it `has_company`, the steps that start beside it share its write.
+    """
     before, entry.state = entry.state, State.STARTED
     run.journal.put(place, entry)
     try:
+        if has_company:
+            await asyncio.sleep(0)
         if safe_to_repeat:
             await run.flush()
         else:
