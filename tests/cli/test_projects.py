@@ -55,7 +55,7 @@ def test_the_tiny_model_writes_whole_sentences_on_the_topic(crewrt, target):
 def test_migrate_previews_then_rewrites_and_lists_what_is_left(crewrt):
     Path("old").mkdir()
     script = Path("old/main.py")
-    script.write_text(before := "from crewai import Agent\nfrom crewai.training import Trainer\n")
+    script.write_text(before := "from crewai import Agent\nfrom crewai.training import Trainer\nTrainer(Agent)\n")
     preview = crewrt("migrate", "old", "--diff")
     assert "+from crewrt import Agent" in preview.out
     assert "main.py:2" in preview.err
