@@ -97,7 +97,6 @@ def test_a_method_is_not_mistaken_for_the_label_that_it_is_named_after(ran):
         ({"begin": start(), "b": listen("begn")}, "mean 'begin'"),
         ({"r": (start_router, "x"), "draft": listen("x"), "b": listen("drafts")}, "mean 'draft'"),
         ({"r": (start_router, "x"), "a": (listen("x"), "done"), "b": listen("done")}, "is no router"),
-        ({"a": start(), "r": router()}, "never run"),
         ({"a": listen}, "no flow method"),
     ],
 )
@@ -167,7 +166,7 @@ def test_a_loop_that_was_stopped_goes_on_with_a_higher_limit(ran):
     assert main.kickoff(run_id="r") == "end" and len(ran) == len(main.method_outputs) == 6
 
 
-def test_a_router_with_no_condition_does_not_stop_the_rest_of_the_flow():
+def test_a_router_with_no_condition_is_named_and_does_not_stop_the_rest_of_the_flow(caplog):
     class Spare(Flow):
         @start()
         def begin(self):
@@ -177,4 +176,4 @@ def test_a_router_with_no_condition_does_not_stop_the_rest_of_the_flow():
         def unused(self):
             return "never"
 
-    assert Spare().kickoff() == "begun"
+    assert Spare().kickoff() == "begun" and "Spare.unused would never run" in caplog.text
