@@ -25,7 +25,7 @@ from crewrt.llm import Request
 from crewrt.testing import tool_calls
 
 ROUNDS = 5
-USAGE = UsageMetrics(prompt_tokens=70, completion_tokens=30, total_tokens=100)
+USAGE = UsageMetrics(prompt_tokens=10, completion_tokens=90, total_tokens=100)  # too few to pass for a cut prompt
 FEATURES: list[tuple[str, int, Callable[[int], Callable[[], Any]]]] = []
 
 
