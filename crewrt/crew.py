@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Self, Unpack
 
 from crewrt.concurrency import run_sync
@@ -16,7 +15,6 @@ from crewrt.run.run import Run
 from crewrt.runtime.crew.arguments import Arguments, Begun, Inputs
 from crewrt.runtime.crew.kickoff import kickoff
 from crewrt.runtime.state import CrewState
-from crewrt.store import Store
 
 
 class Crew(CrewDefinition, Kickoffs[CrewOutput]):
@@ -66,21 +64,6 @@ class Crew(CrewDefinition, Kickoffs[CrewOutput]):
     def reset_memories(self, command_type: str = "all") -> None:
         """`areset_memories`, blocking."""
         run_sync(partial(self.areset_memories, command_type))
-
-    async def aforget(self, scope: str, store: str | Path | Store | None = None) -> None:
-        """Erase someone's memories, and every run recorded for them in this crew's store.
-
-        Args:
-            scope: The `memory_scope` that their runs were given.
-            store: The `store` that those runs were given, if any.
-        """
-        from crewrt.runtime.crew import erasing
-
-        await erasing.forget_scope(self, scope, store)
-
-    def forget(self, scope: str, store: str | Path | Store | None = None) -> None:
-        """`aforget`, blocking."""
-        run_sync(partial(self.aforget, scope, store))
 
     def _launch_replay(
         self, method: str, task: str | Task, inputs: Inputs, source: str | None, given: SharedOptions

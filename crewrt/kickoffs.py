@@ -1,7 +1,8 @@
-"""The ways to start a crew or a flow: awaited, blocking, streamed, or once for each of many inputs."""
+"""What crews and flows share: kickoffs that are awaited, blocking, streamed or in batches, and erasing their runs."""
 
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, Unpack, cast
 
 from crewrt.concurrency import owned, run_sync
@@ -13,6 +14,7 @@ from crewrt.run.options import RunOptions, SharedOptions, check_options
 from crewrt.run.run import Run, Sink
 from crewrt.run.stream import CrewStreamingOutput
 from crewrt.runtime.crew.arguments import Arguments, Begun, Inputs
+from crewrt.store import Store
 
 T = TypeVar("T")
 
@@ -104,6 +106,21 @@ class Kickoffs(Generic[T]):
 
     kickoff_async: ClassVar = akickoff
     kickoff_for_each_async: ClassVar = akickoff_for_each
+
+    async def aforget(self, scope: str, store: str | Path | Store | None = None) -> None:
+        """Erase someone's memories, and every run and saved state recorded for them in this crew's or flow's store.
+
+        Args:
+            scope: The `memory_scope` that their runs were given.
+            store: The `store` that those runs were given, if any.
+        """
+        from crewrt.runtime.crew import erasing
+
+        await erasing.forget_scope(self._runnable(), scope, store)
+
+    def forget(self, scope: str, store: str | Path | Store | None = None) -> None:
+        """`aforget`, blocking."""
+        run_sync(partial(self.aforget, scope, store))
 
     def _runnable(self) -> Runnable:
         """The definition that a kickoff goes by."""

@@ -3,12 +3,10 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
-from crewrt.concurrency import run_sync
 from crewrt.definitions.latest import View
 from crewrt.definitions.runnable import Runnable
 from crewrt.flow.kickoff import Body, kickoff
@@ -18,7 +16,6 @@ from crewrt.journal.entries import Signature
 from crewrt.journal.reader import Tree
 from crewrt.run.run import Run
 from crewrt.runtime.crew.arguments import Arguments, Begun
-from crewrt.store import Store
 from crewrt.text import as_text
 
 _OWN_POINTS = {
@@ -77,21 +74,6 @@ class FlowDefinition(Runnable):
     def hooks_for_children(self) -> Sequence[Hook]:
         """A flow has no agents of its own, so its hooks on model and tool calls are for its crews'."""
         return [hook for hook in self.hooks if hook.point not in _OWN_POINTS]
-
-    async def aforget(self, scope: str, store: str | Path | Store | None = None) -> None:
-        """Erase every run, saved state and memory of a `memory_scope` in this flow's store.
-
-        Args:
-            scope: The `memory_scope` that its runs were given.
-            store: The `store` that those runs were given, if any.
-        """
-        from crewrt.runtime.crew import erasing
-
-        await erasing.forget_scope(self, scope, store)
-
-    def forget(self, scope: str, store: str | Path | Store | None = None) -> None:
-        """`aforget`, blocking."""
-        run_sync(partial(self.aforget, scope, store))
 
     def _runnable(self) -> Self:
         return self
