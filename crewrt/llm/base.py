@@ -1,48 +1,35 @@
-"""What every model shares: limits, retries, fallbacks, and the ways to call it."""
+"""What every model shares: its settings, and the ways to call it."""
 
 from __future__ import annotations
 
 import re
-import time
-from asyncio import sleep
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-from itertools import filterfalse
 from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveInt
 from pydantic_core import to_jsonable_python
 
 from crewrt.concurrency import run_sync
-from crewrt.errors import ContextOverflowError, DefinitionError, ModelError, RefusalError
-from crewrt.llm.codecs.decoding import unique_id
+from crewrt.errors import DefinitionError
 from crewrt.llm.direct import direct_sender
-from crewrt.llm.failures import FIRST_WAIT, LONGEST_RETRY_AFTER, Resend, StaleState, retry_wait
-from crewrt.llm.history import media_types, since_fresh_start, without_state
 from crewrt.llm.limits import Gate
-from crewrt.llm.mending import mend
 from crewrt.llm.plain import ask_through_call, to_messages, to_specs
 from crewrt.llm.providers import split_name
-from crewrt.llm.relay import Relay
-from crewrt.llm.request import Delay, Request, guess_tokens
+from crewrt.llm.request import Request
 from crewrt.llm.sampling import leave_out
+from crewrt.llm.sending import send_in_turn
 from crewrt.llm.shortfalls import Shortfalls
 from crewrt.llm.signin import KeyFunction
-from crewrt.llm.tool_support import ToolsDropped, ToolSupport, ignores_tools, reads_tools, refuses_tools, settle
+from crewrt.llm.tool_support import ToolSupport, ignores_tools, reads_tools
 from crewrt.llm.turn import take_turn
 from crewrt.messages import Delta, Message, Reply, UsageMetrics
-from crewrt.text import as_text
 from crewrt.validation import Definition, Listed, as_list, converted_by
 
 CREDENTIAL = r"secret|password|credential|api_?key|access_key|_token$"
 """Matches the name of a parameter whose value must be neither sent in a body by accident nor recorded."""
 
-_GUESSED_REPLY_TOKENS = 500
-_NOTICEABLE_WAIT = 0.02  # seconds; a shorter one may be only another thread's turn
 _SETTINGS = ("temperature", "max_tokens", "stop", "top_p", "seed", "reasoning_effort", "api")
-
-_Reading = Callable[[Reply, Request, int | None], None]
 
 
 def _reveal(value: Any) -> Any:
@@ -153,27 +140,7 @@ class BaseLLM(Definition):
 
     async def send(self, request: Request) -> Reply:
         """Get one reply, within the limits, retrying and falling back as needed."""
-        relay = None
-        if request.on_delta:
-            relay = Relay(request.on_delta)
-            request = replace(request, on_delta=relay)
-        failures: list[ModelError] = []
-        for llm in self._chain():
-            # Some servers drop a file that their model cannot read, and answer without it.
-            if failures and (unread := next(filterfalse(llm.accepts, media_types(request.messages)), None)):
-                failures[-1].add_note(f"The fallback {llm.model} does not read {unread}: see its media_types.")
-                continue
-            outcome = await llm._persist(request, relay)
-            if isinstance(outcome, Reply):
-                if relay:
-                    await relay.finish(outcome)
-                return outcome
-            failures.append(outcome)
-            if isinstance(outcome, ContextOverflowError | RefusalError):
-                break  # the trouble is with the prompt
-        for earlier in failures[:-1]:
-            failures[-1].add_note(f"Before that: {earlier}")
-        raise failures[-1]
+        return await send_in_turn(self, request)
 
     async def acomplete(
         self,
@@ -278,99 +245,6 @@ class BaseLLM(Definition):
             known = vars(self)["_lacks"] = Shortfalls(self.model)
         return known
 
-    async def _persist(self, request: Request, relay: Relay | None) -> Reply | ModelError:
-        """Try this one model until it answers or its retries are used up."""
-        gate = self._gate()
-        max_tokens = request.max_tokens or self.max_tokens
-        max_retries = self.max_retries if request.max_retries is None else request.max_retries
-        tokens = guess_tokens(request) + (max_tokens or _GUESSED_REPLY_TOKENS) if self.max_tpm else 0
-        request = since_fresh_start(request)
-        retries, afresh, shortfalls = 0, False, self._shortfalls()
-        guess: Reply | None = None
-        while True:
-            fitted = shortfalls.fit(request, self.accepts)
-            if relay:
-                await relay.reset()
-            queued = time.time()
-            estimate = await gate.enter(request.limits, tokens, request.shared_counts, self._account)
-            sent, used = time.time(), None
-            try:
-                if request.on_delay and sent - queued > _NOTICEABLE_WAIT:
-                    await request.on_delay(Delay(self.model, queued, sent))
-                if request.check:
-                    request.check()
-                outcome: Reply | Exception = await self._attempt(fitted, max_tokens)
-                used = outcome.usage.total_tokens if isinstance(outcome, Reply) and outcome.usage else None
-            except Exception as error:
-                outcome = error
-            finally:
-                gate.leave(estimate, used)
-            if relay and relay.failure:
-                raise relay.failure
-            if isinstance(outcome, Reply):
-                outcome = shortfalls.check_read(fitted, outcome) or outcome
-            if isinstance(outcome, Reply):
-                if afresh:  # recorded with the reply, so that later turns leave out what this one did
-                    outcome.state = {**(outcome.state or {}), "afresh": True}
-                if guess:
-                    outcome = settle(guess, outcome, self._tool_support())
-                outcome.settings = self._settings(request, outcome.unsent)
-                return outcome
-            if not isinstance(outcome, ModelError):
-                raise outcome
-            if isinstance(outcome, ToolsDropped):
-                guess = outcome.guess
-            if isinstance(outcome, StaleState):
-                request, afresh = without_state(request), True
-            wait: float | None = 0.0
-            if not (isinstance(outcome, Resend | StaleState) or shortfalls.learn(outcome, request, fitted)):
-                asked = FIRST_WAIT if outcome.retry_after is None and outcome.status == 429 else outcome.retry_after
-                if outcome.retryable and asked and asked <= LONGEST_RETRY_AFTER:
-                    gate.pause(asked)
-                wait = retry_wait(outcome, retries, max_retries)
-                retries += 1
-            if request.on_delay:
-                await request.on_delay(Delay(self.model, sent, time.time(), outcome, wait))
-            if wait is None:
-                return outcome
-            await sleep(wait)
-
-    async def _attempt(self, request: Request, max_tokens: int | None) -> Reply:
-        """Ask once, with the tools in whichever form this model takes them."""
-        if not request.tools or self.tool_calling == "native":
-            return self._tidy(await self.generate(request), request, max_tokens)
-        if self.tool_calling == "prompt":
-            return await self._attempt_prompted(request, max_tokens)
-        support = self._tool_support()
-        if not support.asked:
-            shown = await self._shows_tools()
-            support.asked = True
-            if support.native is None:
-                support.native = shown
-        if support.native is False:
-            return await self._attempt_prompted(request, max_tokens)
-        try:
-            reply = self._tidy(await self.generate(request), request, max_tokens)
-        except ModelError as error:
-            if not refuses_tools(error):
-                raise
-            support.native = False
-            raise Resend(str(error)) from None
-        if reply.tool_calls:
-            support.native = True
-        elif not (support.native or request.tools_off) and await self._dropped_tools(request, reply):
-            support.native = False
-            raise ToolsDropped(reply)
-        return reply
-
-    async def _attempt_prompted(self, request: Request, max_tokens: int | None) -> Reply:
-        from crewrt.llm.prompted_tools import read_reply, with_tools_in_prompt
-
-        reply = await self.generate(with_tools_in_prompt(request))
-        if isinstance(reply, Reply) and reply.tool_calls and self.tool_calling == "auto":
-            self._tool_support().native = True  # it has tools of its own after all
-        return self._tidy(reply, request, max_tokens, read_reply)
-
     def _tool_support(self) -> ToolSupport:
         known: dict[str, ToolSupport] = vars(self).setdefault("_tools_known", {})
         return known.setdefault(self.model, ToolSupport())
@@ -386,20 +260,6 @@ class BaseLLM(Definition):
     async def _dropped_tools(self, request: Request, reply: Reply) -> bool:
         """Whether a reply without calls shows that the tools never reached the model."""
         return False
-
-    def _tidy(self, reply: Reply, request: Request, max_tokens: int | None, read: _Reading = mend) -> Reply:
-        """Make `reply` keep the promises that the runtime relies on, whoever wrote `generate`."""
-        if not isinstance(reply, Reply):
-            raise DefinitionError(f"{type(self).__name__}.generate must return a Reply, not {type(reply).__name__}.")
-        reply.text = as_text(reply.text or "")
-        read(reply, request, max_tokens)
-        taken: set[str] = set()
-        for call in reply.tool_calls:
-            call.id, call.raw = unique_id(call.id, taken), as_text(call.raw)
-        if not reply.model:
-            reply.provider, reply.model = self._identity()
-        reply.capped = bool(max_tokens)
-        return reply
 
 
 ModelSetting = str | BaseLLM | dict[str, Any] | ChatModel

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from crewrt.llm import base, failures, llm, sampling, tool_support
+from crewrt.llm import failures, llm, sampling, sending, tool_support
 from crewrt.llm.codecs import ollama
 from crewrt.llm.providers import PROVIDERS
 from tests.llm.provider import Provider
@@ -19,7 +19,7 @@ def fresh(monkeypatch):
     monkeypatch.setattr(tool_support, "_known", {})
     monkeypatch.setattr(ollama, "_windows", {})
     monkeypatch.setattr(failures, "FIRST_WAIT", 0.001)
-    monkeypatch.setattr(base, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(sending, "FIRST_WAIT", 0.001)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import anyio
 import pytest
 
 from crewrt.errors import ContextOverflowError, IncompleteReplyError, ModelError, ModelTimeoutError
-from crewrt.llm import Request, base, framing, http
+from crewrt.llm import Request, framing, http, sending
 from tests.llm.provider import HELLO, Handler, Provider, as_bytes, chat, chat_stream, delta, error, sse, streamed
 
 PAGE = b"<html><style>p {color: red}</style><h1>Bad\n gateway</h1></html>"
@@ -103,7 +103,7 @@ async def test_the_wait_that_a_provider_asks_for_is_kept(server, monkeypatch, fa
     async def sleep(seconds):
         raise Waited(seconds)
 
-    monkeypatch.setattr(base, "sleep", sleep)
+    monkeypatch.setattr(sending, "sleep", sleep)
     monkeypatch.setattr("time.time", lambda: 10)
     with pytest.raises(Waited) as raised:
         await server.llm(fault).acall("?")
@@ -116,7 +116,7 @@ async def test_a_connection_that_was_closed_is_tried_again_at_once_but_only_once
     async def sleep(seconds):
         waits.append(seconds)
 
-    monkeypatch.setattr(base, "sleep", sleep)
+    monkeypatch.setattr(sending, "sleep", sleep)
     llm = server.llm(chat(), lambda _: None, Handler.reset, chat())
     assert [await llm.acall("?") for _ in range(2)] == ["Hi", "Hi"]
     assert [wait > 0 for wait in waits] == [False, True]
