@@ -121,6 +121,8 @@ if not TYPE_CHECKING:
         for home, names in _HOMES.items():
             if name in names.split():
                 return globals().setdefault(name, getattr(import_module(f"crewrt.{home}"), name))
+        if name == "testing":
+            return import_module("crewrt.testing")
         raise AttributeError(f"module 'crewrt' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -33,6 +33,7 @@ CrewError
     HookError
       HookAborted
     RunPaused
+    TapeError                      a recorded test asked for what is not on its tape, or the tape is unusable
     StoreError
       RunBusyError                 another live process holds the run
 """
@@ -239,6 +240,10 @@ class RunPaused(Halt):
             f"The run is waiting for answers ({asked}). "
             "Continue it with kickoff(from_checkpoint=run_id, answers={question_id: True})."
         )
+
+
+class TapeError(Halt):
+    """A tape has no reply for a request, or cannot be read or written."""
 
 
 class StoreError(Halt):

@@ -20,13 +20,13 @@ def is_secret_name(name: str) -> bool:
 
 def hide_secrets(text: str) -> str:
     """`text` without the value of any variable that is named like a secret, nor a password from any one's URL."""
-    for secret in sorted(set(_secrets()), key=len, reverse=True):
+    for secret in sorted(set(environment_secrets()), key=len, reverse=True):
         for spelling in {secret, quote(secret, errors="replace"), quote_plus(secret, errors="replace")}:
             text = text.replace(spelling, HIDDEN)
     return text
 
 
-def _secrets() -> Iterator[str]:
+def environment_secrets() -> Iterator[str]:
     for name, value in list(os.environ.items()):
         value = value.strip()
         if len(value) < SHORTEST:

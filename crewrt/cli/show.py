@@ -1,4 +1,4 @@
-"""The show command: one run's record, as text, as JSON or as a page."""
+"""The show command: one run's record, as text, as JSON, as a page or as a tape."""
 
 import asyncio
 import os
@@ -18,7 +18,7 @@ from crewrt.cli.step_text import find_steps, step_text
 from crewrt.cli.streams import say, write_json
 from crewrt.cli.task_text import FoundTask, by_path, task_text
 from crewrt.cli.visited import find_store_of
-from crewrt.errors import InputError, OutputFileError, RunNotFoundError
+from crewrt.errors import InputError, OutputFileError, RunNotFoundError, TapeError
 from crewrt.report import ChildRun, Kickoff, RunReport, Setback, StepReport, TaskReport
 from crewrt.report.model import Wait
 from crewrt.store import Store
@@ -35,10 +35,16 @@ def show(
         str | None, Parameter(help="A flow's step in full, by number, or each of its calls, by name.")
     ] = None,
     html: Annotated[Path | None, Parameter(help="Write a self-contained page with a timeline to this file.")] = None,
+    tape: Annotated[
+        Path | None, Parameter(help="Write the run's model calls to this file, for crewrt.testing.recorded.")
+    ] = None,
     store: StoreAt = None,
     as_json: AsJson = False,
 ) -> None:
-    report, state = asyncio.run(_read(find_store_of(run, store), run))
+    if tape and (task is not None or step is not None):
+        raise InputError("A tape holds a whole run. Give --tape without --task and --step.")
+    found = find_store_of(run, store)
+    report, state = asyncio.run(_read(found, run))
     tasks = by_path(report)
     if task is not None and task not in tasks:
         from crewrt.project.mistakes import unknown
@@ -50,12 +56,29 @@ def show(
     if html:
         _save(html, crewrt.report.render_html(report))
         say(f"Wrote {html}. It holds the run's inputs, prompts and replies.")
+    if tape:
+        _write_tape(found, report.record.id, tape)
     if steps:
         _write_steps(steps, tasks, as_json)
     elif as_json:
         write_json(_run_data(report, state) if task is None else _task_in_full(tasks[task].task), sys.stdout)
-    elif not html:
+    elif not (html or tape):
         say("\n".join(_run_text(report, state) if task is None else task_text(task, tasks)), sys.stdout)
+
+
+def _write_tape(store: Store, run_id: str, path: Path) -> None:
+    from crewrt.testing.from_run import tape_of_run
+    from crewrt.testing.tape_file import write_tape
+
+    tape, advice = asyncio.run(tape_of_run(store, run_id))
+    verb = "Replaced" if os.path.exists(path) else "Wrote"
+    try:
+        write_tape(path, tape, private=True)
+    except TapeError as error:
+        raise OutputFileError(str(error)) from None
+    say(f"{verb} {path}, with {counted(len(tape.calls), 'model call')}. It holds the run's prompts and replies.")
+    for line in advice:
+        say(line)
 
 
 def _write_steps(found: list[tuple[StepReport, RunReport]], tasks: dict[str, FoundTask], as_json: bool) -> None:

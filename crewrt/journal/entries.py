@@ -225,6 +225,10 @@ class ModelReply(Charge, kind="reply"):
     last_call: bool = False
     """The agent was told, just before it, that it could use no more tools."""
     settings: Json | None = None
+    unsent: list[str] | None = None
+    """The settings that the model had, but that were left out of the request."""
+    requested: str | None = None
+    """The model that the crew named, if `model` is a fallback or goes by another name."""
     tools: str | None = None
     """The digest of the `ToolSet` that was offered."""
     inlined: list[int] | None = None
@@ -233,6 +237,8 @@ class ModelReply(Charge, kind="reply"):
     """If it differed from the conversation: for each message, its index there or the digest of a `SentMessage`."""
     redacted: bool = False
     """Its text is what a hook, guardrail or callback left of the model's own."""
+    edited: bool = False
+    """A hook has changed its text."""
 
     def reply(self) -> Reply:
         calls = [ToolCall(*call) for call in self.calls or ()]
@@ -265,6 +271,8 @@ class Setback(Entry, kind="setback"):
     status: int | None = None
     retry_in: float | None = None
     """Seconds until the same model was to be asked again. None if it was given up."""
+    prompt: str | None = None
+    """If it was given up, the `prompt_digest` of the request, by which a tape knows it."""
 
 
 class Windows(Entry, kind="windows"):

@@ -258,6 +258,16 @@ def consultation(within: ConversationPlace, purpose: entries.Purpose, asked: str
     return ConversationPlace(f"{within}/{purpose}-{asked}")
 
 
+def consulted(place: ConversationPlace) -> str:
+    """What a `consultation` was `asked`."""
+    return place.rpartition("-")[2]
+
+
+def is_turn(place: TurnPlace) -> bool:
+    """Whether it is a turn of a conversation, and not a direct call."""
+    return place.rpartition("/")[2].isdigit()
+
+
 def parent_of(place: str) -> Place[entries.Entry]:
     """What a child, a direct call or a setback is directly beneath."""
     return Place(place.rpartition("/")[0])

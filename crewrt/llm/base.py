@@ -12,6 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from crewrt.concurrency import run_sync
 from crewrt.errors import DefinitionError
+from crewrt.llm import stand_in
 from crewrt.llm.direct import direct_sender
 from crewrt.llm.limits import Gate
 from crewrt.llm.plain import ask_through_call, to_messages, to_specs
@@ -129,6 +130,8 @@ class BaseLLM(Definition):
 
     def check(self) -> None:
         """Raise a `DefinitionError` that says what to set if this model or a fallback cannot be called."""
+        if stand_in.is_playing():
+            return
         for llm in self._chain():
             llm._check()
 
@@ -140,6 +143,8 @@ class BaseLLM(Definition):
 
     async def send(self, request: Request) -> Reply:
         """Get one reply, within the limits, retrying and falling back as needed."""
+        if tape := stand_in.current():
+            return await tape.send(self, request)
         return await send_in_turn(self, request)
 
     async def acomplete(

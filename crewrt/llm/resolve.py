@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from crewrt.errors import DefinitionError
+from crewrt.llm import stand_in
 from crewrt.llm.base import BaseLLM
 from crewrt.llm.llm import LLM
 from crewrt.llm.providers import NO_KEY_NEEDED, split_name
@@ -55,12 +56,17 @@ def _from_arguments(arguments: _Arguments) -> LLM:
 def _default() -> LLM:
     read = os.environ.get
     model = (read("MODEL") or read("MODEL_NAME") or read("OPENAI_MODEL_NAME") or "").strip()
+    tape = stand_in.current()
+    if tape and tape.is_playing:
+        return _shared(model=model or tape.default_model or DEFAULT_MODEL)
     if not (model or read("OPENAI_API_KEY") or read("OPENAI_API_BASE") or read("OPENAI_BASE_URL")):
         raise DefinitionError(
             'No model is set. Pass llm="provider/name", or set MODEL and that provider\'s key: for example '
             f"MODEL=openai/{DEFAULT_MODEL} and OPENAI_API_KEY. {NO_KEY_NEEDED}"
         )
     model = model or DEFAULT_MODEL
+    if tape:
+        tape.default_model = model
     # With no `llm`, CrewAI prefers the older of the two variables.
     base = read("OPENAI_API_BASE")
     if base and read("OPENAI_BASE_URL", base) != base and split_name(model)[0] in ("openai", ""):

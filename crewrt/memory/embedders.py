@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from crewrt.concurrency import call, in_thread
 from crewrt.errors import CrewError, DefinitionError, ModelError
+from crewrt.llm import stand_in
 from crewrt.memory.records import storable
 
 LOCAL_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -39,7 +40,8 @@ class Embedder(NamedTuple):
 
 def make_embedder(setting: object) -> Embedder | None:
     """`setting` is "provider/model", CrewAI's {"provider", "config"}, a function of a list of texts, or None."""
-    if setting is None:
+    tape = stand_in.current()
+    if setting is None or (tape and not tape.has_vectors):
         return None
     if callable(setting):
         embedder = Embedder(getattr(setting, "__qualname__", type(setting).__name__), partial(call, setting))
@@ -56,6 +58,8 @@ def make_embedder(setting: object) -> Embedder | None:
             "embedder must be 'provider/model', {'provider': ..., 'config': {...}} or a function of a list of texts."
         )
     _require("vector", "numpy")
+    if tape:
+        return embedder._replace(function=partial(tape.embed, embedder.name, embedder.function))
     return embedder
 
 
@@ -65,7 +69,8 @@ def _from_provider(provider: str, config: dict[str, Any]) -> Embedder:
         from crewrt.memory.remote import remote_embedder
 
         return remote_embedder(provider, model, config)
-    _require("embed", "onnxruntime", "tokenizers", "huggingface_hub", "numpy")
+    if not stand_in.is_playing():
+        _require("embed", "onnxruntime", "tokenizers", "huggingface_hub", "numpy")
     if not model or model in ("all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"):
         model = LOCAL_MODEL  # the same weights
     return Embedder(f"local/{model}", partial(in_thread, _embed_here, str(model)))

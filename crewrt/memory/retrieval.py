@@ -10,17 +10,19 @@ from pathlib import Path
 
 from crewrt.concurrency import in_thread, join
 from crewrt.errors import BudgetExceededError, ModelError
+from crewrt.llm import stand_in
 from crewrt.memory import words
 from crewrt.memory.embedders import Embedder
 from crewrt.memory.index import Index, Vector
 from crewrt.memory.progress import Progress
-from crewrt.memory.records import Hit, Selection
+from crewrt.memory.records import Hit, Selection, storable
 from crewrt.memory.sqlite import FileIndex, ProcessIndex
 from crewrt.store import is_postgres
 from crewrt.store.location import earlier_stores
 
 BATCH = 31  # with the probe, the 32 that the strictest servers take
 REQUESTS_AT_ONCE = 4
+_NO_SPACE = 0  # they are numbered from 1
 # Sent with every request. Its vector tells which model answered, which a name does not: a server may be given
 # another model, and a function has no name to trust.
 PROBE = "Seven herons crossed the estuary at dawn."
@@ -85,6 +87,20 @@ async def embed_missing(index: Index, embedder: Embedder, selection: Selection, 
         await _embed_and_store(index, embedder, unclaimed, known)
 
     await run_shared((index, known, repr(selection._replace(not_from=None))), work)
+    if (tape := stand_in.current()) and not tape.is_playing:
+        await _record_vectors(tape, index, embedder, selection)
+
+
+async def _record_vectors(tape: stand_in.StandIn, index: Index, embedder: Embedder, selection: Selection) -> None:
+    """A tape needs the vectors that this index had already too, since it may be played with an empty one."""
+    texts = [_embedded_text(about, text) for _, about, text in await index.unembedded(selection, _NO_SPACE)]
+    wanted = [text for text in texts if tape.wants_vector(embedder.name, storable(text))]
+    for start in range(0, len(wanted), BATCH):
+        await embedder.embed(wanted[start : start + BATCH])
+
+
+def _embedded_text(about: str, text: str) -> str:
+    return f"{about}\n{text}".strip()
 
 
 async def _embed_and_store(
@@ -95,7 +111,7 @@ async def _embed_and_store(
     async def work(progress: Progress) -> None:
         for start in starts:
             batch = passages[start : start + BATCH]
-            space, vectors = await _embed(index, embedder, [f"{about}\n{text}".strip() for _, about, text in batch])
+            space, vectors = await _embed(index, embedder, [_embedded_text(about, text) for _, about, text in batch])
             if expected not in (None, space):
                 raise ModelError(
                     f"The embedder {embedder.name} gave unlike vectors for one text. Did its model change?"

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -18,6 +19,7 @@ from crewrt.llm.request import Delay, guess_tokens
 from crewrt.messages import CHARS_PER_TOKEN, Message, Reply, ToolSpec, UsageMetrics, text_size
 from crewrt.run.budget import Admission, Forecast
 from crewrt.run.listening import emit, emit_failure, listeners_for
+from crewrt.run.prompt_digest import prompt_digest
 from crewrt.run.run import Origin, Run
 from crewrt.text import as_text
 
@@ -27,7 +29,7 @@ _MAX_ERROR = 1000
 async def send(run: Run, origin: Origin, place: TurnPlace, llm: BaseLLM, request: Request) -> ModelReply:
     """The reply as an entry, which has been counted. The caller's step records it."""
     await run.flush()
-    request.on_delay = partial(_record_setback, run, origin, place)
+    request.on_delay = partial(_record_setback, run, origin, place, request.messages)
     entry = await within_budget(run, llm, request, partial(_announced, run, origin, place, llm, request))
     run.charge(origin, entry)
     return entry
@@ -55,10 +57,13 @@ async def _announced(run: Run, origin: Origin, place: TurnPlace, llm: BaseLLM, r
     try:
         await emit(run, LLMCallStartedEvent, origin, messages=request.messages, call_id=call_id, model=llm.model)
         start = time.time()
-        return as_entry(await llm.send(request), origin, start)
+        entry = as_entry(await llm.send(request), origin, start)
+        if not llm.model.endswith(entry.model):
+            entry.requested = llm.model
+        return entry
     except BaseException as error:
         if start and not isinstance(error, ModelError | Halt):  # the model has told of its own failures
-            _note_setback(run, origin, place, llm.model, start, time.time(), error)
+            _note_setback(run, origin, place, request.messages, llm.model, start, time.time(), error)
         await emit_failure(run, LLMCallFailedEvent, error, origin, call_id=call_id, model=llm.model)
         raise
 
@@ -136,11 +141,13 @@ def as_entry(reply: Reply, origin: Origin, start: float) -> ModelReply:
         entry.capped = True
     if reply.settings:
         entry.settings = reply.settings
+    if reply.unsent:
+        entry.unsent = list(reply.unsent)
     return entry
 
 
-async def _record_setback(run: Run, origin: Origin, place: TurnPlace, setback: Delay) -> None:
-    _note_setback(run, origin, place, *setback)
+async def _record_setback(run: Run, origin: Origin, place: TurnPlace, sent: Sequence[Message], setback: Delay) -> None:
+    _note_setback(run, origin, place, sent, *setback)
     await run.flush()
 
 
@@ -148,6 +155,7 @@ def _note_setback(
     run: Run,
     origin: Origin,
     place: TurnPlace,
+    sent: Sequence[Message],
     model: str,
     start: float,
     end: float,
@@ -160,4 +168,7 @@ def _note_setback(
         entry.cause, entry.error_type, entry.retry_in = "failure", type(error).__name__, retry_in
         entry.error = as_text(describe(error))[:_MAX_ERROR]
         entry.status = error.status if isinstance(error, ModelError) else None
+        if retry_in is None:
+            with suppress(TypeError, AttributeError, KeyError):  # it may have failed for being malformed
+                entry.prompt = prompt_digest(sent)
     run.journal.put(place.setback(len(run.journal.tree.series(place.setback))), entry)

@@ -5,7 +5,6 @@ import sys
 import time
 from collections import deque
 from contextlib import suppress
-from contextvars import Context
 from math import inf
 
 import anyio
@@ -18,6 +17,7 @@ from crewrt.background.working import Worker
 from crewrt.errors import RunBusyError, RunNotFoundError, StoreError, describe
 from crewrt.journal.entries import ModelReply, State, StepRun, ToolRun
 from crewrt.journal.reader import Tree, read
+from crewrt.llm.stand_in import bare_context
 from crewrt.runner.queue import CANCEL, OPEN, Queue, answers_in
 from crewrt.store.signals import Signal
 
@@ -38,7 +38,7 @@ class Dispatcher:
 
     async def start(self) -> None:
         await self._adopt()
-        self._polling = asyncio.create_task(self._poll(), context=Context())
+        self._polling = asyncio.create_task(self._poll(), context=bare_context())
 
     async def stop(self, grace: float) -> None:
         """If the caller is cancelled meanwhile, the runs get no more grace, and are still handed back."""
@@ -101,7 +101,7 @@ class Dispatcher:
 
     def _begin(self, run_id: str, *, may_work: bool) -> None:
         self._left_until.pop(run_id, None)
-        self._tasks[run_id] = asyncio.create_task(self._attend(run_id, may_work), context=Context())
+        self._tasks[run_id] = asyncio.create_task(self._attend(run_id, may_work), context=bare_context())
 
     async def _attend(self, run_id: str, may_work: bool) -> None:
         live = self._queue.live(run_id)

@@ -16,6 +16,7 @@ from crewrt.errors import DefinitionError, ModelError, describe
 from crewrt.events import MemorySaveCompletedEvent, MemorySaveFailedEvent, MemorySaveStartedEvent
 from crewrt.journal.entries import Effect
 from crewrt.journal.places import Place
+from crewrt.llm import stand_in
 from crewrt.memory import BaseKnowledgeSource, Knowledge, ranking, retrieval
 from crewrt.memory.embedders import Embedder, make_embedder
 from crewrt.memory.knowledge import KnowledgeView
@@ -66,6 +67,8 @@ async def open_memory(run: Run, crew: CrewDefinition, agents: list[AgentDefiniti
         memory.knowledge[agent] = views
         for use in memory.uses[agent]:
             await use.index.check()
+            if stand_in.is_playing():  # the tape has what is recalled, so no vector is needed
+                use.embedder = None
             if use.embedder:
                 use.embedder.check()
             use.embedder = await metered(run, use.embedder)
@@ -92,10 +95,25 @@ class CrewMemory:
 
     async def recall(self, agent: AgentDefinition, query: str) -> list[str]:
         """The sections for this agent's prompt."""
-        sections = [
-            await self._by_words_if_need_be(partial(knowledge.section, query=query), embedder)
-            for knowledge, embedder in self.knowledge[agent]
-        ]
+        known = await self._from_knowledge(self.knowledge[agent], query)
+        if not self.uses[agent]:
+            return known
+        return known + await _through_tape("memory", query, partial(self._from_memory, agent, query))
+
+    async def _from_knowledge(self, views: list[tuple[KnowledgeView, Embedder | None]], query: str) -> list[str]:
+        async def search() -> list[str]:
+            sections = [
+                await self._by_words_if_need_be(partial(knowledge.section, query=query), embedder)
+                for knowledge, embedder in views
+            ]
+            return [section for section in sections if section]
+
+        if all(knowledge.whole for knowledge, _ in views):
+            return await search()
+        return await _through_tape("knowledge", query, search)
+
+    async def _from_memory(self, agent: AgentDefinition, query: str) -> list[str]:
+        sections = []
         shown: set[tuple[str, str]] = set()
         for use in self.uses[agent]:
             hits = await self._by_words_if_need_be(partial(self._search, use, query), use.embedder)
@@ -110,11 +128,7 @@ class CrewMemory:
         return [(knowledge, embedder) for knowledge, embedder in self.knowledge[agent] if not knowledge.whole]
 
     async def search_knowledge(self, agent: AgentDefinition, query: str) -> list[str]:
-        sections = [
-            await self._by_words_if_need_be(partial(knowledge.section, query=query), embedder)
-            for knowledge, embedder in self.searchable(agent)
-        ]
-        return [section for section in sections if section]
+        return await self._from_knowledge(self.searchable(agent), query)
 
     def save(
         self, place: Place[Effect], origin: Origin, agents: list[AgentDefinition], description: str, text: str
@@ -192,6 +206,11 @@ class CrewMemory:
         if not recorded:
             took = (time.perf_counter() - began) * 1e3
             await emit_anyway(run, MemorySaveCompletedEvent, origin, value=text, save_time_ms=took)
+
+
+def _through_tape(source: stand_in.Source, query: str, search: stand_in.Search) -> Awaitable[list[str]]:
+    tape = stand_in.current()
+    return tape.recall(source, query, search) if tape else search()
 
 
 def _batch_around(run: Run) -> str | None:

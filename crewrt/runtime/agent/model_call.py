@@ -11,7 +11,7 @@ from crewrt.hooks import InterceptionPoint
 from crewrt.journal import places
 from crewrt.journal.entries import ModelReply, State
 from crewrt.journal.places import TurnPlace, digest
-from crewrt.llm import Request
+from crewrt.llm import Request, stand_in
 from crewrt.llm.turn import CONTINUE, take_turn
 from crewrt.messages import Delta, Message, Reply
 from crewrt.run import chunks, model_call
@@ -134,7 +134,11 @@ async def _pass_hooks(conversation: Conversation, place: TurnPlace, entry: Model
         if not recorded:
             await emit_failure(run, LLMCallFailedEvent, error, origin, call_id=run.call_id(place), model=llm.model)
         raise
+    if (tape := stand_in.current()) and tape.has_hooked(entry.text):
+        text = entry.text
     before, entry.text, entry.state = entry.text, as_text(text), State.DONE
+    if entry.text != before:
+        entry.edited = True
     run.journal.put(place, entry)
     fragments = erase_removed(run, place, before, entry.text)
     if entry.calls and conversation.task:

@@ -14,7 +14,7 @@ from crewrt.events import ContextSummarizedEvent
 from crewrt.journal import places
 from crewrt.journal.entries import History, Json, Transcript
 from crewrt.journal.reader import Tree
-from crewrt.llm import BaseLLM, resolve_llm
+from crewrt.llm import BaseLLM, resolve_llm, stand_in
 from crewrt.messages import CHARS_PER_TOKEN, Message, text_size
 from crewrt.outputs import CrewOutput
 from crewrt.run.finishing import Outcome, Stage
@@ -133,7 +133,10 @@ async def _recall(run: Run, summarise: Summarise | None, default_budget: int, *,
         return
     holder = turn.within or run
     held = holder.state_of(Turn)
-    if held.hold and not held.is_fixed and holder.loop is run.loop:
+    tape = stand_in.current()
+    if tape and (shown := tape.history(run.conversation_id)) is not None:
+        run.history = shown
+    elif held.hold and not held.is_fixed and holder.loop is run.loop:
         limit = (holder.source.history_budget or run.source.history_budget or default_budget) * CHARS_PER_TOKEN
         if summarise:
             async with held.summarising:

@@ -1,0 +1,134 @@
+"""A request that is not on the tape fails the test, says how it differs, and reaches no model."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from pydantic import create_model
+
+from crewrt import Agent, Crew, Task
+from crewrt.errors import DefinitionError, ModelError
+from crewrt.llm import LLM
+from crewrt.testing import ScriptedLLM, TapeError, recorded, tool_call
+
+FILLER = "Some words that stay. " * 500
+
+
+def kickoff(word="tides", doc="Look.", kind=str, result="found", extra="", **settings):
+    def look(what):
+        return result
+
+    look.__doc__, look.__annotations__ = doc, {"what": kind}
+    llm = ScriptedLLM([tool_call("look", what="1"), "Done."], **settings)
+    description = f"{FILLER}\n" * 50 + f"{FILLER}Write on {word}. {FILLER}{extra}"
+    Crew(tasks=[Task(description=description, agent=Agent(role="A", llm=llm, tools=[look]))]).kickoff()
+
+
+@pytest.mark.parametrize(
+    ("change", "gone", "come"),
+    [
+        ({"word": "waves"}, "Write on tides.", "Write on waves."),
+        ({"doc": "Peer."}, "tool look: Look.", "tool look: Peer."),
+        ({"kind": int}, 'what.type: "string"', 'what.type: "integer"'),
+        ({"result": "lost"}, "found", "lost"),
+        ({"model": "other"}, "model: scripted", "model: other"),
+        ({"temperature": 0.5}, None, "temperature: 0.5"),
+        ({"tool_calling": "prompt"}, None, "tool_calling"),
+        ({"extra": "\n\nToday is sunny."}, None, "Today is sunny."),
+    ],
+)
+def test_the_error_is_a_short_diff_and_says_how_to_record_again(twice, change, gone, come):
+    twice(kickoff)
+    with pytest.raises(TapeError, match="CREWRT_RECORD=1") as raised:
+        twice.play(lambda: kickoff(**change))
+    lines = str(raised.value).splitlines()
+    assert any(line.startswith("+") and come in line for line in lines)
+    assert gone is None or any(line.startswith("-") and gone in line for line in lines)
+    assert len(str(raised.value)) < 1200
+
+
+def test_the_diff_is_against_the_nearest_request(twice):
+    llm = ScriptedLLM()
+    twice(lambda: [llm.call(f"Tell me about the {animal}") for animal in ("grey heron", "red fox", "barn owl")])
+    with pytest.raises(TapeError, match=r"- Tell me about the red fox\n\+ Tell me about the red panda"):
+        twice.play(lambda: llm.call("Tell me about the red panda"))
+
+
+def test_a_changed_response_format_is_noticed(twice):
+    twice(lambda: ScriptedLLM().call("Hi", response_format=create_model("Trip", city=str)))
+    with pytest.raises(TapeError, match=r"\+ schema.properties.town"):
+        twice.play(lambda: ScriptedLLM().call("Hi", response_format=create_model("Trip", town=str)))
+
+
+@pytest.mark.parametrize("catcher", ["tool", "guardrail", "batch", "test", "test, which then fails"])
+def test_nothing_can_swallow_it(catcher):
+    spare = ScriptedLLM(model="spare")
+    llm = ScriptedLLM(fallbacks=[spare])
+
+    def work(question):
+        def ask() -> str:
+            """Ask."""
+            with suppress(Exception):
+                llm.call(question)
+            return "fine"
+
+        if catcher == "tool":
+            Agent(role="A", llm=ScriptedLLM([tool_call("ask"), "Done."]), tools=[ask]).kickoff("Go")
+        elif catcher == "guardrail":
+            Agent(role="A", llm=ScriptedLLM(), guardrail=lambda output: (True, ask())).kickoff("Go")
+        elif catcher == "batch":
+            Crew(tasks=[Task(description="{q}", agent=Agent(role="A", llm=llm))]).kickoff_for_each([{"q": question}])
+        else:
+            ask()
+            assert catcher == "test" or question == "Old?"
+
+    with recorded("tape.json"):
+        work("Old?")
+    with pytest.raises(TapeError, match=r"\+ New\?"), recorded("tape.json"):
+        work("New?")
+    assert (len(llm.requests), len(spare.requests)) == (1, 0)
+
+
+def test_the_variable_records_again_and_drops_what_is_no_longer_asked(monkeypatch):
+    with recorded("tape.json"):
+        ScriptedLLM("old").call("Old?")
+    monkeypatch.setenv("CREWRT_RECORD", "1")
+    with recorded("tape.json"):
+        ScriptedLLM("new").call("New?")
+    monkeypatch.setenv("CREWRT_RECORD", "0")
+    with recorded("tape.json"):
+        assert ScriptedLLM("real").call("New?") == "new"
+    assert "Old?" not in Path("tape.json").read_text()
+
+
+@pytest.mark.parametrize(("mode", "said"), [("never", "There is no tape"), ("maybe", "Set it to 1")])
+def test_recording_can_be_forbidden(monkeypatch, mode, said):
+    monkeypatch.setenv("CREWRT_RECORD", mode)
+    llm = ScriptedLLM()
+    with pytest.raises(TapeError, match=said), recorded("tape.json"):
+        llm.call("Hi")
+    assert not llm.requests and not Path("tape.json").exists()
+
+
+@pytest.mark.parametrize("problem", [AssertionError(), ModelError("down"), KeyboardInterrupt()])
+def test_a_block_that_fails_writes_nothing_and_spares_the_old_tape(monkeypatch, problem):
+    def fail():
+        with pytest.raises(type(problem)) as raised, recorded("tapes/tape.json"):
+            ScriptedLLM("half").call("Hi")
+            raise problem
+        assert "was not written" in raised.value.__notes__[0]
+
+    fail()
+    assert not Path("tapes").exists()
+    with recorded("tapes/tape.json"):
+        ScriptedLLM("whole").call("Hi")
+    good = Path("tapes/tape.json").read_bytes()
+    monkeypatch.setenv("CREWRT_RECORD", "1")
+    fail()
+    assert [path.read_bytes() for path in Path("tapes").iterdir()] == [good]
+
+
+def test_a_missing_key_that_the_block_caught_is_not_recorded():
+    with pytest.raises(TapeError, match="no key"), recorded("tape.json"), suppress(DefinitionError):
+        LLM("anthropic/claude-x").call("Hi")
+    assert not Path("tape.json").exists()
