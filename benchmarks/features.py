@@ -22,7 +22,7 @@ from pydantic import BaseModel
 
 from crewrt import LLM, Agent, BaseLLM, Budget, Crew, Reply, Task, TextFile, UsageMetrics
 from crewrt.llm import Request
-from crewrt.testing import tool_calls
+from crewrt.testing import ScriptedLLM, recorded, tool_calls
 
 ROUNDS = 5
 USAGE = UsageMetrics(prompt_tokens=10, completion_tokens=90, total_tokens=100)  # too few to pass for a cut prompt
@@ -196,6 +196,30 @@ def _(n: int) -> Callable[[], Any]:
     long = crew(n)
     run_id = long.kickoff().run_id
     return lambda: long.replay(f"task-{n}", run_id=run_id)
+
+
+def played(work: Callable[[], Any]) -> Callable[[], Any]:
+    """The warm-up records the tape, and each later round reads and plays it."""
+    tape = f"{os.environ['CREWRT_STORE']}.{os.urandom(4).hex()}.json"
+
+    def play() -> None:
+        with recorded(tape):
+            work()
+
+    return play
+
+
+@feature("Calls played from a tape, one for each row of a batch", 100)
+def _(n: int) -> Callable[[], Any]:
+    rows = Crew(tasks=[Task(description="Row {n}.", agent=Agent(role="Worker", llm=Instant()))])
+    return played(lambda: rows.kickoff_for_each([{"n": number} for number in range(n)]))
+
+
+@feature("Calls played from a tape, in one conversation", 100)
+def _(n: int) -> Callable[[], Any]:
+    llm = ScriptedLLM([*(tool_calls(("lookup", {"key": key})) for key in range(n - 1)), "Done."])
+    agent = Agent(role="Worker", llm=llm, tools=[lookup], max_iter=n)
+    return played(lambda: agent.kickoff("Look them up."))
 
 
 def measure(work: Callable[[], Any], runner: asyncio.Runner) -> str:

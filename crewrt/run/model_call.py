@@ -58,7 +58,7 @@ async def _announced(run: Run, origin: Origin, place: TurnPlace, llm: BaseLLM, r
         await emit(run, LLMCallStartedEvent, origin, messages=request.messages, call_id=call_id, model=llm.model)
         start = time.time()
         entry = as_entry(await llm.send(request), origin, start)
-        if not llm.model.endswith(entry.model):
+        if not f"/{llm.model}".endswith(f"/{entry.model}"):
             entry.requested = llm.model
         return entry
     except BaseException as error:

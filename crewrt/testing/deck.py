@@ -7,14 +7,15 @@ from pathlib import Path
 
 from crewrt.errors import TapeError
 from crewrt.llm.stand_in import StandIn
-from crewrt.testing.tape import MessageReader, Tape
+from crewrt.testing.requests import MessageReader
+from crewrt.testing.tape import Tape
 
 
 class Deck(StandIn):
     failure: TapeError | None = None
 
     def __init__(self, path: Path, tape: Tape) -> None:
-        self.path, self.tape, self.reader = path, tape, MessageReader()
+        self.path, self.tape, self.reader = path, tape, MessageReader(tape.root)
 
     def fail(self, message: str) -> TapeError:
         error = TapeError(message)

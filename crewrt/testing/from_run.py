@@ -22,11 +22,14 @@ _HEADINGS: dict[Source, str] = {"memory": memory.HEADING, "knowledge": knowledge
 async def tape_of_run(store: Store, run_id: str) -> tuple[Tape, list[str]]:
     """The tape of a run and its children, and what whoever is to play it should know."""
     builder = _Builder(store, Tape(run=run_id))
-    tree = read((await store.read(run_id))[1])
+    record, stored = await store.read(run_id)
+    tree = read(stored)
     await builder.add(run_id, tree)
     tape = builder.tape
     models = Counter(_model_name(call.setup.model, call.outcome) for call in tape.calls if call.setup.model)
     tape.default_model = next((name for name, _ in models.most_common(1)), None)
+    if record.status not in ("completed", "failed"):
+        builder.advice.append("The run has not reached its end, so the tape stops where it did.")
     if conversation := tree[places.RUN].conversation:
         builder.advice.append(f"The run was a turn of a conversation. Play it with conversation_id={conversation!r}.")
     return tape, list(dict.fromkeys(builder.advice))

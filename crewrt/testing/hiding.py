@@ -6,9 +6,11 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 
+from pydantic import SecretStr
+
 from crewrt.llm import BaseLLM
 from crewrt.secrets import environment_secrets
-from crewrt.testing.tape import is_credential
+from crewrt.testing.requests import is_credential
 
 HIDDEN = "[hidden]"
 """In a recorded prompt, it matches whatever stands in that place on the same line."""
@@ -31,7 +33,8 @@ class Secrets:
 
     def hide(self, data: Any) -> Any:
         """A copy of JSON data without them."""
-        found = {*self._known, *environment_secrets()}
+        # A tape has text as lines, so a key of several is hidden line by line.
+        found = {line.strip() for secret in (*self._known, *environment_secrets()) for line in secret.split("\n")}
         secrets = [secret for secret in found if len(secret) >= _SHORTEST and not re.fullmatch(_WORD, secret)]
         spellings = {spell(secret, errors="replace") for secret in secrets for spell in (quote, quote_plus)}
         if not secrets:
@@ -51,7 +54,7 @@ def _replaced(data: Any, pattern: re.Pattern[str]) -> Any:
 
 
 def _secrets_of(llm: BaseLLM) -> Iterator[str]:
-    yield from _named_as_secret(vars(llm))
+    yield from _named_as_secret(vars(llm) | (llm.__pydantic_private__ or {}))
     with suppress(ValueError):
         address = urlsplit(llm.base_url or "")
         yield unquote(address.password or address.username or "")
@@ -62,5 +65,7 @@ def _named_as_secret(fields: dict[Any, Any]) -> Iterator[str]:
     for name, value in fields.items():
         if isinstance(value, dict):
             yield from _named_as_secret(value)
+        elif isinstance(value, SecretStr):
+            yield value.get_secret_value()
         elif isinstance(value, str) and isinstance(name, str) and is_credential(name):
             yield from (value.strip(), value.strip().rpartition(" ")[2])  # with and without "Bearer"

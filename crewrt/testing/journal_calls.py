@@ -8,21 +8,13 @@ from crewrt.journal import places
 from crewrt.journal.entries import Delegation, ModelReply, Setback, State, TaskStart, Verdict
 from crewrt.journal.places import ToolPlace, TurnPlace
 from crewrt.journal.reader import Tree
+from crewrt.llm.turn import follow_up
 from crewrt.messages import Message
 from crewrt.run.prompt_digest import prompt_digest
 from crewrt.runtime.agent import history, prompts
-from crewrt.testing.tape import (
-    ANYTHING,
-    CANCELLED,
-    Answer,
-    Call,
-    Failure,
-    MessageReader,
-    Prompt,
-    Setup,
-    answer_of,
-    without_credentials,
-)
+from crewrt.testing.journal_prompts import maybe_summarised, possible_prompts
+from crewrt.testing.requests import MessageReader, answer_of, without_credentials
+from crewrt.testing.tape import ANYTHING, CANCELLED, Answer, Call, Failure, Prompt, Setup
 
 _OVERFLOW = "ContextOverflowError"
 _MODEL_ERRORS = ("ModelError", "ModelTimeoutError", _OVERFLOW)
@@ -40,8 +32,11 @@ class JournalCalls:
     """A reply was left out, since hooks that may remove a secret from it had not passed it."""
 
     def __init__(self, root: Prompt, trees: list[Tree]) -> None:
-        self._root, self._trees, self._reader = root, trees, MessageReader()
-        self._has_failures = any(tree.find(Setback) for tree in trees)
+        self._root, self._trees, self._reader = root, trees, MessageReader(root)
+        self._has_failures = any(setback.prompt for tree in trees for _, setback in tree.find(Setback))
+        self._has_summaries = any(reply.purpose == "summary" for tree in trees for _, reply in tree.find(ModelReply))
+        self._sent: dict[TurnPlace, Prompt] = {}
+        """The prompts of the tree that is being read, which is read from its end."""
         self._by_digest: dict[str | None, Prompt] = {}
         self._kickoffs = [kickoff.start for tree in trees[:1] for kickoff in tree.kickoffs() if kickoff.start]
 
@@ -59,21 +54,57 @@ class JournalCalls:
     def _replies(self, tree: Tree) -> Iterator[_Timed]:
         # A question is put again after a reply that was of no use, maybe in a later kickoff. Only the last counts.
         latest: dict[object, _Timed] = {}
-        for at, entry in sorted(tree.find(ModelReply), key=lambda item: item[1].start):
+        self._sent.clear()
+        for at, entry in sorted(tree.find(ModelReply), key=lambda item: item[1].start, reverse=True):
             if entry.state is not State.DONE:
                 self.withheld = True
                 continue
-            place, messages = TurnPlace(at), history.sent_prompt(tree, TurnPlace(at))
-            call = Call(self._prompt(messages), _setup(tree, entry), _answer(entry))
-            if not messages:
-                call.digest = places.consulted(place.conversation)
-            elif self._has_failures:
-                self._by_digest[prompt_digest(messages)] = call.prompt
-            latest[place if entry.purpose == "direct" else (place.conversation, call.prompt)] = _Timed(
-                entry.start, call
-            )
-            yield from self._carried(tree, place, call, entry.start)
+            place = TurnPlace(at)
+            question = place if entry.purpose == "direct" else place.conversation
+            for call in self._answered(tree, place):
+                latest.setdefault((question, call.prompt), _Timed(entry.start, call))
+                yield from self._carried(tree, place, call, entry.start)
         yield from latest.values()
+
+    def _answered(self, tree: Tree, place: TurnPlace) -> list[Call]:
+        """One call; or, from crewrt 0.1.0, which recorded less of a request, one for each that it may have been."""
+        entry = tree[place]
+        answer = _answer(entry)
+        if not entry.sequence:
+            if entry.purpose != "work":
+                return [Call(self._root, Setup(entry.model), answer, places.consulted(place.conversation))]
+            return [Call(prompt, Setup(entry.model), answer) for prompt in self._released_prompts(tree, place)]
+        prompt = self._sent[place] = self._from_next_turn(tree, place) or self._rebuilt(tree, place)
+        tools = tree[places.tool_set(entry.tools)].tools if entry.tools else []
+        return [
+            Call(
+                prompt, Setup(entry.requested or entry.model, without_credentials(entry.settings or {}), tools), answer
+            )
+        ]
+
+    def _from_next_turn(self, tree: Tree, place: TurnPlace) -> Prompt | None:
+        """The next turn's prompt, less this one's calls and results. To build each anew would take quadratic time."""
+        entry = tree[place]
+        if entry.prompt is not None or not entry.calls or follow_up(entry.reply()) is not None:
+            return None
+        following = place.conversation.turn(place.number + 1)
+        if (
+            following not in self._sent
+            or tree[following].prompt is not None
+            or tree[following].inlined != entry.inlined
+        ):
+            return None
+        prompt: Prompt | None = self._sent[following]
+        for _ in range(1 + len(entry.calls) + tree[following].last_call):
+            prompt = prompt and prompt.before
+        return prompt
+
+    def _rebuilt(self, tree: Tree, place: TurnPlace) -> Prompt:
+        messages = history.sent_prompt(tree, place)
+        prompt = self._prompt(messages)
+        if self._has_failures and tree[place].prompt is not None:
+            self._by_digest[prompt_digest(messages)] = prompt
+        return prompt
 
     def _carried(self, tree: Tree, place: TurnPlace, call: Call, start: float) -> Iterator[_Timed]:
         """A task that was edited in mid-run kept its tool calls. Started afresh, it has to make them."""
@@ -112,7 +143,7 @@ class JournalCalls:
         failure = Failure(setback.error_type or "ModelError", setback.error, setback.status)
         if failure.type == CANCELLED:
             failure = Failure(CANCELLED, seconds=int(setback.end - setback.start))
-        rebuilt = (self._prompt(it) for it in _possible_prompts(tree, place) if prompt_digest(it) == setback.prompt)
+        rebuilt = (self._prompt(it) for it in possible_prompts(tree, place) if prompt_digest(it) == setback.prompt)
         if prompt := self._by_digest.get(setback.prompt) or next(rebuilt, None):
             return Call(prompt, Setup(setback.model), failure)
         return Call(self._root, Setup(setback.model), failure, setback.prompt)
@@ -130,14 +161,22 @@ class JournalCalls:
             if at.task == task and tree[ToolPlace(places.parent_of(at))].state is not State.DONE:
                 conversations.append(places.ConversationPlace(places.parent_of(at)))
         for conversation in conversations:
-            for messages in _possible_prompts(tree, conversation.turn(len(tree.replies(conversation)))):
+            for prompt in self._released_prompts(tree, conversation.turn(len(tree.replies(conversation)))):
                 failure = Failure(ended.error_type or "", ended.error)
-                yield _Timed(ended.end or 0, Call(self._prompt(messages), Setup(), failure))
+                yield _Timed(ended.end or 0, Call(prompt, Setup(), failure))
+
+    def _released_prompts(self, tree: Tree, place: TurnPlace) -> list[Prompt]:
+        possible = possible_prompts(tree, place)
+        if self._has_summaries:
+            possible += [list(maybe_summarised(messages)) for messages in possible]
+        return list(dict.fromkeys(map(self._prompt, possible)))
 
     def _prompt(self, messages: list[Message]) -> Prompt:
         # A call that a crash interrupted has a real result when it is made again.
-        said = self._reader.read(messages)
-        return self._root.plus(it._replace(text=ANYTHING) if it.text == prompts.UNKNOWN_OUTCOME else it for it in said)
+        unknown = prompts.UNKNOWN_OUTCOME
+        return self._reader.read(
+            [it | {"content": ANYTHING} if it.get("content") == unknown else it for it in messages]
+        )
 
 
 def _last_of_each_request(setbacks: list[Setback], reply: ModelReply | None) -> list[Setback]:
@@ -154,33 +193,6 @@ def _last_of_each_request(setbacks: list[Setback], reply: ModelReply | None) -> 
         models.add(setback.model)
         last.append(setback)
     return last
-
-
-def _possible_prompts(tree: Tree, place: TurnPlace) -> list[list[Message]]:
-    """What an agent's conversation may have been at a turn, whether or not that got a reply."""
-    task, conversation = place.task, place.conversation
-    if task is None or place.attempt_number is None or task.start not in tree:
-        return []
-    is_work = conversation == task.attempt(place.attempt_number) or ToolPlace(conversation).delegation in tree
-    if not (is_work and places.is_turn(place)):
-        return []
-    earlier = tree.get(conversation.turn(0))
-    found, recorded = [], tree.entries.get(place)
-    for last_call in (False, True):
-        tree.entries[place] = ModelReply(text="", provider="", model="", start=0, end=0, last_call=last_call)
-        tree[place].inlined = earlier.inlined if earlier else None
-        found.append(history.sent_prompt(tree, place))
-    del tree.entries[place]
-    if recorded:
-        tree.entries[place] = recorded
-    return found if earlier else found[:1]
-
-
-def _setup(tree: Tree, entry: ModelReply) -> Setup:
-    if not entry.sequence:  # crewrt 0.1.0 recorded neither settings nor tools
-        return Setup(entry.model)
-    tools = tree[places.tool_set(entry.tools)].tools if entry.tools else []
-    return Setup(entry.requested or entry.model, without_credentials(entry.settings or {}), tools)
 
 
 def _answer(entry: ModelReply) -> Answer:

@@ -13,7 +13,8 @@ from crewrt.run.prompt_digest import prompt_digest
 from crewrt.run.redacting import MARKER
 from crewrt.runtime.agent import prompts
 from crewrt.testing.hiding import HIDDEN
-from crewrt.testing.tape import ANYTHING, Answer, Call, Prompt, Setup, Tape, name_of, settings_of
+from crewrt.testing.requests import name_of, settings_of
+from crewrt.testing.tape import ANYTHING, Answer, Call, Prompt, Setup, Tape
 from crewrt.text import as_text
 
 MOST_REPEATS = 1000

@@ -21,7 +21,8 @@ from crewrt.testing.deck import Deck, unpack
 from crewrt.testing.difference import difference, text_difference
 from crewrt.testing.hiding import Secrets
 from crewrt.testing.matching import Asked, Matcher, is_same
-from crewrt.testing.tape import CANCELLED, Answer, Failure, Tape, setup_of
+from crewrt.testing.requests import setup_of
+from crewrt.testing.tape import CANCELLED, Answer, Failure, Tape
 from crewrt.testing.tape_file import RECORD_AGAIN
 
 T = TypeVar("T")
@@ -44,7 +45,7 @@ class Player(Deck):
     async def send(self, llm: BaseLLM, request: Request) -> Reply:
         if request.check:
             request.check()
-        asked = Asked(llm, request, self.tape.root.plus(self.reader.read(request.messages)), setup_of(llm, request))
+        asked = Asked(llm, request, self.reader.read(request.messages), setup_of(llm, request))
         call = self._matcher.take(asked)
         if call is None:
             raise self._mismatch(asked)

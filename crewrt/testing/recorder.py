@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from crewrt.errors import DefinitionError, Halt, ModelError, describe
+from crewrt.errors import DefinitionError, Halt, ModelError, TapeError, describe
 from crewrt.llm import BaseLLM, Request
 from crewrt.llm.sending import send_in_turn
 from crewrt.llm.stand_in import Embed, Search, Source, off_tape
@@ -16,8 +16,9 @@ from crewrt.log import logger
 from crewrt.messages import Delta, Reply
 from crewrt.testing.deck import Deck, pack, unpack
 from crewrt.testing.hiding import Secrets
-from crewrt.testing.tape import CANCELLED, Call, Failure, Tape, answer_of, setup_of
-from crewrt.testing.tape_file import write_tape
+from crewrt.testing.requests import answer_of, setup_of
+from crewrt.testing.tape import CANCELLED, Call, Failure, Tape
+from crewrt.testing.tape_file import read_tape, write_tape
 from crewrt.text import as_text
 
 _UNANSWERED = Failure(CANCELLED)
@@ -32,7 +33,7 @@ class Recorder(Deck):
 
     async def send(self, llm: BaseLLM, request: Request) -> Reply:
         self._secrets.note(llm)
-        call = Call(self.tape.root.plus(self.reader.read(request.messages)), setup_of(llm, request), _UNANSWERED)
+        call = Call(self.reader.read(request.messages), setup_of(llm, request), _UNANSWERED)
         self.tape.calls.append(call)  # equal requests play in the order in which they were made, not answered
         start = time.monotonic()
         streamed: list[str] = []
@@ -85,6 +86,8 @@ class Recorder(Deck):
 
     def finish(self, error: BaseException | None) -> None:
         if error is None and self.failure is None:
+            if not (self.tape.calls or self.tape.vectors) and self._has_tape():
+                return  # such as when its run had finished before, and so asked nothing
             self.tape.default_model = self.default_model
             write_tape(self.path, self.tape, self._secrets)
             self._warn_of_errors()
@@ -92,6 +95,12 @@ class Recorder(Deck):
             note = f"The tape {self.path} was not written, since its block raised. Expect errors inside the block."
             error.add_note(note)
             logger().warning(note)  # the error may be caught, and then each run of the test would call the models
+
+    def _has_tape(self) -> bool:
+        try:
+            return read_tape(self.path) is not None
+        except TapeError:
+            return False
 
     def _warn_of_errors(self) -> None:
         for call in self.tape.calls:

@@ -54,6 +54,28 @@ def test_the_diff_is_against_the_nearest_request(twice):
         twice.play(lambda: llm.call("Tell me about the red panda"))
 
 
+def test_a_message_that_is_edited_in_place_between_turns_is_noticed(twice):
+    def converse(word):
+        messages = [{"role": "user", "content": [{"type": "text", "text": "tides"}]}]
+        messages.append({"role": "assistant", "content": ScriptedLLM().call(messages)})
+        messages[0]["content"][0]["text"] = word
+        ScriptedLLM().call([*messages, {"role": "user", "content": "More"}])
+
+    twice(lambda: converse("tides"))
+    with pytest.raises(TapeError, match=r"\+ waves"):
+        twice.play(lambda: converse("waves"))
+
+
+def test_recording_a_run_that_had_finished_keeps_the_tape(twice, monkeypatch):
+    agent = Agent(role="A", llm=ScriptedLLM())
+    twice(lambda: agent.kickoff("Go", run_id="r"))
+    good = Path("tape.json").read_bytes()
+    monkeypatch.setenv("CREWRT_RECORD", "1")
+    with recorded("tape.json"):
+        agent.kickoff("Go", run_id="r")
+    assert Path("tape.json").read_bytes() == good
+
+
 def test_a_changed_response_format_is_noticed(twice):
     twice(lambda: ScriptedLLM().call("Hi", response_format=create_model("Trip", city=str)))
     with pytest.raises(TapeError, match=r"\+ schema.properties.town"):

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from crewrt import Agent, Crew, LLMGuardrail, Reply, RunPaused, StringKnowledgeSource, Task
+from crewrt import Agent, Crew, ImageFile, LLMGuardrail, Reply, RunPaused, StringKnowledgeSource, Task
 from crewrt.errors import ContextOverflowError, GuardrailError, JudgeError, ModelError
 from crewrt.flow import flow, step
 from crewrt.hooks import Hook
-from crewrt.testing import ScriptedLLM, TapeError, prompt_of, tool_call
+from crewrt.testing import ScriptedLLM, TapeError, prompt_of, tool_call, tool_calls
 from tests.kit import Hold, Stage, raws, reject
 from tests.llm.provider import chat, error
-from tests.testing.test_playing import MANUAL, Embedder, counting, error_of, look
+from tests.testing.test_playing import MANUAL, PNG, Embedder, counting, error_of, look
 
 DOWN = ModelError("the provider is down", status=503)
 
@@ -59,6 +59,13 @@ def test_the_model_and_its_settings_count_but_not_one_that_the_provider_refused(
     for change in ({"seed": 2}, {"model": "openai/gpt-4o-mini"}):
         with pytest.raises(TapeError, match=rf"\+ {next(iter(change))}: "):
             twice.play(lambda change=change: kickoff(keyless | change))
+
+
+def test_a_run_that_used_up_its_turns(again):
+    calls = [tool_calls(*[("look", {"what": f"{turn} {n}"}) for n in range(turn)]) for turn in (1, 3, 2)]
+    agent = Agent(role="A", llm=ScriptedLLM([*calls, "My best."]), tools=[look], max_iter=3)
+    agent.kickoff("Go", run_id="r")
+    assert again(lambda: agent.kickoff("Go").raw) == "My best."
 
 
 def test_a_fallback_that_answered(again):

@@ -6,6 +6,7 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -30,6 +31,7 @@ from crewrt.errors import BudgetExceededError, ContextOverflowError, ModelError,
 from crewrt.flow import flow, step
 from crewrt.runtime.agent import notes
 from crewrt.testing import ScriptedLLM, TapeError, prompt_of, recorded, tool_call, tool_calls
+from crewrt.tools import TXTSearchTool
 from tests.kit import Hold, Stage, raws, reject, run_python
 from tests.llm.provider import Provider, chat, error
 
@@ -339,6 +341,24 @@ def test_a_memory_that_is_used_directly_gets_its_vectors_from_the_tape(twice):
         return memory.recall("99")[0].record.content, embedder.calls > 0
 
     assert twice(work) == (("Locker 999", True), ("Locker 999", False))
+
+
+async def test_a_plain_with_works_in_an_async_test():
+    agent = Agent(role="A", llm=counting())
+    for _ in range(2):
+        with recorded("tape.json"):
+            assert (await agent.akickoff("Go")).raw == "reply 1"
+
+
+def test_a_search_tool_that_has_its_vectors_already_puts_them_on_the_tape(twice):
+    Path("manual.txt").write_text(MANUAL)
+    embedder, tool = Embedder(), partial(TXTSearchTool, txt="manual.txt")
+    used = tool(embedder=embedder)
+    used.run(search_query="77")
+    with recorded("tape.json"):
+        found = used.run(search_query="77")
+    embedder.calls = 0
+    assert (twice.play(lambda: tool(embedder=embedder).run(search_query="77")), embedder.calls) == (found, 0)
 
 
 async def test_blocks_in_tasks_at_once_and_their_runners_do_not_mix():
