@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from functools import cached_property
 from importlib import import_module
+from types import AsyncGeneratorType
 from typing import TYPE_CHECKING, Any
 
 import anyio
@@ -34,7 +35,6 @@ _MAX_ERROR_BYTES = 2**16
 _MAX_PEEK_BYTES = 2**20
 _PEEK_TIMEOUT = 3.0
 _LINGER = 1.0  # how long to wait for a finished stream to close, so that its connection can be used again
-_EXTENSIONS = {"timeout": {"connect": 30.0}}
 _HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "crewrt"}
 
 _pool: Any = None
@@ -52,16 +52,18 @@ class Endpoint:
         """Makes a request for a body, without parsing the URL and headers again."""
         import httpx
 
+        from crewrt.llm.transport import extensions_for
+
         try:
             url = httpx.URL(self.url)
         except httpx.InvalidURL as error:
             raise DefinitionError(f"The address of {self.name} is not valid ({error}). Correct base_url.") from None
         headers = httpx.Headers({"host": url.netloc.decode(), **_HEADERS, **self.headers}, "ascii")
+        extensions = extensions_for(url, headers)
 
         def request(body: bytes) -> httpx.Request:
-            made = httpx.Request("POST", url, stream=httpx.ByteStream(body), extensions=_EXTENSIONS)
+            made = httpx.Request("POST", url, stream=httpx.ByteStream(body), extensions=extensions)
             made.headers = headers  # shared, so never edited. The transport adds the length
-            made.read()
             return made
 
         return request
@@ -114,10 +116,13 @@ async def peek(url: str, headers: dict[str, str], client: httpx.AsyncClient | No
         await _load()
     import httpx
 
+    from crewrt.llm.transport import extensions_for
+
     request = httpx.Request("GET", url, headers={**(client.headers if client else {}), **_HEADERS, **headers})
+    request.extensions = extensions_for(request.url, request.headers)
     with suppress(ValueError, *_pool.NETWORK_ERRORS), anyio.move_on_after(_PEEK_TIMEOUT):
         if client is None:
-            response = await (await _pool.current()).handle_async_request(request)
+            response = await (await _pool.transport_for(request)).handle_async_request(request)
         else:
             response = await client.send(request, stream=True, follow_redirects=False)
         async with aclosing(response):
@@ -143,10 +148,10 @@ async def post(
     try:
         async with deadline:
             if client is None:
-                response = await (await _pool.current()).handle_async_request(request)
+                response = await (await _pool.transport_for(request)).handle_async_request(request)
             else:
-                headers = {**client.headers, **request.headers}
-                request = type(request)("POST", request.url, headers=headers, content=body, extensions=_EXTENSIONS)
+                headers, extensions = {**client.headers, **request.headers}, {"timeout": request.extensions["timeout"]}
+                request = type(request)("POST", request.url, headers=headers, content=body, extensions=extensions)
                 response = await client.send(request, stream=True, follow_redirects=False)
             try:
                 await _read(response, reader, deadline, on_delta)
@@ -179,9 +184,8 @@ async def _read(
 ) -> None:
     # httpx's own iterator nests generators, which would be left for the loop to close in tasks of their own.
     source: Any = response.aiter_bytes() if "content-encoding" in response.headers else response.stream
-    chunks: AsyncGenerator[bytes] = aiter(source)
-    loop = asyncio.get_running_loop()
-    async with aclosing(chunks):
+    chunks: AsyncIterator[bytes] = aiter(source)
+    try:
         if response.status_code >= 300:
             start = bytearray()
             async for chunk in chunks:
@@ -193,12 +197,16 @@ async def _read(
             reader.feed(chunk)
             deltas = reader.drain()
             if on_delta and deltas:
+                loop = asyncio.get_running_loop()
                 left = (deadline.when() or 0) - loop.time()
                 deadline.reschedule(None)
                 await on_delta(deltas)
                 deadline.reschedule(loop.time() + left)
             if reader.ended:
-                deadline.reschedule(min(deadline.when() or 0, loop.time() + _LINGER))
+                deadline.reschedule(min(deadline.when() or 0, asyncio.get_running_loop().time() + _LINGER))
+    finally:
+        if isinstance(chunks, AsyncGeneratorType):
+            await chunks.aclose()
 
 
 def encode(body: Any) -> bytes:

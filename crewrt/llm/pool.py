@@ -6,43 +6,18 @@ Importing this module is slow and reads certificates, so `http` does it in a thr
 import asyncio
 import atexit
 import os
-import socket
 import ssl
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 from functools import cache
 from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
 import httpx
-from httpx_aiohttp import AiohttpTransport
 
 from crewrt.concurrency import in_thread
 from crewrt.errors import DefinitionError
-
-# httpx-aiohttp leaves some of aiohttp's errors as they are, such as those for a reply that is not HTTP.
-NETWORK_ERRORS = (httpx.RequestError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
-
-_IDLE_SECONDS = 30
-_PROBE_SECONDS = 60
-
-
-def _probed_socket(address: aiohttp.AddrInfoType) -> socket.socket:
-    """A long reply is minutes of silence, after which routers forget a connection that is not probed."""
-    made = socket.socket(*address[:3])
-    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):  # the second is macOS's name for the first
-        with suppress(AttributeError, OSError):
-            made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _PROBE_SECONDS)
-    return made
-
-
-class _Transport(AiohttpTransport):
-    """AiohttpTransport accepts `socket_options`, but does not apply them."""
-
-    def get_client(self) -> aiohttp.ClientSession:
-        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, socket_factory=_probed_socket)
-        return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+from crewrt.llm.transport import NETWORK_ERRORS as NETWORK_ERRORS
+from crewrt.llm.transport import Transport
 
 
 @cache
@@ -56,8 +31,8 @@ def _tls(cert_file: str | None, cert_dir: str | None) -> ssl.SSLContext:
         ) from None
 
 
-def _transport(url: httpx.URL) -> AiohttpTransport:
-    """A transport for `url`'s origin, with the proxy and certificates that the environment names."""
+def _settings(url: httpx.URL) -> tuple[ssl.SSLContext | None, str | None]:
+    """The certificates and the proxy that the environment names for `url`'s origin."""
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all") or ""
     if proxy and proxy_bypass(url.netloc.decode()):
@@ -69,26 +44,26 @@ def _transport(url: httpx.URL) -> AiohttpTransport:
             "The environment names a proxy that is not an HTTP one. Pass LLM(client=httpx.AsyncClient()), with "
             f"httpx[socks] installed, or add {url.host} to NO_PROXY."
         )
-    secure = url.scheme == "https" or proxy.lower().startswith("https")
-    verify = secure and _tls(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
-    return _Transport(verify=verify, proxy=httpx.Proxy(proxy) if proxy else None)
+    if url.scheme == "https" or proxy.lower().startswith("https"):
+        return _tls(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")), proxy or None
+    return None, proxy or None
 
 
 class Pool:
-    """Sends each request through its origin's transport. It keeps no cookies and follows no redirects."""
+    """A transport for each origin."""
 
     def __init__(self) -> None:
-        self._transports: dict[tuple[str, bytes], AiohttpTransport] = {}
+        self._transports: dict[tuple[str, bytes], Transport] = {}
         self._opening = asyncio.Lock()
         self.lifetime = self._live()
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        origin = request.url.scheme, request.url.netloc
+    async def transport(self, request: httpx.Request) -> Transport:
+        origin = request.extensions["address"].origin
         if origin not in self._transports:
             async with self._opening:
                 if origin not in self._transports:
-                    self._transports[origin] = await in_thread(_transport, request.url)
-        return await self._transports[origin].handle_async_request(request)
+                    self._transports[origin] = Transport(*await in_thread(_settings, request.url))
+        return self._transports[origin]
 
     async def _live(self) -> AsyncGenerator[None]:
         """Closing its async generators is the only notice that a loop gives of its end."""
@@ -104,14 +79,14 @@ class Pool:
 _pools: dict[asyncio.AbstractEventLoop, Pool] = {}
 
 
-async def current() -> Pool:
-    """The running loop's pool."""
+async def transport_for(request: httpx.Request) -> Transport:
+    """From the running loop's pool."""
     loop = asyncio.get_running_loop()
     if (pool := _pools.get(loop)) is None:
         _close_abandoned()
         pool = _pools[loop] = Pool()
         await anext(pool.lifetime)
-    return pool
+    return await pool.transport(request)
 
 
 def _close_abandoned() -> None:
