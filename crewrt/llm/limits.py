@@ -163,6 +163,8 @@ class Gate:
         Nothing is held while waiting, so one limit never wastes or bunches up another's allowance.
         In the `shared` counts, this model's own limits go by its `account`.
         """
+        if not (others or self._requests or self._tokens or self._slots) and self._resume_at <= monotonic():
+            return None
         needs = dict.fromkeys(others, 1)
         if self._requests:
             needs[self._requests] = 1

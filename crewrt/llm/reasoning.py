@@ -40,7 +40,7 @@ def without_reasoning(text: str, prompt: Sequence[Message]) -> str:
     # gpt-oss, with its special tokens dropped
     if start.startswith("analysis") and (last := re.search(r"assistant(?:final|commentary (?=to=))", start)):
         return start[last.end() :].lstrip()
-    if "<" not in text and "[" not in text and "◁" not in text:  # one character is the fastest to look for
+    if "<" not in text and "◁" not in text and "THINK]" not in text:  # every tag has one of these
         return text
     if any(start.startswith(tag) and _asks_for(tag, prompt) for tag in _PLAIN_WORDS):
         return _without_tokens(text)

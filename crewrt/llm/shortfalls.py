@@ -34,8 +34,10 @@ class Shortfalls:
 
     def fit(self, request: Request, accepts: Callable[[str], bool]) -> Request:
         messages = request.messages
-        if any("files" in message for message in messages):
-            messages = _with_files_shown(messages, lambda media_type: not self.files and accepts(media_type))
+        for message in messages:
+            if "files" in message:
+                messages = _with_files_shown(messages, lambda media_type: not self.files and accepts(media_type))
+                break
         if self.system_role:
             messages = _without_system_role(messages)
         return request if messages is request.messages else replace(request, messages=messages)
@@ -61,7 +63,7 @@ class Shortfalls:
         A count that stops at a window's size proves it. Any other low count may be only bad counting.
         """
         read = reply.usage.prompt_tokens if reply.usage else 0
-        if read < _LEAST_READ or text_size(sent.messages) < read * 6:
+        if read < _LEAST_READ or text_size(sent.messages) < max(read * 6, read + _NOTICEABLE_LOSS):
             return None
         fills_window = any(abs(read - window) <= _WINDOW_MARGIN for window in _WINDOWS)
         if self.long_prompts and not fills_window:

@@ -86,11 +86,14 @@ class CrewState:
     memory: "CrewMemory | None" = None
     failed_task: str | None = None
     redacted_inputs: Json | None = None
+    tasks_in_context = 0
 
     def __init__(self, definition: CrewDefinition, run: Run) -> None:
         self.definition, self.run = definition, run
         self.listed = list(definition.tasks)
         """The tasks as they stood at the kickoff. The crew's own list may be edited while it runs."""
+        self.context: list[str] = []
+        """The outputs of the first `tasks_in_context` tasks."""
         self.view = View(definition.tracker, [task.tracker for task in self.listed])
         self.view.values[definition.tracker] = run.charges
 

@@ -93,20 +93,19 @@ def opening(brief: Brief, context: Sequence[str], parts: Sequence[dict[str, Any]
     if earlier and brief.earlier_as_context:
         sections.append(HISTORY.format(transcript(earlier)))
         earlier = []
-    if context:
-        sections.append(f"Context:\n{DIVIDER.join(context)}")
+    text = "\n\n".join(sections)
+    if context:  # joined in one go, since it may be long
+        text = DIVIDER.join([f"{text}\n\nContext:\n{context[0]}", *context[1:]])
     if brief.templates:
         fields = {"role": brief.role, "goal": brief.goal, "backstory": brief.backstory}
-        persona, request = apply_templates(brief.templates, fields, persona, "\n\n".join(sections))
-        sections = [request]
+        persona, text = apply_templates(brief.templates, fields, persona, text)
     messages: list[Message] = []
     if brief.system:
         messages.append({"role": "system", "content": persona})
     else:
-        sections.insert(0, persona)
+        text = f"{persona}\n\n{text}"
     messages += earlier
-    text = "\n\n".join(sections)
-    if all("text" in part for part in parts):  # every model and server takes plain text
+    if parts and all("text" in part for part in parts):  # every model and server takes plain text
         text, parts = "".join([text, *(part["text"] for part in parts)]), ()
     messages.append({"role": "user", "content": [{"type": "text", "text": text}, *parts] if parts else text})
     return messages
