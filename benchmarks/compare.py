@@ -55,8 +55,12 @@ FRAMEWORKS = {
     "crewrt-memory": Framework("with_crew", CREWRT),
     "agno": Framework("with_agno", ("agno", "openai")),
     "agno-aiohttp": Framework("with_agno", ("agno", "openai[aiohttp]")),
+    "agno-sqlite": Framework("with_agno", ("agno[sqlite]", "openai")),
     "openai-agents": Framework("with_openai_agents", ("openai-agents",)),
     "langgraph": Framework("with_langgraph", ("langgraph", "langchain", "langchain-openai")),
+    "langgraph-sqlite": Framework(
+        "with_langgraph", ("langgraph", "langgraph-checkpoint-sqlite", "langchain", "langchain-openai")
+    ),
     "pydantic-ai": Framework("with_pydantic_ai", ("pydantic-ai-slim[openai]",)),
     "crewai": Framework("with_crew", ("crewai",)),
     "floor": Framework("with_floor", ("httpx", "httpx-aiohttp")),

@@ -1,4 +1,7 @@
-"""LangGraph: a graph of three nodes with no checkpointer. A node calls the model, or with tools a prebuilt agent."""
+"""LangGraph: a graph of three nodes. A node calls the model, or with tools a prebuilt agent.
+
+The variant "langgraph-sqlite" has its SQLite checkpointer, which the agents inherit, and default durability.
+"""
 
 from typing import Any, TypedDict
 
@@ -11,6 +14,13 @@ from pydantic import SecretStr
 class State(TypedDict):
     topic: str
     outputs: list[str]
+
+
+def _saver() -> Any:
+    import aiosqlite
+    from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+    return AsyncSqliteSaver(aiosqlite.connect("checkpoints.db"))
 
 
 def build(job: Job) -> Run:
@@ -33,18 +43,19 @@ def build(job: Job) -> Run:
         return work
 
     builder = StateGraph(State).add_sequence([(step.role, node(step)) for step in STEPS])
-    graph: Any = builder.add_edge(START, STEPS[0].role).compile()
+    saver = _saver() if job.variant == "langgraph-sqlite" else None
+    graph: Any = builder.add_edge(START, STEPS[0].role).compile(saver)
 
     async def run(topic: str, show: Show) -> list[str]:
-        state = State(topic=topic, outputs=[])
+        state, config = State(topic=topic, outputs=[]), {"configurable": {"thread_id": topic}} if saver else None
         if job.stream:
-            async for mode, data in graph.astream(state, stream_mode=["messages", "values"]):
+            async for mode, data in graph.astream(state, config, stream_mode=["messages", "values"]):
                 if mode == "messages":
                     show(data[0].content)
                 else:
                     state = data
         else:
-            state = await graph.ainvoke(state)
+            state = await graph.ainvoke(state, config)
         return state["outputs"]
 
     return run

@@ -56,6 +56,7 @@ def main(folder: str, module: str, job: list[Any], seconds: float, first: int, p
         profiler.dump_stats(profile)  # type: ignore[union-attr]
     with open("report.json", "w") as file:
         json.dump(report, file)
+    os._exit(0)  # or a peer's database thread would keep the process alive
 
 
 if __name__ == "__main__":

@@ -5,13 +5,17 @@ without spaces can be searched, and nothing in a query is ever read as an operat
 """
 
 import re
+import sys
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, filterfalse
 from operator import add
 from unicodedata import normalize
 
-from snowballstemmer import stemmer  # type: ignore[import-untyped]
+if sys.version_info < (3, 15):
+    from Stemmer import Stemmer as stemmer  # type: ignore[import-not-found]
+else:  # PyStemmer has no wheels there. This is the same algorithm, in Python
+    from snowballstemmer import stemmer
 
 # Thai, Lao, Burmese, Khmer, Japanese, Chinese, and Korean, which joins particles to its words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\U00020000-\U000323af\uac00-\ud7a3"
