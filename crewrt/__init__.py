@@ -116,11 +116,11 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        from importlib import import_module
+        from crewrt.importing import import_large
 
         for home, names in _HOMES.items():
             if name in names.split():
-                return globals().setdefault(name, getattr(import_module(f"crewrt.{home}"), name))
+                return globals().setdefault(name, getattr(import_large(f"crewrt.{home}"), name))
         raise AttributeError(f"module 'crewrt' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

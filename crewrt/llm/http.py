@@ -11,7 +11,6 @@ import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from functools import cached_property
-from importlib import import_module
 from types import AsyncGeneratorType
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +19,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from crewrt.concurrency import in_thread
 from crewrt.errors import DefinitionError, ModelError, ModelTimeoutError
+from crewrt.importing import import_large
 from crewrt.llm.failures import http_failure, retry_wait
 from crewrt.llm.framing import Document, Reader
 from crewrt.text import as_text, printable
@@ -86,7 +86,7 @@ async def _load() -> None:
     loop = asyncio.get_running_loop()
     async with _loading.setdefault(loop, anyio.Lock()):
         if _pool is None:
-            _pool = await in_thread(import_module, "crewrt.llm.pool")
+            _pool = await in_thread(import_large, "crewrt.llm.pool")
     _loading.pop(loop, None)
 
 
