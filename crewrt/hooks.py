@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, TypeVar
 
-from crewrt.errors import HookAborted
+from crewrt.errors import DefinitionError, HookAborted
 
 __all__ = ["Hook", "HookAborted", "HookContext", "InterceptionPoint", "clear_all_hooks", "hooks_of", "off", "on"]
 
@@ -30,6 +30,12 @@ PAYLOADS = dict(
         strict=True,
     )
 )
+
+_TOOL_POINTS = (InterceptionPoint.PRE_TOOL_CALL, InterceptionPoint.POST_TOOL_CALL)
+_FILTER_POINTS = {
+    "agents": (InterceptionPoint.PRE_MODEL_CALL, InterceptionPoint.POST_MODEL_CALL, *_TOOL_POINTS),
+    "tools": _TOOL_POINTS,
+}
 
 
 class HookContext:
@@ -78,9 +84,23 @@ class Hook:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "point", InterceptionPoint(self.point))
-        for name in ("agents", "tools"):
-            if (names := getattr(self, name)) is not None:
-                object.__setattr__(self, name, (names,) if isinstance(names, str) else tuple(names))
+        for kind, points in _FILTER_POINTS.items():
+            if (given := getattr(self, kind)) is None:
+                continue
+            if self.point not in points:
+                raise DefinitionError(
+                    f"The {self.point.name} hook {self.name} cannot be narrowed by {kind}=, which applies only at "
+                    f"{', '.join(point.name for point in points)}. Leave it out, or use one of those points."
+                )
+            names = (given,) if isinstance(given, str) else tuple(given)
+            if not all(isinstance(name, str) for name in names):
+                raise DefinitionError(f"The hook {self.name} needs names in {kind}=. Pass them as text.")
+            object.__setattr__(self, kind, names)
+
+    @property
+    def name(self) -> str:
+        """What errors call it."""
+        return getattr(self.function, "__name__", type(self.function).__name__)
 
 
 process_hooks: list[Hook] = []

@@ -17,9 +17,10 @@ from crewrt.definitions.fields import (
 from crewrt.definitions.guardrails import Guardrail
 from crewrt.definitions.knowing import Knowing, with_knowledge
 from crewrt.definitions.latest import Tracked
+from crewrt.definitions.names import note_name
 from crewrt.definitions.sites import Site, calling_site
 from crewrt.memory import KnowledgeConfig
-from crewrt.outputs import TaskOutput
+from crewrt.outputs import Question, TaskOutput
 from crewrt.tools.mcp import MCPServer, as_server
 from crewrt.validation import as_list, converted_by
 
@@ -93,6 +94,9 @@ class AgentDefinition(Knowing, Tracked):
     step_callback: Callable[..., Any] | None = Field(
         default=None, description="Called with each `AgentAction` and `AgentFinish`, in place of the crew's."
     )
+    human_handler: Callable[[Question], Any] | None = Field(
+        default=None, description="Answers each `Question` about its work, ahead of the crew's. None passes it on."
+    )
     verbose: Verbose = Field(default=False, description="Whether its progress is printed to stderr.")
 
     _site: Site = PrivateAttr(Site())
@@ -127,6 +131,7 @@ class AgentDefinition(Knowing, Tracked):
     def model_post_init(self, _: Any) -> None:
         # With no tasks to go by, the agents from one factory are told apart by who gave it their role.
         self._site = calling_site(type(self).__name__, self.role)
+        note_name(self.role)
 
     async def work_on(self, task: Any) -> TaskOutput:
         """Run a crew of this one task. Only `crewrt.Agent` can, since a definition knows of no crew."""

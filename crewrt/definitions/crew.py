@@ -153,6 +153,8 @@ class CrewDefinition(Knowing, Runnable):
             agent.tracker.owner = owner_of(agent._site, [agent], [])
         self._site, self.tracker.owner = agent._site, agent.tracker.owner
         self._is_alone = True
+        if agent.human_handler:  # for the questions of crews that its tools start, too
+            self.human_handler = agent.human_handler
         if lead_in:
             self._lead_in = lead_in
 

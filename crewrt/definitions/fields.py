@@ -6,6 +6,7 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import BeforeValidator
 
+from crewrt.definitions.names import note_name
 from crewrt.llm import ModelSetting, resolve_llm
 from crewrt.memory import BaseKnowledgeSource, Memory
 from crewrt.memory.settings import EmbedderSetting
@@ -39,7 +40,11 @@ def _model(value: Any) -> Any:
 
 
 def _tools(value: Any) -> list[BaseTool]:
-    return [as_tool(item) for item in as_list(value)]
+    tools = [as_tool(item) for item in as_list(value)]
+    for tool in tools:
+        note_name(tool.name)
+        note_name(tool.spec.name)
+    return tools
 
 
 def _sources(value: Any) -> list[Any]:

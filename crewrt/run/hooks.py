@@ -18,6 +18,12 @@ def hooked(run: Run, point: InterceptionPoint) -> bool:
     return any(hook.point is point for hook in (*process_hooks, *run.hooks))
 
 
+def has_filters(run: Run) -> bool:
+    if not (process_hooks or run.hooks):
+        return False
+    return any(hook.agents or hook.tools for hook in (*process_hooks, *run.hooks))
+
+
 async def intercept(run: Run, point: InterceptionPoint, payload: T, origin: Origin | None = None, **fields: Any) -> T:
     """The payload as the hooks leave it. Whatever goes wrong in one stops the run."""
     fields[PAYLOADS[point]] = payload
@@ -46,7 +52,7 @@ async def intercept(run: Run, point: InterceptionPoint, payload: T, origin: Orig
 
 
 async def _apply(hook: Hook, context: HookContext) -> None:
-    name = f"The {hook.point.name} hook {getattr(hook.function, '__name__', type(hook.function).__name__)}"
+    name = f"The {hook.point.name} hook {hook.name}"
     kind = type(context.payload)
     try:
         returned = await call(hook.function, context)

@@ -157,3 +157,25 @@ def test_a_refusal_stands_in_a_replay_although_the_tool_has_stopped_asking(stage
     assert replay(False, amount=1) == "paid"
     answers.append(True)
     assert replay(True, amount=9) == replay(False, amount=9) == "paid"
+
+
+def test_an_agent_with_a_handler_pauses_even_at_a_terminal(stage, payments, monkeypatch):
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    made, pay = payments
+    stage.script["A"] = [tool_call("pay", amount=5), "paid"]
+    agent = stage.agent(tools=[pay], human_handler=lambda question: None)
+    with pytest.raises(RunPaused) as paused:
+        agent.kickoff("Do <A>.", run_id="r")
+    with pytest.raises(RunPaused):
+        agent.execute_task(stage.task("B", human_input=True))
+    assert agent.kickoff(from_checkpoint="r", answers={paused.value.questions[0].id: True}).raw == "paid"
+    assert made == [5]
+
+
+def test_in_a_crew_an_agents_handler_is_asked_before_the_crews(stage, payments):
+    asked = []
+    stage.script["A"] = [tool_call("pay", amount=5), "paid"]
+    agent = stage.agent(tools=[payments[1]], human_handler=lambda question: asked.append("agent"))
+    tasks = stage.task("A", agent=agent, human_input=True), stage.task("B", human_input=True)
+    stage.crew(*tasks, human_handler=lambda question: asked.append("crew") or True).kickoff()
+    assert asked == ["agent", "crew", "agent", "crew", "crew"]

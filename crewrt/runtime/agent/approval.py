@@ -54,10 +54,11 @@ class Approval:
 
     async def _ask(self, kind: QuestionKind) -> Json | None:
         asker = (self.run.id, self.conversation.origin.task_id or "", self.conversation.agent.role)
+        handler = self.conversation.agent.definition.human_handler
         message = problem = None
         for number in range(MOST_ASKINGS):
             question = Question(self._question_id(number), kind, *asker, None, self.name, self.arguments, message)
-            answer = await questions.ask(self.run, self.place, question, timeout=self.tool.answer_timeout)
+            answer = await questions.ask(self.run, self.place, question, handler, self.tool.answer_timeout)
             if not answer.approved:
                 raise _refusal(answer)
             if not answer.arguments:

@@ -13,8 +13,8 @@ from crewrt.journal.places import ToolPlace, TurnPlace
 from crewrt.llm.turn import take_turn
 from crewrt.outputs import AgentAction, AgentFinish
 from crewrt.run.clock import time_limit
+from crewrt.run.hooks import has_filters
 from crewrt.run.listening import emit, emit_failure
-from crewrt.run.run import Run
 from crewrt.run.user_code import call_at
 from crewrt.run.waiting import join_patiently
 from crewrt.runtime.agent import prompts
@@ -53,14 +53,19 @@ def with_tools(crew: CrewState, agent: AgentState, tools: Sequence[ToolSetting],
         from crewrt.runtime.agent.knowledge_search import KnowledgeSearch
 
         tools = [*tools, KnowledgeSearch(search=partial(crew.memory.search_knowledge, definition))]
-    return _with_servers(crew.run, agent, tools, work) if definition.mcps else work(tools)
+    return _with_servers(crew, agent, tools, work) if definition.mcps else work(tools)
 
 
-async def _with_servers(run: Run, agent: AgentState, tools: Sequence[ToolSetting], work: Work[T]) -> T:
+async def _with_servers(crew: CrewState, agent: AgentState, tools: Sequence[ToolSetting], work: Work[T]) -> T:
     from crewrt.tools.mcp import connect
 
+    run = crew.run
     await run.flush()
     async with connect(agent.definition.mcps) as more:
+        if has_filters(run):
+            from crewrt.runtime.agent.hook_filters import check_with_servers
+
+            check_with_servers(crew, agent.definition, more)
         done = await work([*tools, *more])
         await run.flush()  # a server can take seconds to stop
         return done

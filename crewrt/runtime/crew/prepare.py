@@ -14,6 +14,7 @@ from crewrt.journal.entries import Prepared, TaskList
 from crewrt.llm import BaseLLM, resolve_llm
 from crewrt.log import logger
 from crewrt.run.budget import check_prices
+from crewrt.run.hooks import has_filters
 from crewrt.run.listening import emit
 from crewrt.run.run import Origin
 from crewrt.run.user_code import call_at
@@ -136,6 +137,10 @@ def _warn_of_placeholders(crew: CrewState) -> None:
 
 async def _check_resources(crew: CrewState, arguments: Arguments, agents: list[AgentState]) -> None:
     """Fail now over anything that would otherwise fail after money had been spent."""
+    if has_filters(crew.run):
+        from crewrt.runtime.agent.hook_filters import check_filters
+
+        check_filters(crew)
     models = _models(crew, agents)
     for llm in models:
         llm.check()

@@ -129,7 +129,8 @@ async def _approval(conversation: Conversation, task: TaskState, output: TaskOut
     if task.definition.human_input:
         question_id, timeout = digest(run.own_id, place, output.raw, size=6), task.definition.answer_timeout
         question = Question(question_id, "output", run.id, task.id, task.agent.role, output.raw)
-        answer: questions.Answer | None = await questions.ask(run, place, question, timeout=timeout)
+        handler = task.agent.definition.human_handler
+        answer: questions.Answer | None = await questions.ask(run, place, question, handler, timeout)
     else:
         answer = questions.earlier_answer(run, place)
     if answer is None or answer.approved:
