@@ -5,6 +5,16 @@ import re
 # Terminal controls other than tab and newline, and the overrides that reorder a line on screen.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
+COMMON_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        "a about an and are as at be been but by can could d did do does for from had has have he her his how i if in "
+        "into is it its ll m me my of on or our re s she should so t than that the their them then there these they "
+        "this those to ve was we were what when where which who why will with would you your",
+    )
+)
+"""English words that tell nothing about a text."""
+
 
 def as_text(value: object) -> str:
     """`value` as a string that UTF-8 can hold: a lone surrogate becomes a question mark."""

@@ -13,6 +13,8 @@ from unicodedata import normalize
 
 from snowballstemmer import stemmer  # type: ignore[import-untyped]
 
+from crewrt.text import COMMON_WORDS
+
 # Thai, Lao, Burmese, Khmer, Japanese, Chinese, and Korean, which joins particles to its words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff\U00020000-\U000323af\uac00-\ud7a3"
 _RUN = re.compile(f"([{_UNSPACED}]+)")
@@ -22,14 +24,6 @@ _MARKS = re.compile("[\u00ad\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u200c\u200d\
 _WORD = re.compile(r"[\w\u0900-\u0963\u0966-\u0dff]{1,40}")
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 _QUERY_HEAD, _QUERY_TAIL = 2000, 1000
-
-_FILLER = frozenset(
-    _WORD.findall(
-        "a about an and are as at be been but by can could d did do does for from had has have he her his how i if in "
-        "into is it its ll m me my of on or our re s she should so t than that the their them then there these they "
-        "this those to ve was we were what when where which who why will with would you your"
-    )
-)
 
 
 @lru_cache(maxsize=50_000)
@@ -50,7 +44,10 @@ def _split(text: str) -> tuple[list[str], list[str]]:
 def terms(text: str) -> list[str]:
     """The terms to index, as often as they occur. A filler word is given once, since it seldom counts."""
     words, pieces = _split(text)
-    return [*map(_stem, chain(filterfalse(_FILLER.__contains__, words), _FILLER.intersection(words))), *pieces]
+    return [
+        *map(_stem, chain(filterfalse(COMMON_WORDS.__contains__, words), COMMON_WORDS.intersection(words))),
+        *pieces,
+    ]
 
 
 def clip(query: str) -> str:
@@ -61,7 +58,7 @@ def clip(query: str) -> str:
 def query_terms(query: str) -> list[str]:
     """The distinct terms to look for. Filler words count only when there is nothing else."""
     words, pieces = _split(clip(query))
-    telling = [*(_stem(word) for word in words if word not in _FILLER), *pieces]
+    telling = [*(_stem(word) for word in words if word not in COMMON_WORDS), *pieces]
     return list(dict.fromkeys(telling or map(_stem, words)))
 
 

@@ -12,13 +12,13 @@ from crewrt.journal import places
 from crewrt.journal.entries import Entry, ModelReply, TaskStart, ToolRun
 from crewrt.journal.places import Place, digest
 from crewrt.journal.writer import Journal
+from crewrt.run.masking import Mask, is_telling
 from crewrt.run.run import Run
-
-MARKER = "[redacted]"
 
 _WORD = re.compile(r"\w+")
 _JOINED_WORDS = re.compile(r"(?<!\w)\w+(?:[@.+-]\w+)+")  # such as an address, or a number in groups
 _MOST_FRAGMENTS = 2000
+_FEW_WORDS = 4
 _FIELDS = {"text", "reason", "error", "message", "calls", "provider_state", "arguments", "changes", "data"}
 _FIELDS |= {"inputs", "texts", "outline", "filled", "notes", "outside"}  # a child's
 _FIELDS |= {"value", "change", "state_changes"}  # a step's
@@ -33,15 +33,20 @@ def removed(before: str, after: str) -> list[str]:
         return []
     kept = _WORD.findall(after.casefold())
     words, letters = set(kept), "".join(kept)
+    former_letters = "".join(_WORD.findall(before.casefold()))
     fragments: dict[str, None] = {}
     for is_kept, group in groupby(_WORD.finditer(before), lambda word: word[0].casefold() in words):
         if not is_kept and len(fragments) < _MOST_FRAGMENTS:
             gone = list(group)
-            if "".join(word[0] for word in gone).casefold() not in letters:
+            spelt = "".join(word[0] for word in gone).casefold()
+            # It may only have been spaced in another way, or else be a part of some longer word that is kept.
+            if spelt not in letters or letters.count(spelt) < former_letters.count(spelt):
                 fragments[before[gone[0].start() : gone[-1].end()]] = None
+                if len(gone) <= _FEW_WORDS:  # such as "PIN 4111", of which a tool may have given only the number
+                    fragments.update((word[0], None) for word in gone if word[0].isdigit() and len(word[0]) > 2)
     # Each word of an address may well be kept somewhere else.
     for joined in dict.fromkeys(_JOINED_WORDS.findall(before)):
-        is_candidate = len(fragments) < _MOST_FRAGMENTS and _is_telling(joined)
+        is_candidate = len(fragments) < _MOST_FRAGMENTS and is_telling(joined)
         if is_candidate and "".join(_WORD.findall(joined.casefold())) not in letters:
             fragments[joined] = None
     return list(fragments)
@@ -70,39 +75,24 @@ def overwrite(run: Run, texts: Iterable[tuple[Place[ModelReply | ToolRun], str]]
 
 
 def erase(run: Run, outer: Place[Entry], fragments: Sequence[str], kept: str = "", spared: str = "") -> None:
-    """Erase fragments from every entry at or beneath `outer`, but for short ones, which may be any common word."""
-    telling = [fragment for fragment in fragments if _is_telling(fragment) and fragment not in kept]
-    telling.sort(key=len, reverse=True)
-    changes = []
-    for located in _beneath(run.journal, outer) if telling else ():
-        fields = {name: value for name, value in vars(located[2]).items() if name in _FIELDS and name != spared}
-        if (masked := _mask(fields, telling)) != fields:
-            if isinstance(entry := located[2], TaskStart):  # else the task would look edited on resume
+    """Erase fragments from every entry at or beneath `outer`."""
+    mask, changes = Mask(fragments, kept), []
+    for located in _beneath(run.journal, outer) if mask else ():
+        journal, _, entry = located
+        # The task may yet go on, and needs the ordinary words of its own prompt.
+        short = not (journal is run.journal and isinstance(entry, TaskStart))
+        fields = {name: value for name, value in vars(entry).items() if name in _FIELDS and name != spared}
+        masked = {name: mask.field(name, value, short=short) for name, value in fields.items()}
+        if masked != fields:
+            if isinstance(entry, TaskStart):  # else the task would look edited on resume
                 masked["original"] = entry.original or digest(entry.outline)
             changes.append((located, masked))
     _apply(run, changes)
 
 
-def _mask(value: Any, fragments: Sequence[str]) -> Any:
-    """A copy of JSON data, with a marker for each of the fragments."""
-    if isinstance(value, str):
-        for fragment in fragments:
-            value = value.replace(fragment, MARKER)
-        return value
-    if isinstance(value, list):
-        return [_mask(item, fragments) for item in value]
-    if isinstance(value, dict):
-        return {key: _mask(item, fragments) for key, item in value.items()}
-    return value
-
-
 def has_redactions(run: Run) -> bool:
     """Whether a kickoff that died may have left overwritten text in the store's files."""
     return any(vars(entry).get("redacted") for tree in run.journal.tree.walk() for entry in tree.entries.values())
-
-
-def _is_telling(fragment: str) -> bool:
-    return len(fragment) >= 12 or (len(fragment) >= 5 and re.search(r"[\d@]", fragment) is not None)
 
 
 def _beneath(journal: Journal, outer: str) -> Iterator[Located]:

@@ -1,6 +1,7 @@
 """What must not reach a model or stay in the store: secrets, hidden fields, and whatever was redacted."""
 
 import asyncio
+import json
 from collections import OrderedDict, deque, namedtuple
 from dataclasses import dataclass
 from pathlib import Path
@@ -234,6 +235,42 @@ def test_an_address_is_erased_though_each_of_its_words_is_kept(stage):
     task = stage.task("A", tools=[look], guardrail=lambda output: (True, output.raw.replace("ada@example.com", "*")))
     stage.crew(task).kickoff()
     assert not on_disk("ada@example.com")
+
+
+def recorded_call(stage, said, left, result, **arguments):
+    """The tool call and its result as they are read back, after a guardrail has turned `said` into `left`."""
+    stage.script["A"] = [tool_call("look", **arguments), said]
+    look = tool("look")(lambda pin=None, note=None: result)
+    crew = stage.crew(stage.task("A", tools=[look], guardrail=lambda output: (True, left)))
+    assert crew.kickoff(run_id="r").raw == left
+    *_, called, returned, answer = crew.kickoff(run_id="r").tasks_output[0].messages
+    assert answer["content"] == left
+    return called["tool_calls"][0]["function"], returned["content"]
+
+
+@pytest.mark.parametrize(
+    ("said", "left"),
+    [("It is 4111.", "It is ****."), ("It is 4111, of 94111.", "It is *, of 94111."), ("Use PIN 4111.", "Use it.")],
+)
+def test_a_short_number_is_erased_only_where_it_stands_alone(stage, said, left):
+    longer = "94111 41112 4111.5 0.4111 555-4111 a4111"
+    call, result = recorded_call(stage, said, left, f"pin=4111, 7,4111,8 {longer} (4111).", pin=4111, note="a\n4111")
+    assert json.loads(call["arguments"]) == {"pin": "[redacted]", "note": "a\n[redacted]"}
+    assert result == f"pin=[redacted], 7,[redacted],8 {longer} ([redacted])."
+
+
+def test_a_short_word_is_erased_but_not_a_common_one_nor_the_names_that_shape_the_record(stage):
+    said, left = "Bob, come look; come note; come the end.", "come, come, come end."
+    call, result = recorded_call(stage, said, left, {"note": "Bob and Bobby, in the look.txt", "n": 1}, note="Bob")
+    assert (call["name"], json.loads(call["arguments"])) == ("look", {"note": "[redacted]"})
+    assert json.loads(result) == {"note": "[redacted] and Bobby, in the look.txt", "n": 1}
+
+
+@pytest.mark.parametrize("number", [411, 41112222])
+def test_json_stays_json_when_a_number_in_it_is_erased(stage, number):
+    call, result = recorded_call(stage, f"It is {number}.", "It is *.", {"pin": number, "sum": "1,411"}, pin=number)
+    assert json.loads(call["arguments"]) == {"pin": "[redacted]"}
+    assert json.loads(result) == {"pin": "[redacted]", "sum": "1,411"}
 
 
 def test_memory_keeps_an_output_as_the_output_hook_left_it(stage):
