@@ -11,14 +11,14 @@ from cyclopts import Parameter
 
 from crewrt.cli.figures import brief, counted, dollars
 from crewrt.cli.options import AsJson, Pairs, StoreAt, parse_pairs
-from crewrt.cli.records import age_in_seconds, state_of, table, when
+from crewrt.cli.records import age_in_seconds, table, when
 from crewrt.cli.streams import say, write_json
 from crewrt.cli.visited import find_stores
 from crewrt.errors import InputError
-from crewrt.runs.filters import Filters, as_cursor, as_query
-from crewrt.runs.finding import Total, add_up, search
-from crewrt.store import Status, Store
-from crewrt.store.catalog import Query, position_of
+from crewrt.runs.filters import Filters, RunQuery, State, as_cursor, as_query
+from crewrt.runs.finding import Total, add_up, search, state_of
+from crewrt.store import Store
+from crewrt.store.catalog import position_of
 
 
 def runs(
@@ -26,7 +26,7 @@ def runs(
     crew: Annotated[
         str | None, Parameter(name=["--target", "--crew"], help="Only this crew's, agent's or flow's runs, by name.")
     ] = None,
-    status: Annotated[Status | None, Parameter(help="Only runs in this state. Running includes died.")] = None,
+    status: Annotated[State | None, Parameter(help="Only runs in this state. Running includes died.")] = None,
     scope: Annotated[str | None, Parameter(help="Only runs of this memory scope.")] = None,
     since: Annotated[str | None, Parameter(help="Started then or later: 2026-03-01, 2026-03-01T14:00 or 7d.")] = None,
     until: Annotated[str | None, Parameter(help="Started before then.")] = None,
@@ -48,17 +48,22 @@ def runs(
     filters["since"], filters["until"] = _moment("--since", since), _moment("--until", until)
     filters["metadata"] = parse_pairs(metadata, "--metadata")
     query, stores = as_query(filters, after), find_stores(store)
+    if query.since is not None and query.until is not None and query.until <= query.since:
+        raise InputError(
+            f"No run can start at or after {since} and before {until}. "
+            "--until leaves out the time that it names, so for one day, give it the next day's date."
+        )
     if by is None:
         return asyncio.run(_list(stores, query, limit, with_costs=costs or query.has_cost, as_json=as_json))
     totals = asyncio.run(add_up(stores, query, by))
     if as_json:
         return write_json([asdict(total) for total in totals], sys.stdout)
     if not totals:
-        return say(f"No {'such ' if query != Query() else ''}runs in {stores[0].location} have made a request.")
+        return say(f"No {'such ' if query != RunQuery() else ''}runs in {stores[0].location} have made a request.")
     _show_totals(totals, by)
 
 
-async def _list(stores: list[Store], query: Query, limit: int, *, with_costs: bool, as_json: bool) -> None:
+async def _list(stores: list[Store], query: RunQuery, limit: int, *, with_costs: bool, as_json: bool) -> None:
     found, cursor = await search(stores, query, limit, with_bills=with_costs or as_json)
     listed: list[dict[str, Any]] = []
     for store, (record, metadata, bill) in found:
@@ -69,7 +74,7 @@ async def _list(stores: list[Store], query: Query, limit: int, *, with_costs: bo
     if as_json:
         return write_json(listed, sys.stdout)
     if not listed:
-        return say(f"There are no {'such ' if query != Query() else ''}runs in {stores[0].location}.")
+        return say(f"There are no {'such ' if query != RunQuery() else ''}runs in {stores[0].location}.")
     rows = [("RUN", "STATUS", "STARTED", *(("TOKENS", "COST") if with_costs else ()), "CREW")]
     for run in listed:
         used = (f"{run['tokens']:,}", _dollars(run["cost"])) if with_costs else ()

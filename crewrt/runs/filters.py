@@ -4,8 +4,10 @@ import json
 import math
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
-from typing import Any, TypedDict, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from crewrt.errors import InputError
 from crewrt.store import Status
@@ -14,6 +16,18 @@ from crewrt.store.metadata import as_label
 from crewrt.text import as_text
 
 Moment = datetime | date | timedelta | float
+State = Literal[Status, "died"]
+"""A run has died if it is recorded as running, and no live process is working on it."""
+
+_ROUNDING = 5e-7
+"""A datetime made from a run's `created` may have been rounded up by half a microsecond, and must still mean it."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunQuery(Query):
+    """A store's query, and what a store cannot choose by."""
+
+    only_died: bool = False
 
 
 class Filters(TypedDict, total=False):
@@ -21,7 +35,8 @@ class Filters(TypedDict, total=False):
 
     target: object
     """A crew, an agent or a flow, or the name that `crewrt runs` shows for it."""
-    status: Status | None
+    status: State | None
+    """Running includes died."""
     memory_scope: str | None
     since: Moment | None
     """Started then or later: a datetime, the start of a date, a timedelta ago, or Unix seconds."""
@@ -34,17 +49,18 @@ class Filters(TypedDict, total=False):
     max_cost: float | None
 
 
-def as_query(filters: Filters, after: str | None = None) -> Query:
+def as_query(filters: Filters, after: str | None = None) -> RunQuery:
     if unknown := filters.keys() - Filters.__annotations__.keys():
         raise InputError(f"Runs cannot be chosen by {min(unknown)!r}. Use {', '.join(Filters.__annotations__)}.")
     status, scope = filters.get("status"), filters.get("memory_scope")
-    if status not in (None, *get_args(Status)):
-        raise InputError(f"status is one of {', '.join(get_args(Status))}, not {status!r}.")
+    if status not in (None, *get_args(State)):
+        raise InputError(f"status is one of {', '.join(get_args(State))}, not {status!r}.")
     if not isinstance(scope, str | None):
         raise InputError(f"memory_scope must be text, not {scope!r}.")
-    return Query(
+    return RunQuery(
         crew=_name_of(filters.get("target")),
-        status=status,
+        status="running" if status == "died" else status,
+        only_died=status == "died",
         scope=scope and as_text(scope),
         since=_seconds("since", filters.get("since")),
         until=_seconds("until", filters.get("until")),
@@ -84,7 +100,7 @@ def _seconds(name: str, moment: Moment | None) -> float | None:
     if isinstance(moment, date):
         exact = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
         try:
-            return exact.timestamp()
+            return exact.timestamp() - _ROUNDING
         except (ValueError, OverflowError, OSError):  # such as datetime.min, which has no local time
             return (exact.replace(tzinfo=None) - datetime(1970, 1, 1)).total_seconds()
     return _number(name, moment, "a datetime, a date, a timedelta or Unix seconds")
@@ -93,9 +109,10 @@ def _seconds(name: str, moment: Moment | None) -> float | None:
 def _number(name: str, value: Any, expected: str) -> float | None:
     if value is None:
         return None
-    if isinstance(value, bool) or not hasattr(value, "__float__") or math.isnan(value):
-        raise InputError(f"{name} must be {expected}, not {value!r}.")
-    return max(-1e300, min(float(value), 1e300))  # SQL has no infinity
+    with suppress(ValueError, TypeError, OverflowError):
+        if not (isinstance(value, bool) or math.isnan(value)):
+            return max(-1e300, min(float(value), 1e300))  # SQL has no infinity
+    raise InputError(f"{name} must be {expected}, not {value!r:.80}.")
 
 
 def _labels(metadata: Mapping[str, Any] | None) -> dict[str, str]:

@@ -1,18 +1,30 @@
 """Pages of runs, and totals of their spending, from one store or several."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any, Unpack
 
-from crewrt.errors import InputError
-from crewrt.runs.filters import Filters, as_cursor, as_query
-from crewrt.store import Entry, Status, Store, open_store
-from crewrt.store.catalog import PERIOD_SECONDS, Amount, Bill, Catalog, Found, Grouping, Query, position_of
+from crewrt.errors import InputError, RunNotFoundError
+from crewrt.runs.filters import Filters, RunQuery, State, as_cursor, as_query
+from crewrt.store import Entry, RunRecord, Store, open_store
+from crewrt.store.base import AFTER_ALL
+from crewrt.store.catalog import (
+    PERIOD_SECONDS,
+    Amount,
+    Bill,
+    Biller,
+    Catalog,
+    Found,
+    Grouping,
+    position_of,
+    subtotals_of,
+)
 from crewrt.text import as_text
 
 _MOST_RUNS = 2**62
+_AT_ONCE = 200
 _GROUPINGS = {"day": "period", "model": "model", "target": "crew"}
 
 
@@ -22,7 +34,7 @@ class FoundRun:
 
     id: str
     target: str
-    status: Status
+    status: State
     memory_scope: str | None
     created: float
     updated: float
@@ -62,16 +74,16 @@ async def find_runs(
     """A page of the runs that match every filter.
 
     Args:
-        store: A store, the place of one, or None for the default.
+        store: A store, the place of one, or None for the `target`'s own or else the default.
         limit: The most runs on the page.
         after: The `next` of the page before.
         filters: `target`, `status`, `memory_scope`, `since`, `until`, `metadata`, `min_cost` and `max_cost`.
     """
-    found, cursor = await search([open_store(store)], as_query(filters, after), limit, with_bills=True)
+    found, cursor = await search([_open(store, filters)], as_query(filters, after), limit, with_bills=True)
     runs = []
-    for _, (record, metadata, bill) in found:
+    for home, (record, metadata, bill) in found:
         assert bill is not None
-        facts = (record.id, record.crew, record.status, record.scope, record.created, record.updated)
+        facts = (record.id, record.crew, await state_of(home, record), record.scope, record.created, record.updated)
         runs.append(FoundRun(*facts, metadata, bill.cost, bill.tokens))
     return Page(runs, cursor)
 
@@ -82,15 +94,15 @@ async def spending(
     """What the runs that match every filter have spent. Days come in order, and other groups from the dearest.
 
     Args:
-        store: A store, the place of one, or None for the default.
+        store: A store, the place of one, or None for the `target`'s own or else the default.
         by: "day", "model", "target", or "metadata." and a key, such as "metadata.customer".
         filters: As for `find_runs`.
     """
-    return await add_up([open_store(store)], as_query(filters), by)
+    return await add_up([_open(store, filters)], as_query(filters), by)
 
 
 async def search(
-    stores: Sequence[Store], query: Query, limit: int, *, with_bills: bool
+    stores: Sequence[Store], query: RunQuery, limit: int, *, with_bills: bool
 ) -> tuple[list[tuple[Store, Found]], str | None]:
     """A page of runs, each with the store that has it; and the cursor of the next page, if there is one."""
     if not isinstance(limit, int) or not 0 < limit < _MOST_RUNS:
@@ -98,7 +110,7 @@ async def search(
     biller = _bill_of if with_bills or query.has_cost else None
     catalogs, found = _catalogs(stores), []
     for catalog in catalogs:
-        found += [(catalog.store, run) for run in await catalog.find(query, limit + 1, biller)]
+        found += [(catalog.store, run) for run in await _find(catalog, query, limit + 1, biller)]
     if len(catalogs) > 1:
         found.sort(key=lambda each: position_of(each[1].record), reverse=True)
     if len(found) <= limit:
@@ -106,11 +118,15 @@ async def search(
     return found[:limit], as_cursor(position_of(found[limit - 1][1].record))
 
 
-async def add_up(stores: Sequence[Store], query: Query, by: str) -> list[Total]:
+async def add_up(stores: Sequence[Store], query: RunQuery, by: str) -> list[Total]:
     grouping = _grouping(by)
     sums: dict[str | None, Amount] = {}
     for catalog in _catalogs(stores):
-        for group, amount in await catalog.subtotals(query, grouping, _bill_of):
+        if query.only_died:
+            subtotals = subtotals_of(await _find(catalog, query, _MOST_RUNS, _bill_of), grouping)
+        else:
+            subtotals = await catalog.subtotals(query, grouping, _bill_of)
+        for group, amount in subtotals:
             key = date.fromtimestamp(group * PERIOD_SECONDS).isoformat() if isinstance(group, int) else group
             sums[key] = sums.get(key, Amount()).plus(amount)
     totals = []
@@ -120,6 +136,37 @@ async def add_up(stores: Sequence[Store], query: Query, by: str) -> list[Total]:
     if by != "day":
         totals.sort(key=lambda total: total.cost or 0, reverse=True)
     return totals
+
+
+async def state_of(store: Store, record: RunRecord) -> State:
+    """The run's status as it was listed, or "died"."""
+    try:
+        if record.status != "running" or await store.in_progress(record.id):
+            return record.status
+        now, _ = await store.read_after(record.id, AFTER_ALL)
+    except RunNotFoundError:  # it was erased since it was listed
+        return record.status
+    # One that has been written to meanwhile was alive, and has simply ended.
+    return "died" if (now.status, now.updated) == ("running", record.updated) else record.status
+
+
+def _open(store: Store | str | Path | None, filters: Filters) -> Store:
+    target = filters.get("target")
+    if store is not None or isinstance(target, str | None):
+        return open_store(store)
+    from crewrt.runs.naming import store_of  # the runtime is slow to import, and a name needs none of it
+
+    return store_of(target)
+
+
+async def _find(catalog: Catalog, query: RunQuery, limit: int, biller: Biller | None) -> list[Found]:
+    if not query.only_died:
+        return await catalog.find(query, limit, biller)
+    died: list[Found] = []
+    while len(died) < limit and (running := await catalog.find(query, _AT_ONCE, biller)):
+        died += [run for run in running if await state_of(catalog.store, run.record) == "died"]
+        query = replace(query, after=position_of(running[-1].record))
+    return died[:limit]
 
 
 def _grouping(by: str) -> Grouping:

@@ -49,7 +49,9 @@ def test_spending_is_a_table_with_a_total_that_owns_up_to_unknown_prices(crewrt)
     assert [row["key"] for row in crewrt("runs", "--by", "model", "--crew", "desk", "--json").json] == [LARGE, MINI]
 
 
-@pytest.mark.parametrize("options", ["--since soon", "--by team", "--after x", "--metadata team"])
+@pytest.mark.parametrize(
+    "options", ["--since soon", "--by team", "--after x", "--metadata team", "--since 2026-03-01 --until 2026-03-01"]
+)
 def test_a_bad_option_is_refused(crewrt, options):
     refused = crewrt("runs", *options.split())
     assert (refused.code, refused.out) == (2, "")

@@ -166,6 +166,7 @@ def test_a_run_is_busy_while_its_process_lives_and_resumes_after(crewrt, project
         screen.process.send_signal(getattr(signal, ending))
         assert screen.finish() == code
     assert state in crewrt("runs").out
+    assert [run["id"] for run in crewrt("runs", "--status", state, "--json").json] == ["r"]
     run = crewrt("show", "--json").json
     assert (run["status"], run["tasks"][1]["status"]) == (state, "stopped")
     Path("go").touch()

@@ -115,6 +115,32 @@ async def test_runs_are_chosen_by_every_filter_given(filled):
         assert await ids(filled, **filters) == list(expected), filters
 
 
+async def test_a_runs_start_as_a_datetime_is_a_bound_that_includes_it(store):
+    await put(store, "r", 1_800_000_000.0000007)
+    moment = datetime.fromtimestamp(1_800_000_000.0000007, UTC)
+    assert (await ids(store, since=moment), await ids(store, until=moment)) == (["r"], [])
+
+
+async def test_a_target_is_looked_for_in_its_own_store():
+    desk = crew()
+    desk.store = MemoryStore()
+    await desk.akickoff(run_id="r")
+    assert (await ids(None, target=desk), await totals(None, "model", target=desk)) == (["r"], {MINI: (1, 1000)})
+    assert await ids(MemoryStore(), target=desk) == []
+
+
+async def test_a_run_that_is_erased_while_a_page_is_made_does_not_fail_it():
+    class Pruned(OwnStore):
+        async def in_progress(self, run_id):
+            await self.write(claim, [], "completed")
+            await self.delete(run_id=run_id)
+            return await super().in_progress(run_id)
+
+    store = Pruned()
+    claim = await store.claim(RunRecord("r", "desk"), [("/run", b'{"kind":"run"}')])
+    assert await ids(store) == ["r"]
+
+
 async def test_a_found_run_has_its_cost_and_metadata_each_time(store):
     result = await crew().akickoff(store=store, metadata={"tags": ["x"]}, memory_scope="ann")
     for _ in range(2):
@@ -219,6 +245,25 @@ async def test_queries_made_at_once_count_each_of_many_runs_once(store):
     assert await asyncio.gather(*[totals(store, "model") for _ in range(3)]) == [{MINI: (230, 230_000)}] * 3
 
 
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+async def test_runs_whose_process_died_are_told_from_live_ones_on_every_page(store):
+    charge = b'{"kind":"charge","provider":"openai","model":"gpt-4o","start":1,"usage":{"total_tokens":5}}'
+    claims = [
+        await store.claim(RunRecord(f"r{n}", "desk", None, "running", n, n), [("/embedding/1", charge)])
+        for n in range(9)
+    ]
+    for number in (0, 1, 4):
+        store.held.pop(f"r{number}")  # as its process's death would
+    first = await find_runs(store, status="died", limit=2)
+    last = await find_runs(store, status="died", limit=2, after=first.next)
+    assert [(run.id, run.status) for run in (*first, *last)] == [("r4", "died"), ("r1", "died"), ("r0", "died")]
+    assert last.next is None
+    assert [run.status for run in await find_runs(store, since=4, until=6)] == ["running", "died"]
+    assert await totals(store, "model", status="died") == {LARGE: (3, 15)}
+    for claim in claims:
+        await store.write(claim, [], "cancelled")
+
+
 async def test_a_damaged_run_is_listed_with_an_unknown_cost(store):
     await put(store, "bad", time.time(), [("/run", b'{"metadata"')])
     await crew().akickoff(store=store, run_id="good")
@@ -264,6 +309,7 @@ async def test_erasing_a_run_leaves_nothing_of_it(store, how, request, tmp_path)
         {"memory_scope": 5},
         {"since": "yesterday"},
         {"min_cost": float("nan")},
+        {"min_cost": Decimal("sNaN")},
         {"metadata": "team=red"},
         {"limit": 0},
         {"limit": "5"},
