@@ -3,7 +3,10 @@
 import hashlib
 import os
 import shutil
-from contextlib import suppress
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from io import BufferedReader
 from pathlib import Path
@@ -14,8 +17,14 @@ current_scope: ContextVar[str | None] = ContextVar("memory_scope", default=None)
 """Set by the runtime for the whole of a run."""
 
 
-def write_whole(path: Path, data: bytes, *, replace: bool = True) -> None:
-    """Put the file in place in one step, as the current scope's. This blocks."""
+_placing = threading.Lock()
+
+
+def write_whole(path: Path, data: bytes, *, replace: bool = True, look: Callable[[], None] | None = None) -> None:
+    """Put the file in place in one step, as the current scope's. This blocks.
+
+    `look` is called just before, and sees the very file that will be replaced.
+    """
     draft = path.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -25,14 +34,32 @@ def write_whole(path: Path, data: bytes, *, replace: bool = True) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        _mark(path, data)
-        if replace:
-            draft.replace(path)
-        else:
-            _create(draft, path)
+        with _one_at_a_time(path.parent):
+            if look:
+                look()
+            _mark(path, data)
+            if replace:
+                draft.replace(path)
+            else:
+                _create(draft, path)
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def _one_at_a_time(folder: Path) -> Iterator[None]:
+    """Keep out this process's other writers, and other processes' too where a folder can be locked."""
+    with _placing, ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):
+                descriptor = os.open(folder, os.O_RDONLY)
+                stack.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+                stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # a forked child may have a copy of it
+        yield
 
 
 def _create(draft: Path, path: Path) -> None:

@@ -9,8 +9,8 @@ import pytest
 from crewrt import Agent, Budget, Crew, Memory, Task
 from crewrt.errors import CrewChangedError, InputError, ModelError, RunNotFoundError, ToolError
 from crewrt.testing import ScriptedLLM
-from crewrt.tools import FileReadTool
-from tests.kit import Stage
+from crewrt.tools import DirectoryReadTool, FileReadTool
+from tests.kit import Stage, meeting
 
 
 def factory(llm, text, role="Assistant", **options):
@@ -122,6 +122,39 @@ def test_an_output_file_is_read_only_in_the_scope_that_last_wrote_it():
         for scope in ("ada", "bob", None):
             reader.kickoff(memory_scope=scope)
     assert seen == ["out-A", None, None, None, "out-A", None, "out-A", "out-A", "out-A"]
+
+
+def test_replacing_another_scopes_output_file_is_logged(caplog):
+    crew, logged = Stage().crew(Stage().task("A", output_file="report.md")), []
+    for scope in (None, None, "ada", "ada", "bob", None):
+        caplog.clear()
+        crew.kickoff(memory_scope=scope)
+        logged.append("report.md" in caplog.text)
+    assert logged == [False, False, False, False, True, True]
+
+
+@pytest.mark.parametrize("scopes", ["abcdefgh", [None] * 8])
+async def test_each_result_that_a_concurrent_run_replaces_is_logged(caplog, scopes):
+    stage = Stage(A=meeting(8, lambda request: request.messages[-1]["content"]))
+    crew = stage.crew(stage.task("A", "{n}", output_file="report.md"))
+    await asyncio.gather(*[crew.akickoff({"n": n}, memory_scope=scope) for n, scope in enumerate(scopes)])
+    assert sum("report.md" in line for line in caplog.messages) == 7
+
+
+def test_a_run_may_replace_its_own_output_file_quietly(caplog):
+    stage = Stage()
+    stage.crew(*(stage.task(name, output_file="report.md") for name in "AB")).kickoff(memory_scope="ada")
+    assert (Path("report.md").read_text(), caplog.messages) == ("out-B", [])
+
+
+def test_a_stores_files_are_not_listed():
+    Stage().crew("A", store="r.db").kickoff()
+    Path("closed.db-owners").mkdir()
+    Path("pet-owners").mkdir()
+    for name in ("closed.db", "sales.db", "pet-owners/ada.txt"):
+        Path(name).touch()
+    assert DirectoryReadTool().run().splitlines()[1:] == ["- pet-owners/ada.txt", "- sales.db"]
+    assert "no files" in DirectoryReadTool().run(directory="r.db-owners")
 
 
 def test_the_log_of_all_runs_is_not_read():

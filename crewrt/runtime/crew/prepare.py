@@ -166,9 +166,10 @@ def _models(crew: CrewState, agents: list[AgentState]) -> list[BaseLLM]:
 
 
 async def _place_output_files(crew: CrewState, arguments: Arguments, tasks: list[TaskState]) -> None:
-    from crewrt.runtime.task.output_file import reserve, resolve
+    from crewrt.runtime.task.output_file import OutputFiles, reserve, resolve
 
-    paths = await in_thread(lambda: [resolve(task.definition, crew.texts) for task in tasks])
+    files = crew.run.state_of(OutputFiles)
+    paths = await in_thread(lambda: [files.note(resolve(task.definition, crew.texts)) for task in tasks])
     for task, path in zip(tasks, paths, strict=True):
         task.output_file = path
         if arguments.batch_row:

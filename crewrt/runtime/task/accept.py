@@ -62,9 +62,9 @@ def _effects(crew: CrewState, task: TaskState) -> dict[EffectName, Callable[...,
     effects: dict[EffectName, Callable[..., Any]] = {}
     own, shared = task.definition.callback, crew.definition.task_callback
     if task.output_file:
-        from crewrt.runtime.task.output_file import write
+        from crewrt.runtime.task.output_file import OutputFiles
 
-        effects["output_file"] = partial(write, task.output_file)
+        effects["output_file"] = partial(crew.run.state_of(OutputFiles).write, task.output_file)
     if own:
         effects["callback"] = own
     if shared and shared != own:

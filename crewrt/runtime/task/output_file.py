@@ -9,8 +9,10 @@ from pydantic_core import to_json
 from crewrt.definitions.placeholders import PLACEHOLDER, fill
 from crewrt.definitions.task import Task
 from crewrt.errors import InputError, OutputFileError
+from crewrt.log import logger
 from crewrt.outputs import TaskOutput
-from crewrt.tools.file_scopes import write_whole
+from crewrt.run.run import Run
+from crewrt.tools.file_scopes import is_in_scope, write_whole
 
 MAX_NAME_BYTES = 255
 
@@ -48,11 +50,50 @@ def reserve(taken: dict[str, str], path: str, row: str) -> None:
         )
 
 
-def write(path: str, output: TaskOutput) -> None:
-    """Replace the file in one step. This blocks."""
-    value = output.json_dict if output.pydantic is None else output.pydantic
-    data = output.raw.encode() if value is None else to_json(value, indent=2)
+class OutputFiles:
+    """One run's output files, and how it last saw each. Its methods block."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.seen: dict[str, tuple[int, int] | None] = {}
+
+    def note(self, path: str) -> str:
+        self.seen[path] = _version(path)
+        return path
+
+    def write(self, path: str, output: TaskOutput) -> None:
+        """Replace the file in one step, and warn if it held someone else's result."""
+        value = output.json_dict if output.pydantic is None else output.pydantic
+        data = output.raw.encode() if value is None else to_json(value, indent=2)
+        lost = None
+
+        def look() -> None:
+            nonlocal lost
+            lost = self._loss(path)
+
+        try:
+            write_whole(Path(path), data, look=look)
+        except OSError as error:
+            raise OutputFileError(f"{path} could not be written: {error}. Mend that and resume the run.") from error
+        self.note(path)
+        if lost:
+            logger().warning(
+                f"Run {self.run.id!r} has replaced {path}, which {lost}. An earlier run's output is still in its "
+                "record. To give each run a file of its own, put a placeholder in output_file."
+            )
+
+    def _loss(self, path: str) -> str | None:
+        version = _version(path)
+        if version is None:
+            return None
+        if not is_in_scope(Path(path)):
+            return "did not belong to its memory_scope"
+        return None if version == self.seen.get(path) else "had been written to since this run began"
+
+
+def _version(path: str) -> tuple[int, int] | None:
     try:
-        write_whole(Path(path), data)
-    except OSError as error:
-        raise OutputFileError(f"{path} could not be written: {error}. Mend that and resume the run.") from error
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns

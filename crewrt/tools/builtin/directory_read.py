@@ -11,6 +11,7 @@ from crewrt.errors import ToolError
 from crewrt.text import printable
 from crewrt.tools.base import BaseTool
 from crewrt.tools.builtin.folders import cause_of, files_in, folder_of, locate
+from crewrt.tools.builtin.run_files import is_store_file
 from crewrt.tools.file_scopes import is_in_scope
 
 
@@ -21,7 +22,7 @@ class _Folder(BaseModel):
 class DirectoryReadTool(BaseTool):
     """Lists the files beneath `directory`, or else beneath any folder in `base_dir` that the model asks for.
 
-    It leaves out hidden files, keys, links that lead out, installed packages and other scopes' output files.
+    It leaves out hidden files, keys, run stores, links that lead out, installed packages and other scopes' files.
     """
 
     name: str = "List files in directory"
@@ -49,7 +50,7 @@ class DirectoryReadTool(BaseTool):
             top, asked = self._locate(asked)
             if not top.is_dir():
                 raise ToolError(f"There is no folder {asked!r}.")
-            visible = (name for name, path in files_in(top) if is_in_scope(path))
+            visible = (name for name, path in files_in(top) if not is_store_file(path) and is_in_scope(path))
             names = list(islice(visible, self.max_files + 1))
         except (OSError, ValueError, RuntimeError) as error:  # the last two: a NUL in the path, a loop of links
             raise ToolError(f"Cannot list {asked!r}: {cause_of(error)}.") from None

@@ -8,6 +8,7 @@ OPENING = 1024
 """How many of a file's first characters `kind_of_record` needs."""
 
 _SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
+_LOCKS = "-owners"
 _BATCH = "a batch's results"
 _RECORDS = {
     "a log of other runs": re.compile(r'\{"time":"[^"]+","event":"\w+","run_id":'),
@@ -27,6 +28,14 @@ _RECORDS = {
 def is_database(path: Path) -> bool:
     """Known by name, since closing a database that this process has open would drop SQLite's locks on it."""
     return path.name.endswith(_SQLITE_COMPANIONS) or any(os.path.exists(f"{path}{end}") for end in _SQLITE_COMPANIONS)
+
+
+def is_store_file(path: Path) -> bool:
+    """A database that is open, a run store that is not, or one of the lock files in the folder beside a store."""
+    if is_database(path) or os.path.isdir(f"{path}{_LOCKS}"):
+        return True
+    folder = str(path.parent)
+    return folder.endswith(_LOCKS) and os.path.isfile(folder.removesuffix(_LOCKS))
 
 
 def kind_of_record(path: Path, opening: str) -> str | None:
