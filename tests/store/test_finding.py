@@ -240,6 +240,29 @@ async def test_a_child_with_an_id_of_its_own_is_in_its_parents_cost_but_is_spent
     assert await totals(store, "model") == {MINI: (2, 2000)}
 
 
+async def test_separate_children_and_replays_are_billed_to_the_same_customer(store):
+    helper = crew()
+
+    @flow
+    async def parent():
+        await helper.akickoff(run_id="child")
+        await helper.akickoff(memory_scope="someone", metadata={"step": "second"})
+
+    await parent.akickoff(store=store, metadata={"customer": "acme"})
+    await helper.areplay(helper.tasks[0], run_id="child", store=store)
+    assert await totals(store, "metadata.customer") == {"acme": (3, 3000)}
+
+
+async def test_a_scopes_metadata_is_not_copied_to_where_forgetting_it_would_not_reach(store):
+    @flow
+    async def parent():
+        await crew().akickoff(memory_scope="team")
+
+    await parent.akickoff(store=store, memory_scope="user", metadata={"email": "user@example.org"})
+    await parent.aforget("user", store)
+    assert [run.metadata for run in await find_runs(store)] == [{}]
+
+
 async def test_queries_made_at_once_count_each_of_many_runs_once(store):
     await crew().akickoff_for_each([{"n": n} for n in range(230)], store=store)
     assert await asyncio.gather(*[totals(store, "model") for _ in range(3)]) == [{MINI: (230, 230_000)}] * 3

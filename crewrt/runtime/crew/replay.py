@@ -27,6 +27,7 @@ async def reuse_earlier_outputs(crew: CrewState, arguments: Arguments, target: s
     record, old = await _source(crew, arguments.replay_of)
     enter_scope(run, record, is_named=True)
     _take_inputs(arguments, old)
+    run.options["metadata"] = {**(old[places.RUN].metadata or {}), **(run.options.get("metadata") or {})}
     entries: dict[Place[Entry], Entry] = dict(old.find(FileContent))
     entries[places.REPLAY] = Replay(of=record.id, from_task=first.id)
     entries.update(carry_refusals(old).items())

@@ -11,11 +11,12 @@ from crewrt.errors import InputError
 from crewrt.journal import places
 from crewrt.journal.entries import Entry, RunStart
 from crewrt.journal.places import Place, digest
+from crewrt.run.current import CurrentRun
 from crewrt.run.opening import First, open_journal, settle_in, take_up
 from crewrt.run.options import check_name
 from crewrt.run.questions import record_answers
 from crewrt.run.run import Run
-from crewrt.runtime.crew.arguments import Arguments, Given, check_owner, compare, read_given
+from crewrt.runtime.crew.arguments import Arguments, Given, Inputs, check_owner, compare, read_given
 from crewrt.runtime.crew.inputs import as_files, revive
 from crewrt.runtime.crew.task_knowledge import all_sources
 from crewrt.runtime.state import CrewState, TaskState
@@ -58,7 +59,7 @@ async def open_run(
 ) -> None:
     """The part that a flow shares. A new run starts with the entries `first`. Inputs left out are the recorded ones."""
     is_named = run.options.get("run_id") is not None
-    given = await read_given(arguments.inputs, arguments.input_files, run.options.get("metadata"), named=is_named)
+    given = await read_given(arguments.inputs, arguments.input_files, _metadata(run), named=is_named)
     if run.batch:
         given.start.batch = run.batch
     if signature := run.source.signature:
@@ -85,6 +86,13 @@ async def open_run(
         from crewrt.runtime.crew import turns
 
         await turns.join(run)
+
+
+def _metadata(run: Run) -> Inputs:
+    """With that of the runs around it, so that it is billed with them. Not from another scope, which may be erased."""
+    if run.outer and run.outer.scope in (None, run.scope):
+        return CurrentRun(run).metadata
+    return run.options.get("metadata")
 
 
 def _flows_conversation(run: Run) -> str | None:
