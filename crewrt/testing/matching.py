@@ -9,8 +9,8 @@ from typing import NamedTuple
 from crewrt.journal.places import digest
 from crewrt.llm import BaseLLM, Request
 from crewrt.messages import Message
+from crewrt.run.masking import MARKER
 from crewrt.run.prompt_digest import prompt_digest
-from crewrt.run.redacting import MARKER
 from crewrt.runtime.agent import prompts
 from crewrt.testing.hiding import HIDDEN
 from crewrt.testing.requests import name_of, settings_of
