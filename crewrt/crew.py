@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack, cast
 
-from crewrt.concurrency import run_sync
+from crewrt.concurrency import in_thread, run_sync
 from crewrt.definitions.crew import CrewDefinition
 from crewrt.definitions.task import Task
+from crewrt.errors import InputError
 from crewrt.kickoffs import Kickoffs, Launch, run_options
+from crewrt.llm import ModelSetting
 from crewrt.memory.collection import SearchResult
 from crewrt.outputs import CrewOutput
 from crewrt.run.options import SharedOptions, check_options
@@ -15,6 +17,10 @@ from crewrt.run.run import Run
 from crewrt.runtime.crew.arguments import Arguments, Begun, Inputs
 from crewrt.runtime.crew.kickoff import kickoff
 from crewrt.runtime.state import CrewState
+
+if TYPE_CHECKING:  # slow to import, and few programs need it
+    from crewrt.evaluation import Evaluation
+    from crewrt.evaluation.options import EvaluationOptions, RunningOptions
 
 
 class Crew(CrewDefinition, Kickoffs[CrewOutput]):
@@ -43,6 +49,52 @@ class Crew(CrewDefinition, Kickoffs[CrewOutput]):
         """`areplay`, blocking."""
         result: CrewOutput = self._block(self._launch_replay("replay", task_id, inputs, run_id, options))
         return result
+
+    async def atest(
+        self,
+        n_iterations: int,
+        eval_llm: ModelSetting | None = None,
+        inputs: Inputs = None,
+        *,
+        openai_model_name: str | None = None,
+        **options: "Unpack[RunningOptions]",
+    ) -> "Evaluation":
+        """Run the crew several times as an evaluation does, have a judge score each task out of 10, and print that.
+
+        Args:
+            n_iterations: How many runs to make. One passes if each of its tasks scores 7 or more.
+            eval_llm: The judge's model. The default is the first agent's.
+            inputs: The values of the {placeholders}.
+            openai_model_name: An older name for `eval_llm`.
+            options: `allow` and `stand_ins` for tools that are not idempotent, `budget`, and the others that
+                `RunningOptions` describes.
+        """
+        from crewrt.evaluation.evaluating import run_evaluation
+        from crewrt.evaluation.options import RunningOptions
+
+        check_options("test", options, RunningOptions.__optional_keys__, "n_iterations", "eval_llm", "inputs")
+        if not isinstance(n_iterations, int) or n_iterations < 1:
+            raise InputError(f"n_iterations must be a whole number, 1 or more, not {n_iterations!r}.")
+        settings: EvaluationOptions = {"repeat": n_iterations, "inputs": inputs, "fresh": True}
+        settings["judge"] = eval_llm or openai_model_name
+        settings.update(cast("EvaluationOptions", options))
+        evaluation = await run_evaluation(self, None, settings)
+        await in_thread(print, evaluation)
+        return evaluation
+
+    def test(
+        self,
+        n_iterations: int,
+        eval_llm: ModelSetting | None = None,
+        inputs: Inputs = None,
+        *,
+        openai_model_name: str | None = None,
+        **options: "Unpack[RunningOptions]",
+    ) -> "Evaluation":
+        """`atest`, blocking."""
+        return run_sync(
+            partial(self.atest, n_iterations, eval_llm, inputs, openai_model_name=openai_model_name, **options)
+        )
 
     def query_knowledge(
         self, query: str | Sequence[str], results_limit: int = 3, score_threshold: float | None = None

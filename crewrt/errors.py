@@ -3,6 +3,7 @@
 CrewError
   DefinitionError (ValueError)     a crew, agent, task, tool or model that cannot work
     CrewChangedError               finished work no longer matches the crew
+    UnsafeToolsError               an evaluation would call tools that are not idempotent
   InputError (ValueError)          arguments that a run cannot use
     RunNotFoundError (LookupError)
   RecordingError (ValueError)      a flow's value cannot be recorded, or told from another
@@ -67,6 +68,12 @@ class DefinitionError(CrewError, ValueError):
 
 class CrewChangedError(DefinitionError):
     """A run cannot be resumed, because the crew was edited under work that had finished."""
+
+
+class UnsafeToolsError(DefinitionError):
+    """An evaluation stopped short of the tools or steps in `names`, which are not idempotent."""
+
+    names: Sequence[str] = ()
 
 
 class InputError(CrewError, ValueError):

@@ -3,9 +3,9 @@
 from typing import Any
 
 from crewrt.crew import Crew
-from crewrt.flow.classes.base import Flow
 from crewrt.flow.classes.runnable import ClassFlow
 from crewrt.flow.functions import FunctionFlow
+from crewrt.flow.target import as_flow_target
 
 Target = Crew | FunctionFlow[Any] | ClassFlow
 
@@ -14,10 +14,4 @@ def as_target(candidate: object) -> Target | None:
     """None if it is no crew, `@flow` function or instance of a `Flow`. Each run of an instance gets a copy of it."""
     if isinstance(candidate, Crew):
         return candidate
-    if isinstance(candidate, ClassFlow):
-        return candidate.model_copy(update={"gives_output": True, "as_template": True})
-    if isinstance(candidate, FunctionFlow):
-        return candidate.model_copy(update={"gives_output": True})
-    if isinstance(candidate, Flow):
-        return ClassFlow.of(candidate, as_template=True, gives_output=True)
-    return None
+    return as_flow_target(candidate)

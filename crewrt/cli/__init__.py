@@ -16,6 +16,7 @@ _COMMANDS = {
     "Crews": {
         "new:new": "Start a project that runs as it is.",
         "run:run": "Run a crew or a flow, once or for each row of a file.",
+        "evaluate:eval": "Check a crew or a flow against a file of cases.",
         "chat:chat": "Talk with a crew, a flow or an agent.",
         "migrate:migrate": "Move a CrewAI project to crewrt.",
     },

@@ -11,13 +11,13 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, TextIO
 
 from crewrt.cli.exits import Exit, describe, report
-from crewrt.cli.figures import counted, dollars, duration
 from crewrt.cli.progress import Progress
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, say, write_json, write_text
 from crewrt.crew import Crew
 from crewrt.definitions.runnable import Runnable
 from crewrt.errors import RunPaused
+from crewrt.figures import counted, dollars, duration
 from crewrt.outputs import CrewOutput
 from crewrt.project import Loaded
 from crewrt.runtime.crew.progress import OwnProgress

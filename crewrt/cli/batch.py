@@ -15,21 +15,21 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 from crewrt.cli.attending import ask_under, result_data, resumer_for, silence
 from crewrt.cli.batch_plan import RESTART, Choices, Version, find_earlier, version_of
 from crewrt.cli.exits import Exit, code_of, describe, report
-from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.ledger import Result
 from crewrt.cli.results import Results
-from crewrt.cli.rows import Row, read_rows
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, say, write_json
-from crewrt.cli.target import Wanted
 from crewrt.concurrency import owned, run_sync
 from crewrt.definitions.options import Budget
 from crewrt.errors import BatchError, BudgetExceededError, CrewChangedError, DefinitionError, RunPaused, StoreError
+from crewrt.figures import brief, counted, dollars, duration
 from crewrt.journal.entries import Charge
 from crewrt.journal.spending import add_costs, total_cost, total_usage
 from crewrt.kickoffs import run_options
 from crewrt.outputs import CrewOutput
 from crewrt.project import Loaded
+from crewrt.rows.reading import Row, read_rows
+from crewrt.rows.wanted import Wanted
 from crewrt.run.budget import start_meter
 from crewrt.run.options import SharedOptions
 from crewrt.runtime.crew.batch import Batch, OnResult, reserve_files
@@ -65,7 +65,7 @@ def rows_for(
 ) -> tuple[list[Row], set[str]]:
     """The rows, with the `shared` inputs under their own; and the inputs that neither they nor the command give."""
     wanted = Wanted.of(loaded.crew, shared)
-    rows = read_rows(source, wanted, out, encoding)
+    rows = read_rows(source, wanted, say, out, encoding)
     defaults = set(shared).difference(map(wanted.spell, typed), *(row.values for row in rows))
     return [Row(line, {**shared, **wanted.convert(values)}) for line, values in rows], defaults
 

@@ -13,9 +13,9 @@ from rich.table import Table
 from rich.text import Text
 
 from crewrt import events
-from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.footer import Footer, plain
 from crewrt.cli.progress import Progress
+from crewrt.figures import brief, counted, dollars, duration
 from crewrt.journal import places
 from crewrt.journal.spending import add_costs
 from crewrt.llm.pricing import price

@@ -9,12 +9,12 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from crewrt.cli.figures import brief, counted, dollars
 from crewrt.cli.options import AsJson, Pairs, StoreAt, parse_pairs
 from crewrt.cli.records import age_in_seconds, state_of, table, when
 from crewrt.cli.streams import say, write_json
 from crewrt.cli.visited import find_stores
 from crewrt.errors import InputError
+from crewrt.figures import brief, counted, dollars
 from crewrt.runs.filters import Filters, as_cursor, as_query
 from crewrt.runs.finding import Total, add_up, search
 from crewrt.store import Status, Store

@@ -7,8 +7,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import crewrt.migrate
-from crewrt.cli.figures import counted
 from crewrt.cli.streams import say, write_text
+from crewrt.figures import counted
 
 
 def migrate(

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from crewrt import events
-from crewrt.cli.figures import brief, counted, duration
 from crewrt.cli.step_lines import Line, StepEvent, StepLines
 from crewrt.cli.streams import say
 from crewrt.concurrency import in_thread
 from crewrt.errors import RunPaused, ToolError
+from crewrt.figures import brief, counted, duration
 
 _INDENT = "  "
 

@@ -10,11 +10,11 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from crewrt.cli.figures import counted
 from crewrt.cli.options import StoreAt, find_store
 from crewrt.cli.streams import say
 from crewrt.cli.visited import find_store_of
 from crewrt.errors import InputError
+from crewrt.figures import counted
 from crewrt.store import RunRecord, Status, Store
 from crewrt.store.base import CONVERSATIONS, FLOW_STATE
 

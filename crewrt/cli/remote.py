@@ -14,7 +14,6 @@ from crewrt.cli.attending import write_result
 from crewrt.cli.batch import Work, rows_for, run_batch
 from crewrt.cli.batch_plan import Choices
 from crewrt.cli.exits import Exit, describe, report
-from crewrt.cli.figures import counted
 from crewrt.cli.options import (
     AsJson,
     BudgetRequests,
@@ -32,8 +31,7 @@ from crewrt.cli.options import (
     parse_pairs,
 )
 from crewrt.cli.progress import Progress
-from crewrt.cli.rows import Row, as_sent
-from crewrt.cli.run import RunId, _budget
+from crewrt.cli.run import RunId, budget_of
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import reserved_stdout, say, write_json, write_text
 from crewrt.cli.target import anchored, gather_inputs, inside_project, seen_from
@@ -48,8 +46,10 @@ from crewrt.events import (
     FlowFailedEvent,
     TaskCompletedEvent,
 )
+from crewrt.figures import counted
 from crewrt.outputs import Question
 from crewrt.project.loading import load_agent
+from crewrt.rows.reading import Row, as_sent
 from crewrt.run.answers import Answer, verdict_of
 from crewrt.store import Store
 
@@ -134,7 +134,7 @@ def submit(
         raise InputError("--keep-outputs goes with --batch. --fresh goes with --out, and without --batch-id.")
     if batch and wait and not out:
         raise InputError("To wait for a batch, name a file for its results with --out.")
-    budget = _budget(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
+    budget = budget_of(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
     shell, attached = Shell(store), anchored(attached)
     batch, out = seen_from(target, batch), seen_from(target, out)
     with reserved_stdout() as stdout, inside_project(target, None, store) as loaded:

@@ -95,7 +95,7 @@ def run(
         raise InputError("--file and --run-id are for one run. Leave them out of a batch.")
     if fresh and not batch:
         raise InputError("--fresh goes with --batch. To do one run again, give it another --run-id, or none.")
-    budget = _budget(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
+    budget = budget_of(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
     shell, attached = Shell(store), anchored(attached)
     if concurrency < 1:
         raise InputError(f"--concurrency must be 1 or more, not {concurrency}.")
@@ -133,7 +133,7 @@ def resume(
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> Exit:
-    budget = _budget(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
+    budget = budget_of(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
     shell, replies = Shell(store), parse_pairs(answers, "--answer")
     with reserved_stdout() as stdout, _load_again(run, target, model, store) as (loaded, tree):
         options = _options(loaded.crew, budget, keep_outputs, repeat_calls)
@@ -158,7 +158,7 @@ def replay(
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> Exit:
-    budget = _budget(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
+    budget = budget_of(tokens=budget_tokens, requests=budget_requests, usd=budget_usd)
     shell, typed = Shell(store), parse_pairs(inputs)
     with reserved_stdout() as stdout, _load_again(run, target, model, store) as (loaded, tree):
         if not isinstance(loaded.crew, Crew):
@@ -181,7 +181,7 @@ def _answers(replies: dict[str, str], tree: Tree) -> dict[str, str | Answer]:
     return {**replies, **blanks}
 
 
-def _budget(**limits: float | None) -> Budget | None:
+def budget_of(**limits: float | None) -> Budget | None:
     given = {unit: limit for unit, limit in limits.items() if limit is not None}
     for unit, limit in given.items():
         if not 0 < limit < math.inf:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
-from crewrt.cli.figures import brief, dollars, duration
 from crewrt.cli.records import table
 from crewrt.cli.step_text import left_out, outcome, title, worth_listing
+from crewrt.figures import brief, dollars, duration
 from crewrt.report import ChildRun, RunReport, Spend, StepReport, TaskReport
 
 Row = tuple[str, ...]

@@ -10,7 +10,6 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import crewrt.report
-from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.options import AsJson, StoreAt
 from crewrt.cli.records import state_of, table, when
 from crewrt.cli.run_table import RunTable
@@ -19,6 +18,7 @@ from crewrt.cli.streams import say, write_json
 from crewrt.cli.task_text import FoundTask, by_path, task_text
 from crewrt.cli.visited import find_store_of
 from crewrt.errors import InputError, OutputFileError, RunNotFoundError
+from crewrt.figures import brief, counted, dollars, duration
 from crewrt.report import ChildRun, Kickoff, RunReport, Setback, StepReport, TaskReport
 from crewrt.report.model import Wait
 from crewrt.store import Store

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from crewrt import events
-from crewrt.cli.figures import brief, counted, duration
 from crewrt.errors import RunPaused
+from crewrt.figures import brief, counted, duration
 from crewrt.journal.values import encode_whole
 from crewrt.journal.wording import value_text
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from crewrt.cli.figures import brief, counted, duration
 from crewrt.cli.task_text import FoundTask, History, section, wait_text
 from crewrt.errors import InputError
+from crewrt.figures import brief, counted, duration
 from crewrt.report import RunReport, StepReport, TaskReport
 
 _AT_EACH_END = 40

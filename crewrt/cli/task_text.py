@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from crewrt.cli.figures import brief, counted, duration
+from crewrt.figures import brief, counted, duration
 from crewrt.report import ChildRun, ModelCall, RunReport, Setback, TaskReport, ToolUse, Wait
 
 _AIDS = {"plan": "Plan", "summary": "Summary", "direct": "Direct call"}

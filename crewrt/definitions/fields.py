@@ -6,7 +6,7 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import BeforeValidator
 
-from crewrt.llm import ModelSetting, resolve_llm
+from crewrt.llm import BaseLLM, ModelSetting, resolve_llm
 from crewrt.memory import BaseKnowledgeSource, Memory
 from crewrt.memory.settings import EmbedderSetting
 from crewrt.memory.sources import as_source
@@ -33,7 +33,7 @@ ToolSetting = BaseTool | Callable[..., Any] | OtherLibrarysTool
 
 def _model(value: Any) -> Any:
     """Names are looked up at each kickoff. Anything else is converted now, so that no key stays readable in it."""
-    if value is None or isinstance(value, str):
+    if value is None or isinstance(value, str | BaseLLM):
         return value
     return resolve_llm(value)
 

@@ -17,6 +17,7 @@ from crewrt.events import MethodExecutionFailedEvent, MethodExecutionFinishedEve
 from crewrt.flow.annotations import Annotations
 from crewrt.flow.calling import call_to_end, flow_call
 from crewrt.flow.step_ledger import StepLedger
+from crewrt.isolation import current_isolation
 from crewrt.journal import places
 from crewrt.journal.entries import State, StepRun
 from crewrt.journal.keys import call_key
@@ -73,7 +74,9 @@ class StepCall:
 
     def __init__(self, definition: Step, parent: UserCall, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.step, self.parent, self.run = definition, parent, parent.run
-        self.work = partial(call, definition.function, *args, **kwargs)
+        isolation = current_isolation()
+        function = isolation.step(definition) if isolation else definition.function
+        self.work = partial(call, function, *args, **kwargs)
         self.arguments = definition.annotations.bind(args, kwargs)
 
     async def result(self) -> Any:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from crewrt.errors import DefinitionError
+from crewrt.isolation import current_isolation
 from crewrt.llm.base import BaseLLM
 from crewrt.llm.llm import LLM
 from crewrt.llm.providers import NO_KEY_NEEDED, split_name
@@ -19,7 +20,8 @@ def resolve_llm(value: Any) -> BaseLLM:
 
     None is the model that the environment names now. Equal names and dicts share one `LLM`, and so its limits.
     """
-    value = os.environ.get(FORCED_MODEL) or value
+    isolation = current_isolation()
+    value = (isolation and isolation.model) or os.environ.get(FORCED_MODEL) or value
     if isinstance(value, str):
         return _shared(model=value)
     if value is None:

@@ -3,12 +3,13 @@
 import os
 import weakref
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
 from crewrt.errors import InputError
+from crewrt.isolation import current_isolation
 from crewrt.memory import ranking, retrieval
 from crewrt.memory.embedders import Embedder, make_embedder
 from crewrt.memory.index import CANDIDATES_EACH, EntryFilter, Index
@@ -36,6 +37,9 @@ async def remember(
         raise InputError(f"importance must be a number from 0 to 1, not {importance!r}.")
     details = _as_json({"categories": _listed(categories) or [], "metadata": metadata or {}})
     entry = Entry(os.urandom(16).hex(), content, details=details, importance=importance)
+    if current_isolation():
+        labels = _listed(categories) or []
+        return MemoryRecord(entry.id, content, scope, "", labels, dict(metadata or {}), importance, datetime.now(UTC))
     index = _indexes(memory)[-1]
     embedder = make_embedder(memory.embedder)
     passages = await index.add(Shelf("memory", Owner(name=memory.name or ""), _checked(scope)), entry)
@@ -100,6 +104,8 @@ async def forget(
 
 async def erase(memory: Memory, scope: str | None, test: EntryFilter | None) -> int:
     """Erase the memories in `scope` that pass `test`, and count them. None leaves that filter out."""
+    if current_isolation():
+        return 0
     owner = None
     if memory.name:
         owner = Owner(name=memory.name)

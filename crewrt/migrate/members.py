@@ -43,10 +43,10 @@ def _method(call: ast.Call, uses_crewrt: bool) -> str | None:
     if not isinstance(call.func, ast.Attribute):
         return None
     called = call.func.attr
-    if called in ("train", "test"):
+    if called == "train":
         iterates = any(keyword.arg == "n_iterations" for keyword in call.keywords)
         if iterates or re.search(r"crew(\(\))?$", ast.unparse(call.func.value), re.IGNORECASE):
-            return f"Crew.{called}() has no equivalent in crewrt. It fails only if this line is run."
+            return "Crew.train() has no equivalent in crewrt. It fails only if this line is run."
     if called in _METHODS and uses_crewrt:
         kind, instead = _METHODS[called]
         return f"{kind}.{called}() has no equivalent in crewrt. {instead}"

@@ -14,6 +14,7 @@ from crewrt.errors import (
     RecordingError,
     RunPaused,
     StoreError,
+    UnsafeToolsError,
     describe,
 )
 from crewrt.journal.entries import Ending, State
@@ -37,7 +38,7 @@ def is_stop(error: BaseException, run: Run) -> bool:
     """Whether an error from something that `run` started must end it too, whatever its code makes of that."""
     if isinstance(error, BudgetExceededError):
         return any(meter.has_refused for meter in run.meters)
-    return isinstance(error, RunPaused | CrewChangedError | RecordingError)
+    return isinstance(error, RunPaused | CrewChangedError | RecordingError | UnsafeToolsError)
 
 
 def name_run(error: BaseException, run_id: str) -> None:

@@ -15,6 +15,7 @@ from crewrt.concurrency.joining import Owned
 from crewrt.definitions.runnable import Runnable
 from crewrt.errors import CrewError, StoreError
 from crewrt.events import BaseEvent
+from crewrt.isolation import current_isolation
 from crewrt.journal.entries import Charge, Entry, Kickoff
 from crewrt.journal.places import ChildPlace, Place, digest
 from crewrt.journal.writer import Journal, Writer
@@ -145,6 +146,8 @@ class Run:
     """Awaited ahead of each event that is heard. It may hold up what that announces, and no other branch waits."""
 
     def __init__(self, source: Runnable, options: RunOptions, must_exist: bool = False) -> None:
+        if isolation := current_isolation():
+            options = isolation.options(options)
         self.source, self.options, self.must_exist = source, options, must_exist
         named = options.get("run_id")
         self.own_id = new_id() if named is None else named

@@ -14,6 +14,7 @@ from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.crew import CrewDefinition
 from crewrt.errors import DefinitionError, ModelError, describe
 from crewrt.events import MemorySaveCompletedEvent, MemorySaveFailedEvent, MemorySaveStartedEvent
+from crewrt.isolation import current_isolation
 from crewrt.journal.entries import Effect
 from crewrt.journal.places import Place
 from crewrt.memory import BaseKnowledgeSource, Knowledge, ranking, retrieval
@@ -122,7 +123,7 @@ class CrewMemory:
         """Start saving a task's accepted output for these agents."""
         uses = {(use.index, use.owner): use for agent in agents for use in self.uses.get(agent, ())}
         writable = [use for use in uses.values() if not use.memory.read_only]
-        if writable and text.strip():
+        if writable and text.strip() and not current_isolation():
             self._saves.append(Owned(partial(self._save, place, origin, description, text, writable)))
 
     async def drain(self) -> list[str]:

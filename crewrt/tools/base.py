@@ -12,6 +12,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
 
 from crewrt.concurrency import call, run_sync
 from crewrt.errors import DefinitionError
+from crewrt.isolation import current_isolation
 from crewrt.messages import ToolSpec
 from crewrt.tools.arguments import RawArguments, as_model, validate
 from crewrt.tools.signature import SignatureModel, local_names, model_of, wants_objects
@@ -176,7 +177,7 @@ class BaseTool(Definition, metaclass=_ToolClass):
             *args: Arguments by position. With any of these, nothing is checked.
             **kwargs: Arguments by name.
         """
-        result = self._target(blocking=True)(*args, **(kwargs if args else self.parse(kwargs)))
+        result = self._in_force()._target(blocking=True)(*args, **(kwargs if args else self.parse(kwargs)))
         if not inspect.iscoroutine(result):
             return result
         try:
@@ -192,13 +193,19 @@ class BaseTool(Definition, metaclass=_ToolClass):
             *args: Arguments by position. With any of these, nothing is checked.
             **kwargs: Arguments by name.
         """
-        return await (call(self._target(), *args, **kwargs) if args else self.invoke(self.parse(kwargs)))
+        tool = self._in_force()
+        return await (call(tool._target(), *args, **kwargs) if args else tool.invoke(self.parse(kwargs)))
 
     if not TYPE_CHECKING:  # hidden, so that type checkers let an override have any signature
 
         def _run(self, *args, **kwargs):
             """Lets a subclass of an async tool wrap it with `super()._run(...)`."""
             return run_sync(partial(self._arun, *args, **kwargs))
+
+    def _in_force(self) -> "BaseTool":
+        """This tool, or in an evaluation its stand-in."""
+        isolation = current_isolation()
+        return isolation.tools([self])[0] if isolation else self
 
     def _target(self, blocking: bool = False) -> Callable[..., Any]:
         """What does the tool's work."""

@@ -49,7 +49,8 @@ class FunctionTool(BaseTool):
         return cls(name=name, description=description, func=function, **options)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.func(*args, **kwargs)
+        tool = self._in_force()
+        return (self.func if tool is self else tool._target())(*args, **kwargs)
 
     _run = __call__
 

@@ -14,6 +14,7 @@ from crewrt.flow.classes.instance import core_of
 from crewrt.flow.classes.snapshot import Snapshots
 from crewrt.flow.classes.state import StateDict, new_state, parts_of
 from crewrt.flow.classes.wiring import PERSISTENCE, Wiring
+from crewrt.isolation import current_isolation
 from crewrt.journal import places
 from crewrt.journal.classes import Classes
 from crewrt.journal.entries import Json, SavedState
@@ -70,6 +71,8 @@ class SQLiteFlowPersistence(FlowPersistence):
 
 def persistences_of(flow: Any, method: Wiring | None = None) -> list[Any]:
     """Where the state is saved after that method, or else after any. None among them is the run store."""
+    if current_isolation():
+        return []
     wirings = [method] if method else core_of(flow).blueprint.methods.values()
     named = [*getattr(flow, PERSISTENCE, ()), *(each for wiring in wirings for each in wiring.persistence)]
     if flow.persistence is not None and not named:
@@ -97,6 +100,8 @@ async def load(store: Store, what: str, flow_id: object, scope: str | None) -> J
 
 async def save(store: Store, what: str, flow_id: object, scope: str | None, data: Json | None) -> None:
     """Its record counts as paused, which `prune` passes over unless it is told otherwise."""
+    if current_isolation():
+        return
     now, deadline = time.time(), time.monotonic() + _BUSY_SECONDS
     record = RunRecord(_record_id(what, flow_id, scope), FILED_UNDER, scope, "running", now, now)
     while True:

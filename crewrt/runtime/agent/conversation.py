@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from crewrt.definitions.fields import ToolSetting
+from crewrt.isolation import current_isolation
 from crewrt.journal.entries import Json, Purpose
 from crewrt.journal.places import ConversationPlace
 from crewrt.messages import Message, ToolSpec
@@ -80,7 +81,10 @@ class Conversation:
 
     def _offer(self, tools: Sequence[ToolSetting]) -> None:
         specs: list[ToolSpec] = []
-        for tool in {id(tool): tool for tool in map(as_tool, tools)}.values():
+        distinct = list({id(tool): tool for tool in map(as_tool, tools)}.values())
+        if isolation := current_isolation():
+            distinct = isolation.tools(distinct)
+        for tool in distinct:
             spec = tool.spec
             if spec.name in self.tools:  # two of a kind, such as readers of different files
                 spec = spec._replace(name=f"{spec.name[:58]}_{len(specs) + 1}")

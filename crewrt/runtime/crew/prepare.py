@@ -4,11 +4,13 @@ import time
 from collections.abc import Mapping
 
 from crewrt.concurrency import in_thread
+from crewrt.definitions.fields import ToolSetting
 from crewrt.definitions.placeholders import PLACEHOLDER, fill_all
 from crewrt.definitions.task import Task, Unset
 from crewrt.documents.files import File
 from crewrt.errors import DefinitionError
 from crewrt.events import CrewKickoffStartedEvent
+from crewrt.isolation import current_isolation
 from crewrt.journal import places
 from crewrt.journal.entries import Prepared, TaskList
 from crewrt.llm import BaseLLM, resolve_llm
@@ -136,12 +138,15 @@ def _warn_of_placeholders(crew: CrewState) -> None:
 
 async def _check_resources(crew: CrewState, arguments: Arguments, agents: list[AgentState]) -> None:
     """Fail now over anything that would otherwise fail after money had been spent."""
+    if isolation := current_isolation():
+        isolation.tools(_tools(crew))
     models = _models(crew, agents)
     for llm in models:
         llm.check()
     if crew.run.meters:
         await check_prices(crew.run.meters, models)
-    if writers := [task for task in crew.tasks if task.definition.output_file]:
+    writers = [task for task in crew.tasks if task.definition.output_file]
+    if writers and (isolation is None or isolation.writes_files):
         await _place_output_files(crew, arguments, writers)
     members = [agent.definition for agent in agents]
     crew_remembers = crew.definition.memory or crew.definition.knowledge_sources
@@ -149,6 +154,11 @@ async def _check_resources(crew: CrewState, arguments: Arguments, agents: list[A
         from crewrt.runtime.memory import open_memory
 
         crew.memory = await open_memory(crew.run, crew.definition, members)
+
+
+def _tools(crew: CrewState) -> list[ToolSetting]:
+    own = [tool for task in crew.tasks for tool in task.tools]
+    return own + [tool for task in crew.tasks for coworker in task.coworkers for tool in coworker.definition.tools]
 
 
 def _models(crew: CrewState, agents: list[AgentState]) -> list[BaseLLM]:

@@ -9,6 +9,7 @@ from pydantic_core import from_json
 
 from crewrt.flow.annotations import Annotations
 from crewrt.flow.classes.runnable import ClassFlow
+from crewrt.flow.definition import FlowDefinition
 from crewrt.flow.functions import FunctionFlow
 
 _PLAIN = (bool, int, float, list, dict)
@@ -17,7 +18,7 @@ _PLAIN = (bool, int, float, list, dict)
 class InputTypes:
     """An input's type is its annotation, or else that of its default. The run refuses what does not fit."""
 
-    def __init__(self, flow: FunctionFlow[Any] | ClassFlow) -> None:
+    def __init__(self, flow: FlowDefinition) -> None:
         self._required = flow.fetch_inputs()
         self._adapters: dict[str, TypeAdapter[Any]] = {}
         for name, kind in _types_of(flow).items():
@@ -52,11 +53,12 @@ def _parsed(adapter: TypeAdapter[Any], text: str) -> Any:
     return text
 
 
-def _types_of(flow: FunctionFlow[Any] | ClassFlow) -> dict[str, Any]:
+def _types_of(flow: FlowDefinition) -> dict[str, Any]:
     if isinstance(flow, FunctionFlow):
         annotations = Annotations(flow.function, flow.identity)
         hints = {name: hint for name, hint in annotations.hints.items() if name in annotations.parameters}
         return _types_like({name: each.default for name, each in annotations.parameters.items()}) | hints
+    assert isinstance(flow, ClassFlow)
     state = flow.flow.state
     if isinstance(state, BaseModel):
         return {name: field.annotation for name, field in type(state).model_fields.items()}

@@ -3,21 +3,20 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from crewrt.cli.figures import counted
-from crewrt.cli.streams import say
-from crewrt.cli.target import Wanted
 from crewrt.documents.decoding import decode
 from crewrt.documents.files import File
 from crewrt.documents.formats import WORKBOOKS, format_by_content
 from crewrt.documents.tables import Table, find_table, read_table
 from crewrt.documents.workbooks import Sheet, UnsavedFormula, read_sheets
 from crewrt.errors import InputError
+from crewrt.figures import counted
+from crewrt.rows.wanted import Wanted
 
 MAX_BYTES = 256 * 2**20
 
@@ -27,13 +26,19 @@ _NO_DOCUMENT = re.compile(r"[.~].*|.*~|thumbs\.db|desktop\.ini|.*\.jsonl", re.IG
 _GAP = re.compile(r"[\s,\ufeff]*")
 
 
+Say = Callable[[str], object]
+
+
 class Row(NamedTuple):
     line: int
     values: dict[str, Any]
 
 
-def read_rows(path: Path, wanted: Wanted, out: Path | None = None, encoding: str | None = None) -> list[Row]:
-    """Every row, under the crew's own names for its inputs. Any fault is raised before a row has run."""
+def read_rows(path: Path, wanted: Wanted, say: Say, out: Path | None = None, encoding: str | None = None) -> list[Row]:
+    """Every row, under the crew's own names for its inputs. Any fault is raised before a row has run.
+
+    `say` is told what was left out of the file.
+    """
     try:
         if path.is_dir():
             return _document_rows(path, wanted, out, encoding)
@@ -44,17 +49,17 @@ def read_rows(path: Path, wanted: Wanted, out: Path | None = None, encoding: str
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    rows = list(_rows(path, data, wanted, encoding))
+    rows = list(_rows(path, data, wanted, say, encoding))
     if not rows:
         raise InputError(f"{path} has no rows. It needs a header and a line for each run, or a JSON object for each.")
-    _check_blanks(path, rows, wanted)
+    _check_blanks(path, rows, wanted, say)
     return rows
 
 
-def _rows(path: Path, data: bytes, wanted: Wanted, encoding: str | None) -> Iterable[Row]:
+def _rows(path: Path, data: bytes, wanted: Wanted, say: Say, encoding: str | None) -> Iterable[Row]:
     kind = format_by_content(data, str(path))
     if kind in WORKBOOKS:
-        return _sheet_rows(path, read_sheets(data, str(path), kind), wanted)
+        return _sheet_rows(path, read_sheets(data, str(path), kind), wanted, say)
     if kind:
         raise InputError(f"{path} is a document, and has no rows. For a run on each document, give their folder.")
     text = decode(data, str(path), encoding).replace("\r", "\n")
@@ -62,7 +67,7 @@ def _rows(path: Path, data: bytes, wanted: Wanted, encoding: str | None) -> Iter
         return []
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json") or re.match(r'[\s\[]*\{\s*"', text):
         return _json_rows(path, text, wanted)
-    return _csv_rows(path, text, wanted)
+    return _csv_rows(path, text, wanted, say)
 
 
 class _Document(File, str):
@@ -86,7 +91,7 @@ def _document_rows(folder: Path, wanted: Wanted, out: Path | None, encoding: str
     return [Row(number, {name: _Document(str(path), encoding=encoding)}) for number, path in enumerate(paths, 1)]
 
 
-def _check_blanks(path: Path, rows: list[Row], wanted: Wanted) -> None:
+def _check_blanks(path: Path, rows: list[Row], wanted: Wanted, say: Say) -> None:
     """An empty value may be meant. But a row of nothing else, or of a spreadsheet's totals, is not a run to pay for."""
     lines = []
     for row in rows:
@@ -101,12 +106,12 @@ def _check_blanks(path: Path, rows: list[Row], wanted: Wanted) -> None:
         say(f"Note: {path} has an empty input in {counted(len(lines), 'row')}, first on line {lines[0]}.")
 
 
-def _named(where: str, typed: list[str], wanted: Wanted) -> list[str]:
+def input_names(where: str, typed: list[str], wanted: Wanted) -> list[str]:
     names = [wanted.spell(name) for name in typed]
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"The name {twice[0]!r} comes twice in {where}. Rename or remove one.")
     wanted.check(names, where)
-    if not wanted.open and wanted.names.isdisjoint(names):
+    if not (wanted.open or all(map(wanted.is_extra, names))) and wanted.names.isdisjoint(names):
         takes = ", ".join(sorted(wanted.names)) or "none"
         raise InputError(
             f"None of the {wanted.kind}'s inputs ({takes}) is named in {where}. Name the columns after them."
@@ -151,24 +156,25 @@ def _json_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
         if not isinstance(value, dict):
             raise InputError(f'Line {line} of {path} is not an object. Write each row as {{"name": "value"}}.')
         if (keys := tuple(value)) not in spelt:
-            spelt[keys] = _named(f"line {line} of {path}", list(keys), wanted)
+            spelt[keys] = input_names(f"line {line} of {path}", list(keys), wanted)
         pairs = zip(spelt[keys], value.values(), strict=True)
         # A null is an empty cell, and not the word None.
         yield Row(line, {name: "" if item is None and name in wanted.names else item for name, item in pairs})
 
 
 def _count_inputs(wanted: Wanted, cells: list[str]) -> int:
-    return len(wanted.names.intersection(map(wanted.spell, cells)))
+    names = set(map(wanted.spell, cells))
+    return len(wanted.names & names) + sum(map(wanted.is_extra, names - wanted.names))
 
 
-def _csv_rows(path: Path, text: str, wanted: Wanted) -> Iterator[Row]:
+def _csv_rows(path: Path, text: str, wanted: Wanted, say: Say) -> Iterator[Row]:
     table = read_table(text, str(path), strict=True, count_known=partial(_count_inputs, wanted))
-    names = _column_names(str(path), table, wanted)
+    names = _column_names(str(path), table, wanted, say)
     for line, cells, _ in table.rows:
         yield Row(line, _values(f"Line {line} of {path}", names, cells))
 
 
-def _sheet_rows(path: Path, sheets: list[Sheet], wanted: Wanted) -> Iterator[Row]:
+def _sheet_rows(path: Path, sheets: list[Sheet], wanted: Wanted, say: Say) -> Iterator[Row]:
     """The rows of the one visible sheet whose header names the most of the crew's inputs."""
     count = partial(_count_inputs, wanted)
     filled = {sheet.name: rows for sheet in sheets if not sheet.is_hidden and (rows := sheet.rows())}
@@ -178,7 +184,7 @@ def _sheet_rows(path: Path, sheets: list[Sheet], wanted: Wanted) -> Iterator[Row
     if not best:
         return
     table = tables[best[0]]
-    names = _column_names(f"the sheet {best[0]!r} of {path}", table, wanted)
+    names = _column_names(f"the sheet {best[0]!r} of {path}", table, wanted, say)
     if len(best) > 1:
         raise InputError(
             f"{path} has several sheets that could hold the rows: {', '.join(best)}. "
@@ -189,7 +195,7 @@ def _sheet_rows(path: Path, sheets: list[Sheet], wanted: Wanted) -> Iterator[Row
     for line, cells, _ in table.rows:
         values = {name: cell for name, cell in zip_longest(names, cells, fillvalue="") if name}
         for name, cell in values.items():
-            if isinstance(cell, UnsavedFormula) and (wanted.open or name in wanted.names):
+            if isinstance(cell, UnsavedFormula) and (wanted.open or name in wanted.names or wanted.is_extra(name)):
                 raise InputError(
                     f"Row {line} of {path} has a formula with no saved value in its {name!r} column. "
                     "Open the file in a spreadsheet, and save it."
@@ -197,8 +203,8 @@ def _sheet_rows(path: Path, sheets: list[Sheet], wanted: Wanted) -> Iterator[Row
         yield Row(line, values)
 
 
-def _column_names(source: str, table: Table, wanted: Wanted) -> list[str]:
-    names = _named(f"the header of {source} (line {table.header.line})", table.header.cells, wanted)
+def _column_names(source: str, table: Table, wanted: Wanted, say: Say) -> list[str]:
+    names = input_names(f"the header of {source} (line {table.header.line})", table.header.cells, wanted)
     if table.titles:
         say(f"Note: the header of {source} is on line {table.header.line}. What is above it is left out.")
     if table.units:

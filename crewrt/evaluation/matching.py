@@ -1,0 +1,113 @@
+"""Whether an answer holds an expected text: as whole words and numbers, whatever its case and spacing."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+# Scripts that put no space between words, and Korean, whose particles join theirs. Each character stands alone.
+_UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+_GROUPING = "\u00a0\u2009\u202f"
+_ALIKE = str.maketrans("‘’ʼ“”„−–‐‑", "'''\"\"\"----")
+_UNITS = frozenset({"kg", "mg", "km", "cm", "mm", "mi", "ft", "lb", "lbs", "oz", "ml", "ms", "min", "mph", "am", "pm"})
+
+_NUMBER = rf"""
+    (?P<grouped>(?<!\d,)\d{{1,3}}(?:(?:,\d{{2,3}})*,\d{{3}}|(?:[{_GROUPING}']\d{{3}})+|\ 0\d\d(?:\ \d{{3}})*)
+        (?:\.\d+)?(?!,?\d))
+  | (?P<comma>(?<!\d,)(?<!\[)(?:\d{{1,3}}(?:\.\d{{3}})+|\d+),\d+(?!,?\d))
+  | (?P<dotted>\d+(?:\.\d+){{2,}})
+  | (?P<plain>(?:\d+(?:\.\d+)?|(?<![\w.])\.\d+)(?:e[+-]?\d{{1,3}}(?!\w))?)
+"""
+
+
+class _Token(NamedTuple):
+    value: str | Decimal
+    is_joined: bool
+    """It goes on from a word or a number with nothing between, as the 12 of B12 does."""
+
+
+def appears_in(expected: str, answer: str) -> bool:
+    wanted, tokens = _values(expected), _tokens(answer)
+    values = [token.value for token in tokens]
+    for start, value in enumerate(values if wanted else ()):
+        end = start + len(wanted)
+        if value != wanted[0] or values[start:end] != wanted or tokens[start].is_joined:
+            continue
+        if end == len(tokens) or not tokens[end].is_joined or tokens[end].value in _UNITS:
+            return True
+    return False
+
+
+def reads_same(one: str, other: str) -> bool:
+    return _values(one) == _values(other)
+
+
+def as_number(text: str) -> Decimal | None:
+    """The number that `text` is, apart from any currency sign."""
+    values = [value for value in _values(text) if not _is_currency(value)]
+    return values[0] if len(values) == 1 and isinstance(values[0], Decimal) else None
+
+
+def _values(text: str) -> list[str | Decimal]:
+    """Without a full stop that only ends the sentence."""
+    values = [token.value for token in _tokens(text)]
+    if len(values) > 1 and values[-1] in (".", "。"):
+        values.pop()
+    return values
+
+
+def _is_currency(value: str | Decimal) -> bool:
+    return isinstance(value, str) and len(value) == 1 and unicodedata.category(value) == "Sc"
+
+
+def _tokens(text: str) -> list[_Token]:
+    text = _normalised(text)
+    marks = "" if text.isascii() else "".join(sorted(c for c in set(text) if unicodedata.category(c)[0] == "M"))
+    tokens = []
+    word_end = -1
+    for found in _pattern(marks).finditer(text):
+        if found["other"]:
+            tokens.append(_Token(found[0], False))
+            continue
+        if found["currency"]:
+            tokens.append(_Token(found["currency"], False))
+        tokens.append(_Token(found["word"] or _number(found), found.start() == word_end))
+        word_end = found.end()
+    return tokens
+
+
+def _number(found: re.Match[str]) -> str | Decimal:
+    """A version, or a code with a leading zero, stays text."""
+    sign = found["sign"] or ""
+    if found["grouped"]:
+        return Decimal(sign + re.sub(r"[^\d.]", "", found["grouped"]))
+    if found["comma"]:
+        return Decimal(sign + found["comma"].replace(".", "").replace(",", "."))
+    digits = found["dotted"] or found["plain"]
+    if found["dotted"] or re.match(r"0\d", digits):
+        return sign + digits
+    return Decimal(sign + digits)
+
+
+@lru_cache(maxsize=256)
+def _pattern(marks: str) -> re.Pattern[str]:
+    """`marks` are the text's combining characters, which `re` does not count as parts of words."""
+    mark = f"[{marks}]*" if marks else ""
+    letter = rf"[^\W\d_{_UNSPACED}]{mark}"
+    word = rf"(?:{letter})+(?:_+(?=[^\W_])(?:{letter})*)*(?:'t\b|\+\+|[+\#](?!\w))?"
+    sign = rf"(?:(?<![^\W{_UNSPACED}])(?<![-%)])(?P<sign>-)(?P<currency>[$€£¥₹])?)?"
+    return re.compile(rf"{sign}(?:{_NUMBER}) | (?P<word>{word}) | (?P<other>\S{mark})", re.VERBOSE)
+
+
+def _normalised(text: str) -> str:
+    text = re.sub(r"\*\*|`", "", text)  # Markdown's emphasis may fall inside a phrase
+    if text.isascii():
+        return text.lower()
+    # NFKC would make 42 of 4², and a plain space of the one that groups digits.
+    kept = "".join(char for char in set(text) if unicodedata.category(char) == "No") + _GROUPING
+    pieces = re.split(f"([{kept}])", text)
+    pieces[::2] = [unicodedata.normalize("NFKC", piece) for piece in pieces[::2]]
+    invisible = {ord(char): None for char in set(text) if unicodedata.category(char) == "Cf" or char == "\ufe0f"}
+    folded = "".join(pieces).translate(invisible).translate(_ALIKE).casefold()
+    return unicodedata.normalize("NFC", folded.replace("i\u0307", "i"))  # what folding makes of the Turkish İ
