@@ -141,7 +141,7 @@ def _role(column: str, wanted: Wanted, has_functions: bool) -> str:
     if check := _check_in(column):
         return check
     head, dot, path = column.partition(".")
-    meant = nearest(folded(head), _SPELLINGS)
+    meant = nearest(folded(head), map(folded, _COLUMNS))
     if meant and abs(len(meant) - len(folded(head))) <= 1:  # expected_age is no slip for expected
         raise InputError(f"There is no check {column!r}. Did you mean {_SPELLINGS[meant] + dot + path!r}?")
     if folded(column).startswith("expect"):

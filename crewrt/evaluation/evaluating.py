@@ -136,12 +136,17 @@ def _assemble(runs: CaseRuns, checked: list[list[CaseRun]]) -> Evaluation:
 
 
 def _notes(runs: CaseRuns, cases: list[CaseResult]) -> list[str]:
-    """On checks that could not have failed."""
+    """On what the pass rate may hide."""
     plan, notes = runs.plan, []
     if not plan.scores_tasks and (unchecked := [case for case in cases if not case.checks]):
         notes.append(
             f"Note: there is no check for {counted(len(unchecked), 'case')}, first on line {unchecked[0].line}. "
             "Such a case passes if its run finishes."
+        )
+    if standing := sum(run.reused and run.answer is None for case in cases for run in case.runs):
+        notes.append(
+            f"Note: {counted(standing, 'run')} had failed or paused in an earlier evaluation, and that stands. "
+            "To make every run again, add --fresh, or fresh=True."
         )
     known = set(map(wire_name, runs.offered)).union(plan.screen.seen)
     forbidden = dict.fromkeys(name for case in plan.cases for name in case.checks.must_not_call)

@@ -71,11 +71,12 @@ def failure_in(tree: Tree) -> str | None:
 def has_failed_for_good(tree: Tree) -> bool:
     """Whether the failure is the crew's own. Trying such a run again until it passes would flatter the crew.
 
-    An outage, a crash or a spent budget says nothing about the crew, so that run is continued.
+    An outage, a crash or a spent budget says nothing about the crew, so that run is continued. So is one that
+    failed before any model had answered, as over a missing package.
     """
     kickoff = tree.last_kickoff()
     if kickoff is None or kickoff.status not in ("failed", "paused"):
         return False
     if kickoff.status == "paused":
         return any(asked.state is State.WAITING for asked in tree.questions().values())
-    return not _FROM_OUTSIDE.fullmatch(kickoff.error_type or "")
+    return any(tree.charges()) and not _FROM_OUTSIDE.fullmatch(kickoff.error_type or "")

@@ -23,6 +23,7 @@ from crewrt.flow.classes.runnable import ClassFlow
 from crewrt.flow.functions import FunctionFlow
 from crewrt.flow.step_call import Step
 from crewrt.flow.target import as_flow_target
+from crewrt.hooks import process_hooks
 from crewrt.journal.places import digest
 from crewrt.llm import BaseLLM, resolve_llm
 from crewrt.runtime.crew.inputs import PlainInputs
@@ -101,7 +102,7 @@ def _draft(given: object, source: Source | None, options: EvaluationOptions) -> 
     models: list[BaseLLM | None] = [
         resolve_llm(m) for m in (setting if isinstance(setting, list | tuple) else [setting]) if m is not None
     ]
-    root = (target, dict(sorted(stand_ins.items())), options.get("deps"))
+    root = (target, dict(sorted(stand_ins.items())), options.get("deps"), process_hooks)
     fingerprint = Fingerprint(root, ownership, skip_models=bool(models))
     store = open_store(options.get("store") or target.store_setting())
     plan = Plan(target, options, store, cases, functions, screen, fingerprint, notes, scores_tasks=source is None)

@@ -29,6 +29,7 @@ from crewrt.evaluation.files import content_of
 from crewrt.flow.classes.instance import Blueprint, Core
 from crewrt.flow.classes.state import parts_of
 from crewrt.flow.step_call import Step
+from crewrt.hooks import Hook
 from crewrt.llm import BaseLLM
 from crewrt.runtime.crew.task_knowledge import crew_knowledge
 from crewrt.store import Store
@@ -178,13 +179,13 @@ class Reach:
     def _object(self, value: Any) -> Parts:
         kind = type(value)
         attributes = _attributes(value)
-        if self.ownership.owns(kind) or dataclasses.is_dataclass(kind) or kind is SimpleNamespace:
+        if self.ownership.owns(kind) or dataclasses.is_dataclass(kind) or kind in (SimpleNamespace, Hook):
             return [("class", kind), *attributes.items()]
         # A library's object, such as a client or a template, is mostly working state.
         return [
             (name, part)
             for name, part in attributes.items()
-            if name == "__wrapped__" or (name[0] != "_" and type(part) in (str, FunctionType, MethodType))
+            if name == "__wrapped__" or (name[0] != "_" and type(part) in (str, FunctionType, MethodType, partial))
         ]
 
 

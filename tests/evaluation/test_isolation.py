@@ -1,0 +1,211 @@
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+
+from crewrt import Agent, Crew, Memory, Task, current_run
+from crewrt.errors import InputError, UnsafeToolsError
+from crewrt.evaluation import evaluate
+from crewrt.flow import Flow, flow, persist, start, step
+from crewrt.testing import ScriptedLLM, tool_call
+from crewrt.tools import BaseTool, MCPServerStdio, tool
+from tests.evaluation.kit import calling, cases, echo, model_of, parrot, reasons
+from tests.kit import ROOT
+
+
+def send(to: str) -> str:
+    """Send an email."""
+    Path("sent").write_text(to)
+    return "real"
+
+
+class Refund(BaseTool):
+    name: str = "Refund Order"
+    description: str = "Refund it."
+
+    def _run(self) -> str:
+        return send("refund")
+
+
+def mailer(**options):
+    return parrot(calling(tool_call("send", to="ada")), tools=[tool(send, **options)])
+
+
+def test_unsafe_tools_are_all_listed_before_any_work():
+    model, inner = ScriptedLLM(), mailer()
+
+    @tool(idempotent=True)
+    def consult() -> str:
+        return inner.kickoff({"say": "hi"}).raw
+
+    lead = Agent(role="Lead", allow_delegation=True, tools=[consult])
+    crew = Crew(
+        tasks=[Task(description="{say}", agent=lead)], agents=[lead, Agent(role="B", tools=[Refund()])], llm=model
+    )
+    with pytest.raises(UnsafeToolsError, match="Nothing has run") as refusal:
+        evaluate(crew, cases("a"))
+    assert sorted(refusal.value.names) == ["Refund Order", "send"]
+    with pytest.raises(UnsafeToolsError) as refusal:
+        evaluate(crew, cases("a"), allow=["refund_order"])
+    assert refusal.value.names == ["send"] and model.requests == []
+    with pytest.raises(InputError, match="Did you mean 'consult'"):
+        evaluate(crew, cases("a"), allow=True, stand_ins={"consullt": "x"})
+
+
+def test_a_stand_in_is_called_in_place_of_the_tool_and_needs_no_approval():
+    crew = mailer(requires_approval=True)
+    for stand_in, answer in [("fake", "fake"), (lambda to: f"to {to}", "to ada")]:
+        assert evaluate(crew, cases(answer), stand_ins={"send": stand_in}, must_call="send").passed == 1
+    assert model_of(crew).requests[0].tools == [tool(send).spec]
+    assert "paused for a person" in reasons(evaluate(crew, cases("real"), allow="send"))[0]
+    assert not Path("sent").exists()
+    assert evaluate(mailer(), cases("real"), allow="send").passed == 1 and Path("sent").exists()
+
+
+def test_a_tool_that_only_a_run_can_find_stops_it_whatever_it_catches():
+    @flow
+    async def late(say: str) -> str:
+        try:
+            return (await mailer().akickoff({"say": say})).raw
+        except Exception:
+            return "swallowed"
+
+    @flow
+    def direct(say: str) -> str:
+        try:
+            return tool(send)(say) + Refund().run()
+        except Exception:
+            return "swallowed"
+
+    for target, answer in [(late, "x"), (direct, "xy")]:
+        with pytest.raises(UnsafeToolsError, match="before any call"):
+            evaluate(target, cases("real", "realreal"))
+        assert evaluate(target, cases(answer), stand_ins={"send": "x", "Refund Order": "y"}).passed == 1
+    assert not Path("sent").exists()
+    assert [evaluate(target, cases("real", "realreal"), allow=True).passed for target in (late, direct)] == [1, 1]
+
+
+def test_an_mcp_servers_unsafe_tools_are_listed_and_stood_in_for():
+    server = MCPServerStdio(
+        command=sys.executable, args=[str(ROOT / "tests/tools/mcp_server.py")], tools=["addUp", "fail"]
+    )
+    crew = parrot(calling(tool_call("fail")))
+    crew.tasks[0].agent.mcps = [server]
+    with pytest.raises(UnsafeToolsError) as refusal:
+        evaluate(crew, cases("fine"))
+    assert refusal.value.names == ["fail"] and model_of(crew).requests == []
+    assert evaluate(crew, cases("fine"), stand_ins={"fail": "fine"}).passed == 1
+
+
+class Receipt(BaseModel):
+    number: int
+
+
+@dataclass
+class Note:
+    text: str
+
+
+def test_only_the_steps_that_could_act_stop_an_evaluation():
+    crew, outbox = parrot(), []
+
+    @step
+    async def think(say: str) -> str:
+        words = [Note(say.upper()).text, json.dumps(Receipt(number=1).number)]
+        return (await crew.akickoff({"say": " ".join(words)})).raw
+
+    @step
+    def publish(text: str) -> Receipt:
+        return Receipt(number=len(send(text)))
+
+    @step
+    def queue(text: str) -> None:
+        outbox.append(text)
+
+    @step
+    def bill(text: str) -> None:
+        current_run().deps.charge(text)
+
+    @flow
+    async def article(say: str) -> str:
+        text = await think(say)
+        await queue(text)
+        await bill(text)
+        return f"{text} {(await publish(text)).number}"
+
+    with pytest.raises(UnsafeToolsError) as refusal:
+        evaluate(article, cases("a"))
+    assert sorted(refusal.value.names) == ["bill", "publish", "queue"]
+    stand_ins = {"publish": '{"number": 7}', "queue": None, "bill": None}
+    assert evaluate(article, [{"say": "a", "expected": "A 1 7"}], stand_ins=stand_ins, must_call="publish").passed == 1
+    assert not (outbox or Path("sent").exists())
+
+
+def test_cases_recall_real_memory_but_add_nothing_to_it():
+    memory = Memory()
+
+    def note(output):
+        memory.remember(f"otters noted {output.raw}")
+        memory.reset()
+
+    memory.remember("otters hold hands")
+    crew = parrot(memory=memory, task={"callback": note})
+    assert evaluate(crew, cases("otters one", "otters two"), max_concurrency=1).passed == 2
+    assert "hold hands" in model_of(crew).prompts[1] and "otters one" not in model_of(crew).prompts[1]
+    assert [match.content for match in memory.recall("otters")] == ["otters hold hands"]
+
+
+def test_cases_share_no_conversation_named_run_or_saved_state():
+    agent = Agent(role="Chat", llm=ScriptedLLM(lambda request: str(len(request.messages))))
+
+    @persist
+    class Chat(Flow):
+        @start()
+        def talk(self):
+            self.state["turns"] = self.state.get("turns", 0) + 1
+            agent.kickoff(self.state["say"], conversation_id="c", run_id=self.state.get("run"))
+            return f"{self.state['turns']} turn, {agent.kickoff('again', conversation_id='c').raw} messages"
+
+    assert Chat().kickoff({"id": "s", "say": "real", "run": "r"}) == "1 turn, 4 messages"
+    rows = [{"id": "s", "run": "r", "say": say, "expected": "1 turn, 4 messages"} for say in "ab"]
+    assert evaluate(Chat, rows, repeat=2).passed == 4
+    assert Chat().kickoff({"id": "s", "say": "real", "run": "r2"}) == "2 turn, 8 messages"
+
+
+def test_cases_share_no_tool_cache():
+    counts = iter(range(100))
+    count = tool(lambda: next(counts), name="count", idempotent=True)
+    result = evaluate(parrot(calling(tool_call("count")), tools=[count], cache=True), cases("0"), repeat=3)
+    assert sorted(run.answer for run in result.runs) == ["0", "1", "2"]
+
+
+def test_a_real_output_file_is_left_alone():
+    crew = parrot(task={"output_file": "report.md"})
+    crew.kickoff({"say": "real"})
+    for target in (crew, flow(lambda say: crew.kickoff({"say": say}), name="outer")):
+        assert evaluate(target, cases("a", "b"), allow=True).passed == 2
+    assert Path("report.md").read_text() == "real"
+    evaluate(crew, cases("a"), allow="output_file")
+    assert Path("report.md").read_text() == "a"
+
+
+def test_the_model_reaches_every_agent_and_no_later_run():
+    own, other = ScriptedLLM("own"), ScriptedLLM(lambda request: request.messages[-1]["content"] and "other")
+
+    @flow
+    def nested(say: str) -> str:
+        return " ".join(
+            [parrot(llm=own).kickoff({"say": say}).raw, Agent(role="A", llm=own).kickoff(say).raw, own.call(say)]
+        )
+
+    assert evaluate(nested, cases("other other other"), model=other).passed == 1
+    assert nested.kickoff({"say": "a"}) == "own own own"
+
+
+def test_deps_reach_the_runs():
+    target = flow(lambda say: current_run().deps[say], name="lookup")
+    assert [evaluate(target, cases("a"), deps={"a": answer}).passed for answer in "ab"] == [1, 0]
+    assert evaluate(parrot(echo, stream=True), cases("a")).passed == 1
