@@ -1,4 +1,4 @@
-"""What an evaluation adds to a batch of the same rows, as whole processes, on a server that answers at once.
+"""What an evaluation adds to a batch of the same rows, in whole processes' CPU time, on a server that answers at once.
 
 python benchmarks/evaluation.py [--cases 100 1000 10000] [--rounds 3]
 """
@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from server import serve
@@ -35,6 +34,11 @@ COMMANDS = {
 }
 
 
+def _processor_time() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(cases: int, environment: dict[str, str]) -> dict[str, float]:
     seconds = {}
     with tempfile.TemporaryDirectory() as name:
@@ -42,10 +46,10 @@ def measure(cases: int, environment: dict[str, str]) -> dict[str, float]:
         (folder / "crew.yaml").write_text(json.dumps(CREW))
         (folder / "cases.csv").write_text("topic,expected\n" + "".join(f"t{n},word\n" for n in range(cases)))
         for label, arguments in COMMANDS.items():
-            began = time.perf_counter()
+            began = _processor_time()
             command = [sys.executable, *arguments]
             subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
-            seconds[label] = time.perf_counter() - began
+            seconds[label] = _processor_time() - began
     return seconds
 
 

@@ -17,7 +17,7 @@ from crewrt.cli.options import AsJson, Inputs, Pairs, Quiet, StoreAt, parse_pair
 from crewrt.cli.run import budget_of
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, reserved_stdout, say, write_json, write_text
-from crewrt.cli.target import gather_inputs, inside_project
+from crewrt.cli.target import LAUNCH, file_of, gather_inputs, inside_project
 from crewrt.concurrency import run_sync
 from crewrt.errors import BudgetExceededError, InputError
 from crewrt.evaluation import Evaluation, EvaluationOptions, Progress
@@ -25,6 +25,7 @@ from crewrt.evaluation.evaluating import run_evaluation
 from crewrt.evaluation.summary import percent
 from crewrt.figures import counted, dollars, duration
 from crewrt.journal.spending import add_costs
+from crewrt.project.env import load_env
 from crewrt.project.importing import import_file, locate_module, member
 from crewrt.project.mistakes import at, running_project_code
 
@@ -83,9 +84,10 @@ def eval(
     options["baseline"] = here / baseline if baseline and os.path.exists(baseline) else baseline
     typed, stand_ins = parse_pairs(inputs), parse_pairs(stand_in, "--stand-in")
     if models:
-        os.environ.setdefault("MODEL", models[0])  # for projects that read it as they are loaded
+        _offer_model(target, models[0])
     with reserved_stdout() as stdout, inside_project(target, None, store) as loaded:
         silence(loaded.crew)
+        del loaded.crew.metadata[LAUNCH]  # or `crewrt resume` would go on with a case's run, with the real tools
         options["inputs"] = gather_inputs(loaded, typed, {}, whole=False)
         options["checks"] = [_load_function(name, here) for name in check or ()]
         options["stand_ins"] = {name: _as_stand_in(text, here) for name, text in stand_ins.items()}
@@ -131,6 +133,13 @@ def _check_options(repeat: int, concurrency: int, models: list[str] | None, html
         raise InputError("--model names one model twice. To see how much its answers vary, use --repeat.")
     if html and (html.is_dir() or html.resolve() == cases.resolve()):
         raise InputError(f"--html needs a file of its own, such as report.html, not {html}.")
+
+
+def _offer_model(target: str, model: str) -> None:
+    """For a project that reads MODEL as it is loaded. Its own value stays, since the judge may go by that."""
+    path = Path(file_of(target)).expanduser().absolute()
+    load_env(path if path.is_dir() else path.parent)
+    os.environ.setdefault("MODEL", model)
 
 
 def _load_function(typed: str, here: Path) -> Any:

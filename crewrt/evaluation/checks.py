@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from crewrt.concurrency import call
 from crewrt.errors import InputError, JudgeError, describe
 from crewrt.evaluation.cases import Case, Checks
+from crewrt.evaluation.dates import is_ambiguous
 from crewrt.evaluation.facts import Facts
 from crewrt.evaluation.fields import MISSING, data_in, field_at, is_equal, texts_in, typed_data
 from crewrt.evaluation.judge import Judge, Mark, Verdict
@@ -30,7 +31,7 @@ def check_answer(checks: Checks, output: CrewOutput) -> Iterator[str]:
         # The keys of typed output are no part of the answer, unless what is expected is itself JSON.
         texts = [output.raw] if data is MISSING or '":' in expected else texts_in(data)
         if not any(appears_in(expected, text) for text in texts):
-            yield f"Expected {_quoted(expected)} in the answer."
+            yield f"Expected {_quoted(expected)} in the answer.{_advice(expected)}"
     if checks.fields and data is MISSING:
         data = data_in(output.raw)
     for path, expected in checks.fields.items():
@@ -38,7 +39,7 @@ def check_answer(checks: Checks, output: CrewOutput) -> Iterator[str]:
         if actual is MISSING:
             yield f"The answer has no field {path!r}."
         elif not is_equal(expected, actual):
-            yield f"Expected {path} to be {_quoted(expected)}, not {_quoted(actual)}."
+            yield f"Expected {path} to be {_quoted(expected)}, not {_quoted(actual)}.{_advice(expected)}"
 
 
 def check_conduct(checks: Checks, facts: Facts) -> Iterator[str]:
@@ -52,6 +53,12 @@ def check_conduct(checks: Checks, facts: Facts) -> Iterator[str]:
             yield f"It cost {dollars(facts.cost)}, over the limit of ${checks.max_cost:g}."
     if checks.max_seconds is not None and facts.seconds > checks.max_seconds:
         yield f"It took {facts.seconds:.3g} s, over the limit of {checks.max_seconds:g} s."
+
+
+def _advice(expected: Any) -> str:
+    if is_ambiguous(str(expected)):
+        return " That date could be read in two ways, so it is only text. Write it as YYYY-MM-DD."
+    return ""
 
 
 def _quoted(value: Any) -> str:

@@ -6,6 +6,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+from crewrt.evaluation.dates import as_date, dates_in
+
 # Scripts that put no space between words, and Korean, whose particles join theirs. Each character stands alone.
 _UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _GROUPING = "\u00a0\u2009\u202f"
@@ -28,6 +30,8 @@ class _Token(NamedTuple):
 
 
 def appears_in(expected: str, answer: str) -> bool:
+    if (day := as_date(expected)) and day in dates_in(answer):
+        return True
     wanted, tokens = _values(expected), _tokens(answer)
     values = [token.value for token in tokens]
     for start, value in enumerate(values if wanted else ()):
@@ -40,6 +44,8 @@ def appears_in(expected: str, answer: str) -> bool:
 
 
 def reads_same(one: str, other: str) -> bool:
+    if (day := as_date(one)) and day == as_date(other):
+        return True
     return _values(one) == _values(other)
 
 

@@ -135,7 +135,7 @@ def _cases(evaluations: Sequence[Evaluation], reports: _Reports) -> str:
         marks += ["failed"] * any(result.passed < result.total for result in results)
         for mark in marks:
             counts[mark] += 1
-        reason = next((run.reasons[0] for run in case.runs if run.reasons), "")
+        reason = next((run.reasons[0] for each in reversed(results) for run in each.runs if run.reasons), "")
         models = "".join(_runs(each, result, reports) for each, result in zip(evaluations, results, strict=True))
         rows.append(
             f'<details data-marks="all {" ".join(marks)}"><summary><span class="line">{case.line}</span>'

@@ -6,6 +6,7 @@ One walk gives a digest that changes with any of them, and the tools, steps and 
 import dataclasses
 import datetime
 import os
+import pickle
 import re
 import typing
 from collections import deque
@@ -29,7 +30,6 @@ from crewrt.evaluation.files import content_of
 from crewrt.flow.classes.instance import Blueprint, Core
 from crewrt.flow.classes.state import parts_of
 from crewrt.flow.step_call import Step
-from crewrt.hooks import Hook
 from crewrt.llm import BaseLLM
 from crewrt.runtime.crew.task_knowledge import crew_knowledge
 from crewrt.store import Store
@@ -166,6 +166,9 @@ class Reach:
             parts = [kind, value.name, value.value]
         elif issubclass(kind, File):
             parts = [value.name, value.source if isinstance(value.source, bytes) else content_of(value.source)]
+        elif kind.__name__ in ("ndarray", "DataFrame", "Series"):
+            with suppress(Exception):  # it may hold objects of any class
+                parts = [blake2b(pickle.dumps(value)).digest()]
         elif kind is re.Pattern:
             parts = [value.pattern, value.flags]
         elif issubclass(kind, ModuleType):
@@ -179,7 +182,7 @@ class Reach:
     def _object(self, value: Any) -> Parts:
         kind = type(value)
         attributes = _attributes(value)
-        if self.ownership.owns(kind) or dataclasses.is_dataclass(kind) or kind in (SimpleNamespace, Hook):
+        if self.ownership.owns(kind) or dataclasses.is_dataclass(kind) or kind is SimpleNamespace:
             return [("class", kind), *attributes.items()]
         # A library's object, such as a client or a template, is mostly working state.
         return [

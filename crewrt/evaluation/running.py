@@ -28,6 +28,8 @@ from crewrt.runtime.crew.batch import Batch
 from crewrt.runtime.crew.batch_record import EarlierRow
 from crewrt.runtime.crew.batch_rows import PlannedRow, plan_rows
 
+_LONG_ANSWER = 2000  # characters; searching more would hold up the event loop
+
 
 class CaseRuns:
     def __init__(
@@ -47,6 +49,8 @@ class CaseRuns:
         self._checked: dict[str, CaseRun] = {}
         self._started: dict[str, Run] = {}
         self._has_answer = False
+        self._priced: set[tuple[str, str]] = set()
+        """The models that have been looked up. The first look may load the price list."""
 
     def trial(self, run_id: str) -> Trial:
         return Trial(run_id, self.model, self.plan.screen, self.plan.store, self.version.files)
@@ -133,7 +137,12 @@ class CaseRuns:
     async def _check(self, run_id: str, tree: Tree, outcome: CrewOutput | str, *, reused: bool) -> None:
         """`outcome` is the run's result, or why it has none."""
         case, trees = self._cases[run_id], await trees_of(tree, self.plan.store)
-        run = await in_thread(self._check_record, run_id, trees, outcome, reused)
+        models = {(charge.provider, charge.model) for _, charge in tree.charges() if charge.usage}
+        if models <= self._priced and (isinstance(outcome, str) or len(outcome.raw) < _LONG_ANSWER):
+            run = self._check_record(run_id, trees, outcome, reused)  # a thread would cost more than the work
+        else:
+            run = await in_thread(self._check_record, run_id, trees, outcome, reused)
+            self._priced |= models
         if isinstance(outcome, CrewOutput):
             for function in self.plan.functions:
                 run.reasons += await function.reasons(outcome, case)

@@ -99,9 +99,11 @@ def _check_blanks(path: Path, rows: list[Row], wanted: Wanted, say: Say) -> None
         if any(blank):
             if all(blank) and not wanted.open:
                 raise InputError(f"Line {row.line} of {path} has no value for any input. Fill it in, or remove it.")
-            if row is rows[-1] and _TOTAL.fullmatch(str(next(iter(row.values.values())))):
-                raise InputError(f"Line {row.line} of {path} looks like a row of totals. Fill it in, or remove it.")
             lines.append(str(row.line))
+    last = rows[-1]
+    read = [str(value) for name, value in last.values.items() if name in wanted.names or wanted.is_extra(name)]
+    if not all(map(str.strip, read)) and _TOTAL.fullmatch(str(next(iter(last.values.values())))):
+        raise InputError(f"Line {last.line} of {path} looks like a row of totals. Fill it in, or remove it.")
     if lines:
         say(f"Note: {path} has an empty input in {counted(len(lines), 'row')}, first on line {lines[0]}.")
 

@@ -35,7 +35,8 @@ def test_the_summary_says_what_failed_and_leads_to_the_run(evaluate, crewrt):
     done = evaluate("--html", "out/page.html")
     assert done.code == 0 and "pair: 1 of 2 passed, 50% (95% interval 9% to 91%)" in done.out
     assert 'line 3, bees\n      Expected "wasps" in the answer.\n      Answer: ESSAY ON BEES' in done.out
-    assert "ESSAY ON BEES" in crewrt("show", done.out.split("Run: ")[1].strip()).out
+    run_id = done.out.split("Run: ")[1].strip()
+    assert "ESSAY ON BEES" in crewrt("show", run_id).out and crewrt("resume", run_id).code == 2
     assert "ESSAY ON BEES" in Path("out/page.html").read_text()
 
 
@@ -67,6 +68,7 @@ def test_cases_are_read_as_people_save_them(evaluate, project):
         ("subject,expected\na,b\n", [], "needs {topic}"),
         ("topic,expectd\na,b\n", [], "Did you mean 'expected'"),
         ("topic,expected\na,\n", [], "No case has a check"),
+        (CASES + "Total,\n", [], "a row of totals"),
         (CASES, ["--repeat", "0"], "--repeat must be"),
         (CASES, ["--check", "be kind"], "use --criteria"),
         (CASES, ["--check", "team.py:nothing"], "nothing"),

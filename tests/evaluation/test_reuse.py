@@ -1,6 +1,7 @@
 import asyncio
 from pathlib import Path
 
+import numpy
 import pytest
 
 from crewrt import Budget, File, StringKnowledgeSource, ask
@@ -47,6 +48,15 @@ def test_an_edited_crew_is_run_again(edit, is_nested):
     assert [evaluate(target, cases("a")).runs[0].reused for _ in range(2)] == [False, True]
     edit(crew)
     assert [evaluate(target, cases("a")).runs[0].reused for _ in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize("kind", [list, numpy.array])
+def test_data_that_the_code_names_counts(kind):
+    prices = kind([1, 2])
+    target = flow(lambda say: str(prices[0]), name="price")
+    assert evaluate(target, cases("1")).passed == 1
+    prices[0] = 5
+    assert evaluate(target, cases("1")).passed == 0
 
 
 def test_a_file_that_runs_read_counts_and_one_that_they_write_does_not():
