@@ -262,3 +262,9 @@ def test_a_new_project_can_be_evaluated_as_its_readme_says(crewrt, kind, monkeyp
         done = crewrt(*command.partition("#")[0].split()[1:], "--model", "openai/gpt-4o-mini", "--json")
     sys.modules.pop("flow", None)
     assert (done.json["passed"], done.json["total"]) == (2, 4) and not Path("article.md").exists()
+
+
+def test_migrate_finds_no_fault_with_crew_test(crewrt):
+    Path("main.py").write_text("from crewai import Crew\ncrew.test(n_iterations=2)\ncrew.train(n_iterations=2)\n")
+    done = crewrt("migrate", ".")
+    assert "Crew.train()" in done.out + done.err and "Crew.test()" not in done.out + done.err
