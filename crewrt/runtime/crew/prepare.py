@@ -16,6 +16,7 @@ from crewrt.journal.entries import Prepared, TaskList
 from crewrt.llm import BaseLLM, resolve_llm
 from crewrt.log import logger
 from crewrt.run.budget import check_prices
+from crewrt.run.hooks import has_filters
 from crewrt.run.listening import emit
 from crewrt.run.run import Origin
 from crewrt.run.user_code import call_at
@@ -138,6 +139,10 @@ def _warn_of_placeholders(crew: CrewState) -> None:
 
 async def _check_resources(crew: CrewState, arguments: Arguments, agents: list[AgentState]) -> None:
     """Fail now over anything that would otherwise fail after money had been spent."""
+    if has_filters(crew.run):
+        from crewrt.runtime.agent.hook_filters import check_filters
+
+        check_filters(crew)
     if isolation := current_isolation():
         isolation.tools(_tools(crew))
     models = _models(crew, agents)
@@ -171,9 +176,10 @@ def _models(crew: CrewState, agents: list[AgentState]) -> list[BaseLLM]:
 
 
 async def _place_output_files(crew: CrewState, arguments: Arguments, tasks: list[TaskState]) -> None:
-    from crewrt.runtime.task.output_file import reserve, resolve
+    from crewrt.runtime.task.output_file import OutputFiles, reserve, resolve
 
-    paths = await in_thread(lambda: [resolve(task.definition, crew.texts) for task in tasks])
+    files = crew.run.state_of(OutputFiles)
+    paths = await in_thread(lambda: [files.note(resolve(task.definition, crew.texts)) for task in tasks])
     for task, path in zip(tasks, paths, strict=True):
         task.output_file = path
         if arguments.batch_row:
