@@ -8,6 +8,7 @@ is in the database. A back end adds the schema and the methods marked abstract.
 import json
 import math
 import os
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import UTC, datetime
@@ -20,12 +21,14 @@ from crewrt.memory import ranking, words
 from crewrt.memory.records import Entry, Hit, Kind, MemoryRecord, Owner, Selection, Shelf, Span, storable
 from crewrt.memory.shortlist import Shortlister
 from crewrt.store.base import batch_of
-from crewrt.store.database import Connection, Database
+from crewrt.store.database import STEP_SECONDS, Connection, Database
 
 SHELF_BITS = 32
 CANDIDATES = 15
 CANDIDATES_EACH = 3  # for each result wanted, if that is more
 SAME_MODEL = 0.1  # the distance by which one model's unit vectors for one text may differ
+_ERASED_AT_ONCE = 50  # passages
+_SHELVES_AT_ONCE = 2000
 
 Vector = Sequence[float]
 EntryFilter = Callable[[str, dict[str, Any], float], bool]
@@ -72,7 +75,7 @@ class Index(ABC):
 
     async def exists(self) -> bool:
         """Whether anything may be stored, so that erasing from nothing creates nothing."""
-        return True
+        return await self.database.exists()
 
     def add(self, shelf: Shelf, entry: Entry, *, replace: bool = False) -> Awaitable[list[tuple[int, str]]]:
         """Queue `entry` at once, and give its new passages: none if its id was there, which makes it recent again.
@@ -121,20 +124,55 @@ class Index(ABC):
         """Delete the entries that match every filter given, and count them. Follow it with `scrub`."""
         filters = {"crew": crew, "scope": scope, **(owner._asdict() if owner else {})}
         given = {column: _key(value) for column, value in filters.items() if value is not None}
-        return await self.database.submit(self._erase, {"kind": kind, **given}, test) if await self.exists() else 0
-
-    def _erase(self, db: Connection, filters: dict[str, str], test: EntryFilter | None) -> int:
-        where = " AND ".join(f"{column} = ?" for column in filters)
+        if not await self.exists():
+            return 0
+        spans = await self._spans({"kind": kind, **given})
         count = 0
-        for (number,) in db.execute(f"SELECT id FROM shelves WHERE {where}", [*filters.values()]).fetchall():
-            listing = "SELECT head, tail, id, details, created FROM entries WHERE shelf = ?"
-            rows = db.execute(listing, (number,)).fetchall()
-            taken = [row[:2] for row in rows if test is None or test(row[2], from_json(row[3]), row[4])]
-            self._delete(db, number, taken)
-            if len(taken) == len(rows):  # a scope's name may be personal too
-                db.execute("DELETE FROM shelves WHERE id = ?", (number,))
-            count += len(taken)
+        while spans:
+            erased, left = await self.database.step(self._erase_some, spans[-_ERASED_AT_ONCE:], test)
+            spans[-_ERASED_AT_ONCE:] = left
+            if erased:
+                count += erased
+                await self._tidy()
         return count
+
+    async def _tidy(self) -> None:  # noqa: B027
+        """Called after each step that has erased something."""
+
+    async def _spans(self, filters: dict[str, str]) -> list[Span]:
+        """What each of the matching shelves holds now."""
+        if "scope" in filters:
+            return await self.database.submit(_whole_shelves, filters, "TRUE", writes=False)
+        highest = "SELECT coalesce(max(id), 0) FROM shelves"
+        [(last,)] = await self.database.submit(lambda db: db.execute(highest).fetchall(), writes=False)
+        unindexed = {f"{column} || ''": value for column, value in filters.items()}
+        spans = []
+        for first in range(0, last + 1, _SHELVES_AT_ONCE):
+            among = f"id >= {first} AND id < {first + _SHELVES_AT_ONCE}"
+            spans += await self.database.submit(_whole_shelves, unindexed, among, writes=False)
+        return spans
+
+    def _erase_some(self, db: Connection, spans: Sequence[Span], test: EntryFilter | None) -> tuple[int, list[Span]]:
+        """One short transaction's worth. Gives the count, and what is left to look through."""
+        listing = "SELECT head, tail, id, details, created FROM entries WHERE head BETWEEN ? AND ? ORDER BY head"
+        left, count, deadline = list(spans), 0, time.monotonic() + STEP_SECONDS
+        while left:
+            span = left.pop()
+            shelf, end = span.first >> SHELF_BITS, min(span.first + _ERASED_AT_ONCE - 1, span.last)
+            rows = db.execute(listing, (span.first, end)).fetchall()
+            taken = [row[:2] for row in rows if test is None or test(row[2], from_json(row[3]), row[4])]
+            self._delete(db, shelf, taken)
+            count += len(taken)
+            following = "SELECT min(head) FROM entries WHERE head > ? AND head <= ?"
+            [(head,)] = db.execute(following, (end, span.last)).fetchall()
+            if head is not None:
+                left.append(span._replace(first=head))
+            else:  # a scope's name may be personal too
+                empty = "DELETE FROM shelves WHERE id = ? AND NOT EXISTS (SELECT 1 FROM entries WHERE shelf = ?)"
+                db.execute(empty, (shelf, shelf))
+            if time.monotonic() > deadline:
+                break
+        return count, left
 
     def _delete(self, db: Connection, shelf: int, entries: Sequence[Sequence[int]]) -> None:
         for first, last in _merged(entries):
@@ -257,6 +295,12 @@ def _merged(ranges: Iterable[Sequence[int]]) -> list[list[int]]:
         else:
             merged.append([first, last])
     return merged
+
+
+def _whole_shelves(db: Connection, filters: dict[str, str], among: str) -> list[Span]:
+    where = " AND ".join(f"{column} = ?" for column in filters)
+    rows = db.execute(f"SELECT id, used, stamp FROM shelves WHERE {where} AND {among}", [*filters.values()]).fetchall()
+    return [Span(number << SHELF_BITS, (number << SHELF_BITS) + used - 1, stamp) for number, used, stamp in rows]
 
 
 def _shelves(db: Connection, selection: Selection) -> list[tuple[int, int, str]]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pydantic_core import from_json, to_json
 
 from crewrt.errors import StoreError
+from crewrt.memory import segments
 from crewrt.memory.index import Index, Vector
 from crewrt.memory.records import Entry, Shelf, Span
 from crewrt.store.database import Connection, Database
@@ -43,11 +44,6 @@ MIGRATIONS = [
             vector BLOB NOT NULL, UNIQUE (passage, space))""",
     ]
 ]
-
-
-def _compact(db: Connection, file: SqliteFile) -> None:
-    db.execute("INSERT INTO words (words) VALUES ('optimize')")  # until this, FTS5 only marks terms as deleted
-    file.erased()
 
 
 class _Unsaved(Database):
@@ -108,13 +104,21 @@ class FileIndex(_Sqlite):
         self._file = SqliteFile(path, APPLICATION_ID, MIGRATIONS)
         super().__init__(self._file)
 
-    async def exists(self) -> bool:
-        return await self._file.submit(lambda db: self._file.path.exists(), writes=False)
-
     async def scrub(self) -> None:
-        if await self.exists():
-            await self._file.submit(_compact, self._file)
-            await self._file.empty_log()
+        if not await self.exists():
+            return
+        while True:
+            await self._tidy()
+            await self._file.submit(segments.add_segment)
+            if await self._file.on_new_connection(segments.begin_full_merge):
+                break
+        await self._tidy()
+        await self._file.wipe()
+
+    async def _tidy(self) -> None:
+        """Otherwise segments would pile up, and a later write would have to merge them all at once."""
+        while await self._file.step(segments.merge_some):
+            pass
 
 
 class PrivateIndex(_Sqlite):

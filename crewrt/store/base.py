@@ -145,7 +145,13 @@ class Store(ABC):
 
         A run in progress is left alone; if it was asked for by id or scope, nothing is erased and
         RunBusyError is raised. Flows' saved states go only by `run_id`, `crew` or `scope`.
+
+        Each run goes whole, but not all at one moment. The same call again finishes one that was cut short.
         """
+
+    async def delete_each(self, run_ids: Sequence[str]) -> int:
+        """`delete` for each of these ids. A store may share the work among them, and clears its files even for none."""
+        return sum([await self.delete(run_id=run_id) for run_id in run_ids])
 
 
 def batch_of(run_id: str) -> str | None:

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 IDLE_SECONDS = 30
 MAX_BATCH = 500
+STEP_SECONDS = 0.005
+"""How long one step of a long job should go on taking up more work."""
 
 
 class Connection(Protocol):
@@ -48,7 +50,6 @@ class Database(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.waiter: object = None
         self._connection: Connection | None = None
         self._reset()
         _databases.add(self)
@@ -79,8 +80,16 @@ class Database(ABC):
     def finish(self, connection: Connection, outcomes: list[Outcome]) -> None:
         connection.execute("COMMIT")
 
-    def erased(self, *, at_any_cost: bool = True) -> None:  # noqa: B027
-        """Called by an operation that deleted something of which no trace may stay in the database's files."""
+    async def exists(self) -> bool:
+        """Whether anything may be stored, so that erasing from nothing creates nothing."""
+        return True
+
+    async def step(self, work: Callable[..., T], *args: Any) -> T:
+        """`submit` one of the many writes of a long job, and leave other writers their turn."""
+        return await self.submit(work, *args)
+
+    async def wipe(self) -> None:  # noqa: B027
+        """Clear the database's files of every trace of what has been deleted, if they are this process's to clear."""
 
     def submit(self, work: Callable[..., T], *args: Any, writes: bool = True) -> asyncio.Future[T]:
         """Queue `work(connection, *args)`. It may run twice, if its first transaction is rolled back.
@@ -167,7 +176,6 @@ class Database(ABC):
             self.disconnect()
 
     def _perform(self, operation: Operation, connection: Connection) -> Outcome:
-        self.waiter = operation.future
         try:
             return Outcome(operation.future, operation.work(connection, *operation.args), None)
         except (RunBusyError, RunNotFoundError) as refusal:

@@ -93,6 +93,13 @@ class ProjectStore(SqliteStore):
                 count += await other.delete(run_id=run_id, crew=crew, scope=scope, status=status, before=before)
         return count
 
+    async def delete_each(self, run_ids: Sequence[str]) -> int:
+        count = await super().delete_each(run_ids)
+        for location in await in_thread(partial(earlier_stores, self.location)):
+            if await in_thread(os.path.exists, location):
+                count += await self._open_store(location).delete_each(run_ids)
+        return count
+
     async def _holder(self, run_id: str) -> SqliteStore | None:
         """The earlier store that has this run. Of several with one id, the working folder's is meant, then this."""
         locations = earlier_stores(self.location)

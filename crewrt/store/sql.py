@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from crewrt.errors import RunBusyError, RunNotFoundError
-from crewrt.store.base import FLOW_STATE, NOT_RUNS, Claim, Entry, RunRecord, Status, Store, batch_of, busy
+from crewrt.store.base import AFTER_ALL, FLOW_STATE, NOT_RUNS, Claim, Entry, RunRecord, Status, Store, batch_of, busy
 from crewrt.store.database import Connection, Database
 from crewrt.store.metadata import ADD_METADATA, metadata_rows
 
@@ -40,6 +40,7 @@ INDEXES = [
 """A part of one migration, so it must never change."""
 
 _BEFORE_ALL = -1
+_LISTED_AT_ONCE = 2000  # the runs that are at work wait for each read
 _SMALL_BYTES = 64 * 1024
 _SMALL_ENTRIES = 50
 _FEW_RUNS = 4  # with more than these at work, it is cheaper to commit their writes together
@@ -132,18 +133,28 @@ class SqlStore(Store):
 
     async def in_progress(self, run_id: str) -> bool:
         # As a write, because asking after an owner takes a lock.
-        return await self.database.submit(lambda c: self._in_progress(c, run_id, self._row(c, run_id)[1]))
+        return await self.database.submit(lambda c: self.is_held(c, run_id, self._row(c, run_id)[1]))
 
     async def runs(self, *, crew: str | None = None, status: Status | None = None, limit: int = 50) -> list[RunRecord]:
         where, values = _where({"crew = ?": crew, "status = ?": status})
         if crew is None:
             where, values = f"{where} AND crew NOT IN (?, ?)", [*values, *NOT_RUNS]
-        table = self.runs_by(None)
-        if status not in (None, "completed"):
-            table, where = self.runs_by("runs_by_status"), f"{where} AND status <> 'completed'"
-        sql = f"SELECT {_RECORD} FROM {table} WHERE {where} ORDER BY number DESC LIMIT ?"
-        rows = await self.database.submit(lambda c: c.execute(sql, [*values, limit]).fetchall(), writes=False)
-        return [RunRecord(*row) for row in rows]
+        table, at_once = self.runs_by(None), _LISTED_AT_ONCE
+        if status not in (None, "completed"):  # this index is in another order, so each page would sort it again
+            table, where, at_once = self.runs_by("runs_by_status"), f"{where} AND status <> 'completed'", limit
+        sql = f"SELECT number, {_RECORD} FROM {table} WHERE {where} AND number < ? ORDER BY number DESC LIMIT ?"
+
+        def read(connection: Connection, below: int, most: int) -> list[Any]:
+            return list(connection.execute(sql, [*values, below, most]).fetchall())
+
+        found: list[RunRecord] = []
+        below = AFTER_ALL
+        while True:
+            rows = await self.database.submit(read, below, min(at_once, limit - len(found)), writes=False)
+            found += [RunRecord(*row[1:]) for row in rows]
+            if len(rows) < at_once or len(found) >= limit:
+                return found
+            below = rows[-1][0]
 
     async def batch_runs(self, batch_id: str) -> list[tuple[RunRecord, list[Entry]]]:
         def read(connection: Connection) -> list[tuple[RunRecord, list[Entry]]]:
@@ -164,34 +175,22 @@ class SqlStore(Store):
         status: Status | None = None,
         before: float | None = None,
     ) -> int:
+        from crewrt.store.sql_deleting import delete_matching, delete_named
+        from crewrt.store.sql_query import Clause
+
         filters = {"id = ?": run_id, "crew = ?": crew, "scope = ?": scope, "status = ?": status, "updated < ?": before}
         if not (run_id or crew or scope):
             filters["crew <> ?"] = FLOW_STATE
-        where, values = _where(filters)
+        where = Clause(*_where(filters))
+        count = await (delete_named(self, [where]) if run_id or scope else delete_matching(self, where))
+        await self.database.wipe()  # even if there were none, since an earlier call may have been cut short
+        return count
 
-        def delete(connection: Connection) -> int:
-            doomed = []
-            sql = f"SELECT number, fence, id, owner FROM runs WHERE {where}"
-            for number, fence, found, owner in connection.execute(sql, values).fetchall():
-                if not self._in_progress(connection, found, owner):
-                    doomed.append((number, fence))
-                elif run_id or scope:
-                    raise busy(found, self.busy_advice)
-            connection.executemany(
-                "DELETE FROM signals WHERE run = (SELECT id FROM runs WHERE number = ? AND fence = ?)", doomed
-            )
-            connection.executemany("DELETE FROM runs WHERE number = ? AND fence = ?", doomed)
-            for table in ("entries", "metadata", "spending"):
-                connection.executemany(
-                    f"DELETE FROM {table} WHERE run = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE number = run)",
-                    [(number,) for number, _ in doomed],
-                )
-            if scope or doomed:  # someone being forgotten is worth rewriting a file of any size for
-                self.database.erased(at_any_cost=bool(scope))
-            return len(doomed)
+    async def delete_each(self, run_ids: Sequence[str]) -> int:
+        from crewrt.store.sql_deleting import by_ids, delete_named
 
-        count = await self.database.submit(delete)
-        await self.scrub()
+        count = await delete_named(self, by_ids(run_ids))
+        await self.database.wipe()
         return count
 
     def _is_light(self, entries: Sequence[Entry] | None) -> bool:
@@ -228,7 +227,7 @@ class SqlStore(Store):
         me = None if run.status == "queued" else self.owner(connection)
         claim.number, owner, fence, claim.record = self._row(connection, run.id)
         if me and claim.record.status != "completed":
-            if self._in_progress(connection, run.id, owner):
+            if self.is_held(connection, run.id, owner):
                 raise busy(run.id, self.busy_advice)
             claim.fence = max(claim.fence, fence + 1)
             sql = "UPDATE runs SET status = 'running', owner = ?, fence = ?, updated = ? WHERE number = ? AND fence = ?"
@@ -273,7 +272,7 @@ class SqlStore(Store):
         sql = "SELECT place, data FROM entries WHERE run = ? AND sequence > ?"
         return list(connection.execute(sql, (number, after)).fetchall())
 
-    def _in_progress(self, connection: Connection, run_id: str, owner: str | None) -> bool:
+    def is_held(self, connection: Connection, run_id: str, owner: str | None) -> bool:
         if owner is None:
             return False
         return run_id in self.held if owner == self.owner(connection) else self.alive(connection, owner)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from crewrt.errors import StoreError
+from crewrt.store import scrubbing
 from crewrt.store.database import Connection, Database, Operation, Outcome
 from crewrt.store.location import make_folder
 from crewrt.store.syncing import Syncer
@@ -22,9 +23,7 @@ _CHECKPOINT_PAGES = 4000  # a checkpoint waits for the disk, twice
 _CHECKPOINT_COMMITS = 1000
 _SLOW_SECONDS = 0.02
 _WARY_SECONDS = 5
-_TRUNCATE_MILLISECONDS = 100  # every process's writes wait while a checkpoint waits for readers
-_RETRY_SECONDS = 0.02
-_QUICK_REWRITE_BYTES = 200_000_000  # every process's writes wait for a rewrite too
+_SHORTEST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.002, 0.1
 
 
 class SqliteFile(Database):
@@ -41,6 +40,7 @@ class SqliteFile(Database):
     def __init__(self, path: Path, application_id: int, migrations: Sequence[Sequence[str]]) -> None:
         self.path = path
         super().__init__(str(path))
+        self.scrubber = scrubbing.Scrubber(path)
         self._application_id = application_id
         self._migrations = migrations
         self._file: int | None = None
@@ -113,20 +113,11 @@ class SqliteFile(Database):
     def transact(self, batch: list[Operation]) -> list[Outcome]:
         if self._connection and self._identify() != self._file:  # it was deleted or replaced, and writes would be lost
             self.disconnect()
-        self._erasers: list[object] = []
-        self._scrubbers: list[object] = []
         try:
             self._catch_up()
             outcomes = super().transact(batch)
             if any(operation.writes for operation in batch):
                 self.log.soon()
-            failure = self._rewrite() if self._erasers else None
-            is_empty = bool(self._scrubbers) and self._truncate_log()
-            for index, (future, _, _) in enumerate(outcomes):
-                if failure and future in self._erasers:
-                    outcomes[index] = Outcome(future, None, failure)
-                elif future in self._scrubbers:
-                    outcomes[index] = Outcome(future, is_empty, None)
             return outcomes
         finally:
             if self._file is None:
@@ -143,51 +134,42 @@ class SqliteFile(Database):
             self._commits_in_place = 0
             self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
+    async def exists(self) -> bool:
+        return await self.submit(lambda _: self.path.exists(), writes=False)
+
+    async def step(self, work: Callable[..., T], *args: Any) -> T:
+        """SQLite has no queue for its lock. A writer that waits looks again after about as long as it has waited."""
+        began = 0.0
+
+        def timed(connection: Connection) -> T:
+            nonlocal began
+            began = time.monotonic()
+            return work(connection, *args)
+
+        result = await self.submit(timed)
+        held = time.monotonic() - began
+        rest = asyncio.sleep(min(held, _LONGEST_REST_SECONDS) + _SHORTEST_REST_SECONDS)
+        if held < _SHORTEST_REST_SECONDS:
+            await rest
+        else:
+            await asyncio.gather(rest, self.scrubber.submit(scrubbing.checkpoint, self.path))
+        return result
+
+    async def on_new_connection(self, work: Callable[[Connection], T]) -> T:
+        """`submit`, for work that must not meet anything that a connection has cached."""
+
+        return await self.scrubber.submit(scrubbing.in_transaction, work, BUSY_SECONDS)
+
+    async def wipe(self) -> None:
+        await self._scrub(scrubbing.wipe, self.path, BUSY_SECONDS)
+
     async def empty_log(self) -> None:
-        """Drop the old pages that the log holds. Callers who wait together share a checkpoint.
+        """Drop the old pages that the log holds."""
+        await self._scrub(scrubbing.empty_log, BUSY_SECONDS)
 
-        SQLite does not wait for another process's checkpoint, so this tries again. Other work goes on in between.
-        """
-        deadline = time.monotonic() + BUSY_SECONDS
-        while not await self.submit(self._ask_to_truncate, writes=False):
-            if time.monotonic() > deadline:
-                raise StoreError(
-                    f"Entries were deleted or replaced, but {self.path} could not be cleared of their traces: another "
-                    "process keeps reading it, or the disk is full. Mend that and make the same call again."
-                )
-            await asyncio.sleep(_RETRY_SECONDS)
-
-    def _ask_to_truncate(self, _: Connection) -> bool:
-        """A checkpoint cannot be made in a transaction, so `transact` makes it afterwards and gives the answer."""
-        self._scrubbers.append(self.waiter)
-        return False
-
-    def _truncate_log(self) -> bool:
-        """Never raises, since the batch has been committed and must not be reported as lost."""
-        assert self._connection
-        try:
-            self._connection.execute(f"PRAGMA busy_timeout = {_TRUNCATE_MILLISECONDS}")
-            return not self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-        except sqlite3.Error:
-            return False
-        finally:
-            self._allow_waiting(self._connection, True)
-
-    def erased(self, *, at_any_cost: bool = True) -> None:
-        if at_any_cost or os.path.getsize(self.path) <= _QUICK_REWRITE_BYTES:
-            self._erasers.append(self.waiter)
-
-    def _rewrite(self) -> StoreError | None:
-        """Pages keep stale copies of rows that they once held. Follow this with `empty_log`."""
-        assert self._connection
-        try:
-            self._connection.execute("VACUUM")
-        except sqlite3.Error as error:
-            return StoreError(
-                f"The entries were deleted, but {self.path} could not be cleared of their traces: {error}. "
-                "Mend that and make the same call again."
-            )
-        return None
+    async def _scrub(self, work: Callable[..., None], *args: object) -> None:
+        await self.submit(self.check_version, writes=False)  # after the writes that are queued, and on no other file
+        await self.scrubber.submit(work, *args)
 
     def _identify(self) -> int | None:
         try:

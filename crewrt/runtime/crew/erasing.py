@@ -1,10 +1,8 @@
 """Erasing what a crew remembers."""
 
 import sys
-from functools import partial
 from pathlib import Path
 
-from crewrt.concurrency import join
 from crewrt.definitions.crew import CrewDefinition
 from crewrt.definitions.runnable import Runnable
 from crewrt.errors import InputError, RunBusyError, StoreError
@@ -75,8 +73,7 @@ async def _delete_runs(crew: CrewDefinition) -> None:
         tree = read((await store.read(record.id))[1])
         if is_own(crew, record, tree, is_named=False) and not await store.in_progress(record.id):
             own.append(record.id)
-    if own:
-        await join([partial(store.delete, run_id=run_id) for run_id in own])
+    await store.delete_each(own)
 
 
 def _reach(crew: Runnable, store: str) -> tuple[dict[Index, set[Owner]], dict[Index, set[Owner]]]:
