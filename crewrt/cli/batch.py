@@ -17,6 +17,7 @@ from crewrt.cli.batch_plan import RESTART, Choices, Version, find_earlier, versi
 from crewrt.cli.exits import Exit, code_of, describe, report
 from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.ledger import Result
+from crewrt.cli.ledger_pruning import note_ledger
 from crewrt.cli.results import Results
 from crewrt.cli.rows import Row, read_rows
 from crewrt.cli.shell import Shell
@@ -108,6 +109,7 @@ def run_batch(
     planned = plan(batch_id := results.batch_id)
     files = reserve_files(crew, planned)
     results.open()
+    run_sync(partial(note_ledger, crew.run_store, out))
     if results.batch_id != batch_id:  # the same command began elsewhere at the same moment
         planned = plan(results.batch_id)
         files = reserve_files(crew, planned)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from crewrt.cli.ledger import Result
+from crewrt.cli.ledger_pruning import pruned_versions
 from crewrt.cli.results import Results
 from crewrt.crew import Crew
 from crewrt.definitions.guardrails import as_guardrail
@@ -74,7 +75,10 @@ async def find_earlier(crew: Runnable, results: Results, choices: Choices, versi
     if not choices.keep_outputs:
         finished = [row.run_id for row in stored if row.completed]
         change = await find_change(crew, {"store": crew.run_store}, finished)
-        if not change and any(version.differs_from(result.get("version")) for result in unstored):
+        versions = [result.get("version") for result in unstored]
+        if None in versions:
+            versions += await pruned_versions(crew.run_store, results.batch_id)
+        if not change and any(map(version.differs_from, versions)):
             change = "Its prompts, guardrails, knowledge or input files differ"
     if change:
         # With the results deleted too, starting again is what is meant. But that must not repeat a tool's work.

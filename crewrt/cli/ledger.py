@@ -1,6 +1,7 @@
 """The record behind a results file, which is kept beside it so that nothing done to that file loses a row."""
 
 import os
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ def as_line(data: Result) -> bytes:
 
 
 class Ledger:
-    """A file of JSON lines that is only ever added to, perhaps by several commands at once.
+    """A file of JSON lines that is added to, perhaps by several commands at once. No line ever moves.
 
     The first names the batch. Each other is a result, or the hash of a results file as it was written.
     """
@@ -39,11 +40,31 @@ class Ledger:
     def add(self, *lines: Result) -> None:
         data = b"".join(map(as_line, lines))
         with open(self.path, "ab", buffering=0, opener=_open_private) as file:
+            if self.batch_id and not file.tell():  # it has been pruned under this command
+                self._read, self._is_cut = 0, False
+                data = as_line({"batch_id": self.batch_id, "crew": self.crew}) + data
             if self._is_cut:
                 data = b"\n" + data
             if file.write(data) != len(data):
                 raise OSError(0, "the disk is full")
         self.catch_up()
+
+    def erase(self, run_ids: Container[str]) -> None:
+        """Blank these results where they lie, since other commands may be reading on from further down.
+
+        The hashes go too. Without them the results file is read again, for the rows that only it has now.
+        """
+        with self.path.open("r+b") as file:
+            position = 0
+            for line in file.readlines():
+                data = _parsed(line)
+                is_cut_short = not data and line.strip() and line.endswith(b"\n")
+                if is_cut_short or "hash" in data or data.get("run_id") in run_ids:
+                    file.seek(position)
+                    file.write(b" " * len(line.removesuffix(b"\n")))
+                position += len(line)
+            file.flush()
+            os.fsync(file.fileno())
 
     def catch_up(self) -> None:
         if not self.path.exists():
@@ -57,15 +78,12 @@ class Ledger:
                     self._read += len(line)
 
     def _note(self, line: bytes) -> None:
-        try:
-            data = from_json(line)
-        except ValueError:
-            return  # a crash cut it short, and the store has that row
+        data = _parsed(line)
         if "run_id" in data:
             self.results.setdefault(data["run_id"], data)
         elif "hash" in data:
             self.written[data["hash"]] = data["rows"]
-        elif not self.batch_id:
+        elif data and not self.batch_id:
             self.batch_id, self.crew = data["batch_id"], data["crew"]
 
     def _forget(self) -> None:
@@ -74,6 +92,14 @@ class Ledger:
         self.written: dict[str, str] = {}
         """For each form that the results file was given, by its hash, a digest of the rows in it."""
         self._read, self._is_cut = 0, False
+
+
+def _parsed(line: bytes) -> Result:
+    try:
+        data: Result = from_json(line)
+    except ValueError:
+        return {}  # it was erased; or a crash cut it short, and the store has that row
+    return data
 
 
 def _open_private(path: str, flags: int) -> int:

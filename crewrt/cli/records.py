@@ -11,12 +11,13 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from crewrt.cli.figures import counted
+from crewrt.cli.ledger_pruning import pruning_ledgers
 from crewrt.cli.options import StoreAt, find_store
 from crewrt.cli.streams import say
 from crewrt.cli.visited import find_store_of
-from crewrt.errors import InputError
+from crewrt.errors import InputError, RunNotFoundError
 from crewrt.store import RunRecord, Status, Store
-from crewrt.store.base import CONVERSATIONS, FLOW_STATE
+from crewrt.store.base import AFTER_ALL, CONVERSATIONS, FLOW_STATE
 
 _UNITS = {"h": 3600, "d": 86400, "w": 7 * 86400}
 _EVERY = 2**62
@@ -55,7 +56,12 @@ def prune(
 
 async def _prune(store: Store, ids: list[str], filters: dict[str, Any], before: float | None, dry_run: bool) -> None:
     if ids:  # all are looked up first, so that a slip in one deletes none
-        chosen = [(await store.read(run_id))[0] for run_id in ids]
+        try:
+            chosen = [(await store.read_after(run_id, AFTER_ALL))[0] for run_id in ids]
+        except RunNotFoundError:
+            if not dry_run:
+                await store.delete_each([])  # it may have gone in a prune that was cut short
+            raise
     else:
         found = await store.runs(**filters, limit=_EVERY)
         if not filters["crew"]:  # `delete` takes these too
@@ -70,10 +76,9 @@ async def _prune(store: Store, ids: list[str], filters: dict[str, Any], before: 
         for record in chosen:
             say(record.id, sys.stdout)
         return say(f"{counted(len(chosen), kind)} would be deleted, less any in progress.")
-    # Together, so that they share the rewriting of the file.
-    deleted = sum(await asyncio.gather(*[store.delete(run_id=run_id) for run_id in ids]))
-    if chosen and not ids:
-        deleted = await store.delete(**filters, before=before)
+    async with pruning_ledgers(store, {record.id for record in chosen}):
+        # Even with none chosen, so as to finish clearing the file after a prune that was cut short.
+        deleted = await (store.delete_each(ids) if ids else store.delete(**filters, before=before))
     kept = f" {len(chosen) - deleted:,} in progress stayed." if len(chosen) > deleted else ""
     say(f"Deleted {counted(deleted, kind)} from {store.location}.{kept}", sys.stdout)
 

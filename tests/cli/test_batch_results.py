@@ -96,9 +96,10 @@ TOUCHES = {
 
 @pytest.mark.parametrize("touch", TOUCHES)
 @pytest.mark.parametrize("out", FORMATS)
-def test_a_file_that_has_lost_rows_gets_them_back_with_no_repeats(batch, crewrt, project, out, touch):
+def test_a_file_that_has_lost_rows_gets_them_back_with_no_repeats(batch, project, out, touch):
     batch("ab", out)
-    crewrt("prune", "--all")
+    for file in Path(".crewrt").glob("runs.db*"):
+        file.rename(f"away-{file.name}")
     TOUCHES[touch](Path(out))
     assert batch("abc", out).code == 0
     assert (sorted(raws(out)), sorted(project.asked)) == (list("ABC"), list("abc"))
@@ -120,6 +121,35 @@ def test_the_file_alone_is_enough_to_go_on_from(batch, crewrt, project, out):
     Path(out).rename(f"my-{out}")
     assert batch("abc", f"my-{out}", exported="09:30").code == 0
     assert (sorted(raws(f"my-{out}")), sorted(project.asked)) == (list("ABC"), list("abc"))
+
+
+@pytest.mark.parametrize("out", FORMATS)
+def test_pruning_a_batch_takes_its_ledger_and_leaves_its_results(batch, crewrt, project, out):
+    batch("ab", out)
+    crewrt("prune", "--all", "--dry-run")
+    assert Path(f".{out}.batch").exists()
+    crewrt("prune", "--all")
+    assert (Path(f".{out}.batch").exists(), raws(out)) == (False, ["A", "B"])
+    assert batch("abc", out).code == 0
+    assert (raws(out), sorted(project.asked)) == (list("ABC"), list("abc"))
+
+
+@pytest.mark.parametrize("out", FORMATS)
+def test_pruning_a_row_takes_it_out_of_the_ledger_and_does_not_repeat_it(batch, crewrt, project, out):
+    batch(["kestrel", "wren"], out)
+    crewrt("prune", *[row["run_id"] for row in read(out) if row["raw"] == "KESTREL"])
+    ledger = Path(f".{out}.batch").read_text("utf-8").lower()
+    assert "wren" in ledger and "kestrel" not in ledger
+    assert batch(["kestrel", "wren", "owl"], out).code == 0
+    assert (sorted(raws(out)), sorted(project.asked)) == (["KESTREL", "OWL", "WREN"], ["kestrel", "owl", "wren"])
+
+
+def test_a_ledger_is_pruned_from_another_folder(batch, crewrt, monkeypatch):
+    batch("a", "results.csv")
+    ledger, store = Path(".results.csv.batch").resolve(), Path(".crewrt/runs.db").resolve()
+    monkeypatch.chdir(ledger.parent.parent)
+    assert crewrt("prune", "--all", "--store", str(store)).code == 0
+    assert not ledger.exists()
 
 
 def test_a_persons_edits_are_never_lost(batch):
@@ -160,7 +190,8 @@ def test_an_edited_crew_stops_the_batch_until_the_user_chooses(batch, crewrt, pr
     batch("ab", "results.csv", "--keep-outputs")
     assert raws("results.csv") == ["A", "NEW B"]
     batch("ab", "results.csv", "--fresh")
-    assert (raws("results.csv"), raws("results.before-1.csv")) == (["NEW A", "NEW B"], ["A", "NEW B"])
+    latest_copy = max(Path().glob("results.before-*.csv")).name
+    assert (raws("results.csv"), raws(latest_copy)) == (["NEW A", "NEW B"], ["A", "NEW B"])
 
 
 def with_default(project, value):
