@@ -132,22 +132,25 @@ def test_a_second_prune_clears_the_file_though_it_finds_no_runs(crewrt, argument
 @pytest.mark.parametrize("seed", SEEDS)
 def test_pages_that_a_writer_read_before_they_were_wiped_do_not_bring_traces_back(seed, monkeypatch):
     kept = asyncio.run(fill(seed))
-    delete_carelessly("PRAGMA secure_delete = ON")
-    wipe_all = Pages.wipe_all
+    delete_carelessly("PRAGMA secure_delete = OFF")  # so that nearly every page has some
+    wipe_all, empty_log = Pages.wipe_all, scrubbing.empty_log
     with closing(sqlite3.connect("runs.db", isolation_level=None, check_same_thread=False, timeout=0)) as writer:
         writer.execute("PRAGMA cache_size = 100000")
 
         def write_first(pages):
-            writer.execute("UPDATE entries SET sequence = 1 - sequence WHERE rowid % 2")
+            writer.execute("UPDATE entries SET sequence = 1 - sequence WHERE run < 150")
             writer.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
             writer.execute("SELECT * FROM entries").fetchall()
             wipe_all(pages)
 
+        def write_from_cache(*args):
+            writer.execute("UPDATE entries SET sequence = 1 - sequence")
+            empty_log(*args)
+
         monkeypatch.setattr(Pages, "wipe_all", write_first)
+        monkeypatch.setattr(scrubbing, "empty_log", write_from_cache)
         monkeypatch.setattr(scrubbing, "_FEW_PAGES", [0, 10**6][seed % 2])
         forget()
-        assert traces() == 0
-        writer.execute("UPDATE entries SET sequence = 1 - sequence")
         assert traces() == 0
     assert_whole(kept)
 
