@@ -20,7 +20,8 @@ T = TypeVar("T")
 BUSY_SECONDS = 30
 
 _CHECKPOINT_PAGES = 4000  # a checkpoint waits for the disk, twice
-_CHECKPOINT_COMMITS = 1000
+_CHECKPOINT_COMMITS, _MOST_COMMITS = 1000, 1300
+_CHECKPOINT_SYNCS = 64
 _SLOW_SECONDS = 0.02
 _WARY_SECONDS = 5
 _SHORTEST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.002, 0.1
@@ -37,15 +38,18 @@ class SqliteFile(Database):
 
     _connection: sqlite3.Connection | None
 
-    def __init__(self, path: Path, application_id: int, migrations: Sequence[Sequence[str]]) -> None:
+    def __init__(
+        self, path: Path, application_id: int, migrations: Sequence[Sequence[str]], page_bytes: int = 4096
+    ) -> None:
         self.path = path
         super().__init__(str(path))
         self.scrubber = scrubbing.Scrubber(path)
         self._application_id = application_id
         self._migrations = migrations
+        self._page_bytes = page_bytes
         self._file: int | None = None
         self._may_wait = False
-        self._commits_in_place = 0
+        self._commits_in_place = self._syncs_before = 0
         self._wary_until = 0.0
         atexit.register(lambda: self.log.finish())
 
@@ -72,29 +76,32 @@ class SqliteFile(Database):
         self.log.path = f"{os.path.realpath(self.path)}-wal"
         return connection
 
-    def attempt(self, work: Callable[..., T], *args: Any) -> T | None:
+    def attempt(self, work: Callable[..., T], *args: Any, is_one_statement: bool = False) -> T | None:
         began = time.monotonic()
         if began < self._wary_until or not self._working.acquire(blocking=False):
             return None
         try:
             connection = self._connection
-            if self._unfinished or self._commits_in_place >= _CHECKPOINT_COMMITS:
+            if self._unfinished or self._is_checkpoint_due():
                 return None
             if connection is None or self._identify() != self._file:
                 return None
-            return self._commit_in_place(connection, work, args)
+            return self._commit_in_place(connection, work, args, is_one_statement)
         finally:
             self._working.release()
             if time.monotonic() - began > _SLOW_SECONDS:  # the system is holding writes back, as for a slow disk
                 self._wary_until = time.monotonic() + _WARY_SECONDS
 
-    def _commit_in_place(self, connection: sqlite3.Connection, work: Callable[..., T], args: Sequence[Any]) -> T | None:
+    def _commit_in_place(
+        self, connection: sqlite3.Connection, work: Callable[..., T], args: Sequence[Any], is_one_statement: bool
+    ) -> T | None:
         try:
             if self._may_wait:
                 self._allow_waiting(connection, False)
-            connection.execute("BEGIN IMMEDIATE")
+            if not is_one_statement:
+                connection.execute("BEGIN IMMEDIATE")
             result = work(connection, *args)
-            connection.execute("COMMIT")
+            connection.commit()
         except BaseException as error:
             if connection.in_transaction:
                 self.roll_back(connection)
@@ -102,8 +109,22 @@ class SqliteFile(Database):
                 raise
             return None  # the thread waits for the lock, or meets the same error and reports it
         self._commits_in_place += 1
+        if self._commits_in_place == _CHECKPOINT_COMMITS:
+            self._syncs_before = self.log.syncs
+            self.log.begin()
         self.log.soon()
         return result
+
+    def _is_checkpoint_due(self) -> bool:
+        """A run waits for a checkpoint, which is quick once the log is on the disk. So that is done beside it first.
+
+        Where runs wait for the disk anyway, one comes early: the log then starts over, and the disk takes less than
+        half as long over a file that is overwritten as over one that grows.
+        """
+        syncs = self.log.syncs - self._syncs_before
+        if self._commits_in_place < _CHECKPOINT_COMMITS:
+            return syncs >= _CHECKPOINT_SYNCS
+        return syncs > 0 or self._commits_in_place >= _MOST_COMMITS
 
     def _allow_waiting(self, connection: sqlite3.Connection, allowed: bool) -> None:
         connection.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000 if allowed else 0}")
@@ -114,7 +135,7 @@ class SqliteFile(Database):
         if self._connection and self._identify() != self._file:  # it was deleted or replaced, and writes would be lost
             self.disconnect()
         try:
-            self._catch_up()
+            self._catch_up(any(operation.writes for operation in batch))
             outcomes = super().transact(batch)
             if any(operation.writes for operation in batch):
                 self.log.soon()
@@ -123,15 +144,15 @@ class SqliteFile(Database):
             if self._file is None:
                 self.disconnect()
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, writes: bool) -> None:
         """Do what commits in place have left undone. The write after a checkpoint waits for the disk too."""
         if self._connection is None:
-            self._commits_in_place = 0
+            self._commits_in_place, self._syncs_before = 0, self.log.syncs
             return
         if not self._may_wait:
             self._allow_waiting(self._connection, True)
-        if self._commits_in_place >= _CHECKPOINT_COMMITS:
-            self._commits_in_place = 0
+        if writes and self._is_checkpoint_due():
+            self._commits_in_place, self._syncs_before = 0, self.log.syncs
             self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     async def exists(self) -> bool:
@@ -214,6 +235,7 @@ class SqliteFile(Database):
         return version
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
+        connection.execute(f"PRAGMA page_size = {self._page_bytes}")  # only a new file takes it
         deadline = time.monotonic() + BUSY_SECONDS
         while True:
             try:

@@ -5,6 +5,7 @@ import os
 import queue
 import threading
 import time
+from enum import Enum, auto
 
 from crewrt.errors import StoreError
 from crewrt.store.database import IDLE_SECONDS, Outcome, report
@@ -14,14 +15,21 @@ DELAY_SECONDS = 0.5
 Waiter = asyncio.Future[None]
 
 
+class _Ask(Enum):
+    NOW = auto()
+    SOON = auto()
+
+
 class Syncer:
     """Waits for the disk on a thread of its own, once for all who ask at the same time. Writes go on meanwhile."""
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self._requests: queue.SimpleQueue[Waiter | None] = queue.SimpleQueue()
+        self._requests: queue.SimpleQueue[Waiter | _Ask] = queue.SimpleQueue()
         self._starting = threading.Lock()
         self._serving = self._is_due = False
+        self.syncs = 0
+        """How many times it has waited for the disk."""
 
     def now(self) -> Waiter:
         """Done once everything that was written before this call is on the disk."""
@@ -29,18 +37,22 @@ class Syncer:
         self._ask(waiter)
         return waiter
 
+    def begin(self) -> None:
+        """As `now`, with nobody waiting."""
+        self._ask(_Ask.NOW)
+
     def soon(self) -> None:
         """Have what was just written reach the disk within a second."""
         if not self._is_due:
             self._is_due = True
-            self._ask(None)
+            self._ask(_Ask.SOON)
 
     def finish(self) -> None:
         """Wait for the disk in this thread, if that is due. For a process that is ending."""
         if self._is_due:
             self._sync()
 
-    def _ask(self, request: Waiter | None) -> None:
+    def _ask(self, request: Waiter | _Ask) -> None:
         with self._starting:
             is_first, self._serving = not self._serving, True
             if is_first and self._requests.empty():  # for gevent, as in `Database`
@@ -59,16 +71,17 @@ class Syncer:
             requests = self._take(IDLE_SECONDS if deadline is None else deadline - time.monotonic())
             if not requests and deadline is None and self._retire():
                 return
-            if None in requests:
+            if _Ask.SOON in requests:
                 deadline = time.monotonic() + DELAY_SECONDS
             is_time = deadline is not None and time.monotonic() >= deadline
             if is_time:
                 deadline, self._is_due = None, False
-            if is_time or any(requests):
+            if is_time or any(request is not _Ask.SOON for request in requests):
                 error = self._sync()
-                report([Outcome(waiter, None, error) for waiter in requests])
+                self.syncs += 1
+                report([Outcome(request, None, error) for request in requests if not isinstance(request, _Ask)])
 
-    def _take(self, seconds: float) -> list[Waiter | None]:
+    def _take(self, seconds: float) -> list[Waiter | _Ask]:
         try:
             requests = [self._requests.get(timeout=max(seconds, 0))]
         except queue.Empty:
