@@ -5,9 +5,10 @@ and leaves the old bytes in the pages' free space, which no SQL can reach. See h
 """
 
 import os
+import sqlite3
 import struct
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 _TREE_HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
@@ -26,13 +27,17 @@ class Pages:
 
     def __init__(self, path: Path) -> None:
         self._file = _open(path)
-        header = self._read(0, 100)
-        size = int.from_bytes(header[16:18])
+        size = int.from_bytes(self._read(16, 2))
         self._size = 65536 if size == 1 else size
         self._zeros = bytes(self._size)
-        has_log, has_reserved_bytes, has_pointer_maps = header[18] == 2, header[20], any(header[52:56])
-        self.is_plain = has_log and not (has_reserved_bytes or has_pointer_maps) and self._count() < _MOST_PAGES // 2
+
+    def is_plain(self) -> bool:
         """Whether it is laid out as crewrt makes it. No other file may be wiped."""
+        header = self._read(0, 100)
+        if len(header) < 100:
+            return False
+        has_log, has_reserved_bytes, has_pointer_maps = header[18] == 2, header[20], any(header[52:56])
+        return has_log and not (has_reserved_bytes or has_pointer_maps) and self._count() < _MOST_PAGES
 
     def close(self) -> None:
         _release(self._file)
@@ -56,7 +61,12 @@ class Pages:
         for offset in range(0, len(data) - self._size + 1, self._size):
             if data[offset] in _TREE_HEADER_BYTES:
                 page = data[offset : offset + self._size]
-                for start, end in _free_space(page):
+                dirty = [
+                    (start, end) for start, end in _free_space(page) if not self._zeros.startswith(page[start:end])
+                ]
+                if dirty and _has_row_in(page, dirty):
+                    raise _damaged()
+                for start, end in dirty:
                     self._zero(position + offset + start, page[start:end])
 
     def _wipe_free_list(self) -> None:
@@ -64,10 +74,14 @@ class Pages:
         trunk, left = struct.unpack(">II", self._read(32, 8))
         while trunk and left > 0:
             page = self._read((trunk - 1) * self._size, self._size)
-            following, count = struct.unpack_from(">II", page)
+            following, count = int.from_bytes(page[:4]), int.from_bytes(page[4:8])
             end = 8 + 4 * count
+            if end > len(page) or count >= left:
+                raise _damaged()
             self._zero((trunk - 1) * self._size + end, page[end:])
             for (leaf,) in struct.iter_unpack(">I", page[8:end]):
+                if leaf < 2:
+                    raise _damaged()
                 self._zero((leaf - 1) * self._size, self._read((leaf - 1) * self._size, self._size))
             trunk, left = following, left - count - 1
 
@@ -125,9 +139,10 @@ def _free_space(page: bytes) -> Iterator[tuple[int, int]]:
     """In a tree's page: the gap between the rows and the list of them, and the holes among the rows."""
     hole, rows, content = struct.unpack_from(">HHH", page, 1)
     end = content or 65536
-    if end > len(page):
+    start = _TREE_HEADER_BYTES[page[0]] + 2 * rows
+    if not start <= end <= len(page):
         return
-    yield _TREE_HEADER_BYTES[page[0]] + 2 * rows, end
+    yield start, end
     while end <= hole <= len(page) - 4:
         following, size = struct.unpack_from(">HH", page, hole)
         end = hole + size
@@ -135,6 +150,15 @@ def _free_space(page: bytes) -> Iterator[tuple[int, int]]:
             return
         yield hole + 4, end
         hole = following
+
+
+def _has_row_in(page: bytes, spans: Sequence[tuple[int, int]]) -> bool:
+    rows = struct.unpack_from(f">{int.from_bytes(page[3:5])}H", page, _TREE_HEADER_BYTES[page[0]])
+    return any(start <= row < end for start, end in spans for row in rows)
+
+
+def _damaged() -> sqlite3.DatabaseError:
+    return sqlite3.DatabaseError("database disk image is malformed")
 
 
 def _open(path: Path) -> int:

@@ -87,15 +87,15 @@ def empty_log(connection: Connection, patience: float) -> None:
 def wipe(connection: Connection, path: Path, patience: float) -> None:
     """Leave nothing in the file or its log but the rows that it has now."""
     with closing(Pages(path)) as pages:
-        if pages.is_plain:
-            deadline = time.monotonic() + patience
-            while not _Sweep(connection, path, pages).run(patience):
-                if time.monotonic() > deadline:
-                    raise _held_up()
-            pages.sync()
-        else:
-            connection.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
-            connection.execute("VACUUM")
+        deadline = time.monotonic() + patience
+        while not _Sweep(connection, path, pages).run(patience):
+            if not pages.is_plain():
+                connection.execute(f"PRAGMA busy_timeout = {patience * 1000:.0f}")
+                connection.execute("VACUUM")
+                break
+            if time.monotonic() > deadline:
+                raise _held_up()
+        pages.sync()
     empty_log(connection, patience)
 
 
@@ -108,18 +108,25 @@ class _Sweep:
         self._is_watching = False
 
     def run(self, patience: float) -> bool:
-        """False if it has to start again."""
+        """False if it has to start again, or the file cannot be wiped."""
+        if not self._pages.is_plain():
+            return False
         with ExitStack() as stack:
             self._reader, self._spare = (stack.enter_context(closing(_connect(self._path))) for _ in range(2))
             if not _keep_trying(self._freeze, patience):
                 raise _held_up()
             self._writer.execute("ROLLBACK")
+            if not self._pages.is_plain():  # the log had a change to its layout
+                return False
             self._is_watching = True
             self._written.clear()
             self._pages.wipe_all()
             for rounds_left in reversed(range(_MOST_ROUNDS)):
                 # Two sweeps can each hold back the other's checkpoint. The less patient one gives way.
                 if not _keep_trying(self._freeze, min(patience, random.uniform(1, 5))):
+                    return False
+                if not self._pages.is_plain():
+                    self._writer.execute("ROLLBACK")
                     return False
                 if len(self._written) <= _FEW_PAGES or not rounds_left:
                     break

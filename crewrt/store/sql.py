@@ -179,23 +179,18 @@ class SqlStore(Store):
         status: Status | None = None,
         before: float | None = None,
     ) -> int:
-        from crewrt.store.sql_deleting import delete_matching, delete_named
+        from crewrt.store.sql_deleting import delete_runs
         from crewrt.store.sql_query import Clause
 
         filters = {"id = ?": run_id, "crew = ?": crew, "scope = ?": scope, "status = ?": status, "updated < ?": before}
         if not (run_id or crew or scope):
             filters["crew <> ?"] = FLOW_STATE
-        where = Clause(*_where(filters))
-        count = await (delete_named(self, [where]) if run_id or scope else delete_matching(self, where))
-        await self.database.wipe()  # even if there were none, since an earlier call may have been cut short
-        return count
+        return await delete_runs(self, [Clause(*_where(filters))], is_named=bool(run_id or scope))
 
     async def delete_each(self, run_ids: Sequence[str]) -> int:
-        from crewrt.store.sql_deleting import by_ids, delete_named
+        from crewrt.store.sql_deleting import by_ids, delete_runs
 
-        count = await delete_named(self, by_ids(run_ids))
-        await self.database.wipe()
-        return count
+        return await delete_runs(self, by_ids(run_ids), is_named=True)
 
     def _is_light(self, entries: Sequence[Entry] | None) -> bool:
         if entries is None or len(entries) > _SMALL_ENTRIES or len(self.held) > _FEW_RUNS:

@@ -24,14 +24,25 @@ class _Step(NamedTuple):
     """The number of the newest run when the first step began. Later ones are left alone."""
 
 
-async def delete_matching(store: SqlStore, where: Clause) -> int:
-    """Runs in progress are left."""
-    return await _Deletion(store, where, is_named=False).run()
-
-
-async def delete_named(store: SqlStore, choices: Sequence[Clause]) -> int:
-    """Each choice has an id or a scope, which an index finds. A run in progress raises RunBusyError."""
-    return sum([await _Deletion(store, where, is_named=True).run() for where in choices])
+async def delete_runs(store: SqlStore, choices: Sequence[Clause], *, is_named: bool) -> int:
+    """If `is_named`, each choice has ids or a scope, and a run in progress raises RunBusyError. Else it is left."""
+    database, count = store.database, 0
+    if not await database.exists():
+        return 0
+    try:
+        for where in choices:
+            deletion = _Deletion(store, where, is_named=is_named)
+            step = await database.step(deletion.begin)
+            count += step.deleted
+            while step.after is not None:
+                step = await database.step(deletion.step, step.after, step.last)
+                count += step.deleted
+    except RunBusyError:
+        if count:
+            await database.wipe()
+        raise
+    await database.wipe()  # even if there were none, since an earlier call may have been cut short
+    return count
 
 
 def by_ids(run_ids: Sequence[str]) -> list[Clause]:
@@ -43,31 +54,16 @@ class _Deletion:
     def __init__(self, store: SqlStore, where: Clause, *, is_named: bool) -> None:
         self._store, self._where, self._is_named = store, where, is_named
 
-    async def run(self) -> int:
-        database = self._store.database
-        if not await database.exists():
-            return 0
-        step = await database.step(self._begin)
-        count = step.deleted
-        while step.after is not None:
-            try:
-                step = await database.step(self._step, step.after, step.last)
-            except RunBusyError:  # it was resumed meanwhile
-                await database.wipe()
-                raise
-            count += step.deleted
-        return count
-
-    def _begin(self, connection: Connection) -> _Step:
+    def begin(self, connection: Connection) -> _Step:
         if self._is_named:
             where = all_of(Clause("status <> 'completed' AND status = 'running'"), self._where)
             sql = f"SELECT id, owner FROM {self._store.runs_by('runs_by_status')} WHERE {where.sql}"
             for run_id, owner in connection.execute(sql, where.values).fetchall():
                 self._is_free(connection, run_id, owner)
         [(last,)] = connection.execute("SELECT coalesce(max(number), 0) FROM runs").fetchall()
-        return self._step(connection, 0, last)
+        return self.step(connection, 0, last)
 
-    def _step(self, connection: Connection, after: int, last: int) -> _Step:
+    def step(self, connection: Connection, after: int, last: int) -> _Step:
         if self._is_named:  # those before are gone, so the index gives the next
             table, end, rest = "runs", last, f"number + 0 <= {last}"
         else:

@@ -13,7 +13,7 @@ from pathlib import Path
 from crewrt.store.base import Claim, Entry, RunRecord
 from crewrt.store.database import Connection
 from crewrt.store.sql import CREATE_RUN, HAS_ENTRY, INDEXES, OR_REPLACE, SqlStore
-from crewrt.store.sqlite_file import SqliteFile
+from crewrt.store.sqlite_file import SqliteFile, changes_rows
 
 _PAGE_BYTES = 2048  # a commit writes whole pages, most of them for a few dozen bytes of an index
 _STAMP_SECONDS = 0.05  # how far a run's time of update may lag while it is running
@@ -121,7 +121,7 @@ class SqliteStore(SqlStore):
             return False
         values = [claim.sequence, *chain.from_iterable(entries), claim.number, claim.fence, claim.written]
         sql = _appending(len(entries), claim.unstamped is not None)
-        if not self.database.attempt(_changes_rows, sql, [*values, *(claim.unstamped or ())], is_one_statement=True):
+        if not self.database.attempt(changes_rows, sql, [*values, *(claim.unstamped or ())]):
             return False
         claim.unstamped = (entries[-1][0], claim.sequence)
         return True
@@ -167,7 +167,3 @@ def _appending(entries: int, follows_another: bool) -> str:
         "INSERT INTO entries (run, sequence, place, data) SELECT number, ?, column1, column2 "
         f"FROM runs CROSS JOIN (VALUES {', '.join(['(?, ?)'] * entries)}) WHERE {holds} {OR_REPLACE}"
     )
-
-
-def _changes_rows(connection: Connection, sql: str, values: Sequence[object]) -> bool:
-    return bool(connection.execute(sql, values).rowcount)

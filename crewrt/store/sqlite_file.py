@@ -27,6 +27,11 @@ _WARY_SECONDS = 5
 _SHORTEST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.002, 0.1
 
 
+def changes_rows(connection: Connection, sql: str, values: Sequence[object]) -> bool:
+    """Work of one statement, which `attempt` need not wrap in a transaction."""
+    return bool(connection.execute(sql, values).rowcount)
+
+
 class SqliteFile(Database):
     """`migrations[n]` holds the statements that take the schema from version n to n + 1.
 
@@ -76,7 +81,7 @@ class SqliteFile(Database):
         self.log.path = f"{os.path.realpath(self.path)}-wal"
         return connection
 
-    def attempt(self, work: Callable[..., T], *args: Any, is_one_statement: bool = False) -> T | None:
+    def attempt(self, work: Callable[..., T], *args: Any) -> T | None:
         began = time.monotonic()
         if began < self._wary_until or not self._working.acquire(blocking=False):
             return None
@@ -86,19 +91,17 @@ class SqliteFile(Database):
                 return None
             if connection is None or self._identify() != self._file:
                 return None
-            return self._commit_in_place(connection, work, args, is_one_statement)
+            return self._commit_in_place(connection, work, args)
         finally:
             self._working.release()
             if time.monotonic() - began > _SLOW_SECONDS:  # the system is holding writes back, as for a slow disk
                 self._wary_until = time.monotonic() + _WARY_SECONDS
 
-    def _commit_in_place(
-        self, connection: sqlite3.Connection, work: Callable[..., T], args: Sequence[Any], is_one_statement: bool
-    ) -> T | None:
+    def _commit_in_place(self, connection: sqlite3.Connection, work: Callable[..., T], args: Sequence[Any]) -> T | None:
         try:
             if self._may_wait:
                 self._allow_waiting(connection, False)
-            if not is_one_statement:
+            if work is not changes_rows:
                 connection.execute("BEGIN IMMEDIATE")
             result = work(connection, *args)
             connection.commit()

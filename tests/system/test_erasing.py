@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from crewrt.errors import RunBusyError
+from crewrt.errors import RunBusyError, StoreError
 from crewrt.memory import Memory
 from crewrt.store import RunRecord, open_store, scrubbing
 from crewrt.store.pages import Pages
@@ -114,8 +114,12 @@ def delete_carelessly(*settings):
     ids=["zeroed", "not zeroed", "another layout"],
 )
 def test_what_an_earlier_deletion_left_is_cleared(settings):
-    kept = asyncio.run(fill(0))
-    delete_carelessly(*settings)
+    kept = {}
+    for seed in range(30):  # zeroing leaves copies only now and then
+        kept |= asyncio.run(fill(seed))
+        delete_carelessly(*settings)
+        if traces():
+            break
     assert traces() > 0
     assert (forget(), traces()) == (0, 0)
     assert_whole(kept)
@@ -270,6 +274,20 @@ async def test_a_scope_of_many_runs_is_left_whole_if_its_newest_is_in_progress()
     with pytest.raises(RunBusyError):
         await store.delete(scope=GONE * 5)
     assert len(await store.runs(limit=1000)) == 301
+
+
+def test_a_damaged_page_is_reported_and_not_wiped():
+    code = "import asyncio; from tests.system.test_erasing import fill; asyncio.run(fill(0, 30))"
+    run_python(code)
+    sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    [(size,)] = sql("PRAGMA page_size")
+    data = bytearray(Path("runs.db").read_bytes())
+    page = next(at for at in range(len(data) - size, 0, -size) if data[at] == 13 and KEPT.encode() in data[at:][:size])
+    data[page + 5 : page + 7] = size.to_bytes(2)  # as if all of it were free
+    Path("runs.db").write_bytes(data)
+    with pytest.raises(StoreError, match="malformed"):
+        asyncio.run(open_store("runs.db").delete(scope="nobody"))
+    assert Path("runs.db").read_bytes()[page : page + size] == data[page : page + size]
 
 
 def remember(seed, count=400):
