@@ -15,7 +15,6 @@ from crewrt.store.database import Connection
 from crewrt.store.sql import CREATE_RUN, HAS_ENTRY, INDEXES, OR_REPLACE, SqlStore
 from crewrt.store.sqlite_file import SqliteFile, changes_rows
 
-_PAGE_BYTES = 2048  # a commit writes whole pages, most of them for a few dozen bytes of an index
 _STAMP_SECONDS = 0.05  # how far a run's time of update may lag while it is running
 _APPENDED_AT_ONCE = 10
 
@@ -61,7 +60,7 @@ class SqliteStore(SqlStore):
     database: SqliteFile
 
     def __init__(self, path: Path) -> None:
-        super().__init__(str(path), SqliteFile(path, APPLICATION_ID, MIGRATIONS, _PAGE_BYTES))
+        super().__init__(str(path), SqliteFile(path, APPLICATION_ID, MIGRATIONS))
         self._lock: sqlite3.Connection | None = None
         self._name = ""
         self._folder = self._mine = Path()

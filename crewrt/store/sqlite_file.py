@@ -43,15 +43,12 @@ class SqliteFile(Database):
 
     _connection: sqlite3.Connection | None
 
-    def __init__(
-        self, path: Path, application_id: int, migrations: Sequence[Sequence[str]], page_bytes: int = 4096
-    ) -> None:
+    def __init__(self, path: Path, application_id: int, migrations: Sequence[Sequence[str]]) -> None:
         self.path = path
         super().__init__(str(path))
         self.scrubber = scrubbing.Scrubber(path)
         self._application_id = application_id
         self._migrations = migrations
-        self._page_bytes = page_bytes
         self._file: int | None = None
         self._may_wait = False
         self._commits_in_place = self._syncs_before = 0
@@ -238,7 +235,6 @@ class SqliteFile(Database):
         return version
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
-        connection.execute(f"PRAGMA page_size = {self._page_bytes}")  # only a new file takes it
         deadline = time.monotonic() + BUSY_SECONDS
         while True:
             try:

@@ -136,11 +136,11 @@ def test_the_log_is_kept_short_however_many_runs_are_recorded():
     crew = Stage().crew("A", "B", "C")
 
     async def main():
-        for _ in range(1200):  # these write over 50 MB to it
+        for _ in range(1200):  # these write about 100 MB to it
             await crew.akickoff()
 
     asyncio.run(main())
-    assert os.path.getsize(".crewrt/runs.db-wal") < 30_000_000
+    assert os.path.getsize(".crewrt/runs.db-wal") < 45_000_000
 
 
 async def test_the_log_is_used_again_early_where_runs_wait_for_the_disk():
