@@ -16,6 +16,7 @@ from crewrt.cli.attending import ask_under, result_data, resumer_for, silence
 from crewrt.cli.batch_plan import RESTART, Choices, Version, find_earlier, version_of
 from crewrt.cli.exits import Exit, code_of, describe, report
 from crewrt.cli.ledger import Result
+from crewrt.cli.ledger_pruning import note_ledger
 from crewrt.cli.results import Results
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, say, write_json
@@ -108,6 +109,7 @@ def run_batch(
     planned = plan(batch_id := results.batch_id)
     files = reserve_files(crew, planned)
     results.open()
+    run_sync(partial(note_ledger, crew.run_store, out))
     if results.batch_id != batch_id:  # the same command began elsewhere at the same moment
         planned = plan(results.batch_id)
         files = reserve_files(crew, planned)
