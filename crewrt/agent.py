@@ -32,7 +32,7 @@ _ROLES = {"system": "system", "developer": "system", "user": "user", "assistant"
 
 
 class Agent(AgentDefinition):
-    """Works tasks with a model and tools.
+    """A role, a model and tools. An agent works tasks in a crew, or answers by itself with `kickoff`.
 
     writer = Agent(role="Writer", goal="Be clear and brief", llm="openai/gpt-6-luna")
     """
@@ -63,7 +63,7 @@ class Agent(AgentDefinition):
         from_checkpoint: Checkpoint = None,
         **options: Unpack[RunOptions],
     ) -> CrewOutput:
-        """Answer alone, as a crew of one task.
+        """Have the agent answer by itself, with no crew or task to define.
 
         Args:
             messages: What is asked: text, or a list of {"role", "content"}, which the model gets with those roles.
@@ -103,7 +103,7 @@ class Agent(AgentDefinition):
         from_checkpoint: Checkpoint = None,
         **options: Unpack[RunOptions],
     ) -> CrewOutput:
-        """`akickoff`, blocking."""
+        """The blocking form of `akickoff`."""
         check_options("kickoff", options, RunOptions.__optional_keys__, *_ARGUMENTS)
         return self._alone(messages, response_format, from_checkpoint).kickoff(
             None, input_files, from_checkpoint, **options
@@ -135,7 +135,7 @@ class Agent(AgentDefinition):
         from_checkpoint: Checkpoint = None,
         **options: Unpack[RunOptions],
     ) -> CrewStreamingOutput[Any]:
-        """`akickoff`, as chunks to read: `async with agent.astream(text) as stream`, or `with` and `for`."""
+        """Like `akickoff`, but returns a stream of chunks. Read it with `async for` or `for`."""
         check_options("astream", options, RunOptions.__optional_keys__, *_ARGUMENTS)
         return self._alone(messages, response_format, from_checkpoint).astream(
             None, input_files, from_checkpoint, **options
@@ -146,7 +146,7 @@ class Agent(AgentDefinition):
     async def aexecute_task(
         self, task: Task, context: object = None, tools: Sequence[ToolSetting] | None = None
     ) -> str:
-        """The text of `task.aexecute_sync`, with this agent in the place of the task's own.
+        """Have this agent work a task, in place of the task's own agent, and return the answer's text.
 
         Args:
             task: The work.
@@ -156,7 +156,7 @@ class Agent(AgentDefinition):
         return (await task.aexecute_sync(self, context, tools)).raw
 
     def execute_task(self, task: Task, context: object = None, tools: Sequence[ToolSetting] | None = None) -> str:
-        """`aexecute_task`, blocking."""
+        """The blocking form of `aexecute_task`."""
         return task.execute_sync(self, context, tools).raw
 
     async def work_on(self, task: Task) -> TaskOutput:
@@ -179,7 +179,7 @@ class Agent(AgentDefinition):
         await Crew(tasks=[], agents=[self]).aforget(scope, store)
 
     def forget(self, scope: str, store: str | Path | Store | None = None) -> None:
-        """`aforget`, blocking."""
+        """The blocking form of `aforget`."""
         run_sync(partial(self.aforget, scope, store))
 
     def _alone(

@@ -54,9 +54,10 @@ if TYPE_CHECKING:
 
 
 class CrewError(Exception):
-    """The root of crewrt's errors. `run_id` names the run to resume, if one had begun."""
+    """The base class of every error that crewrt raises."""
 
     run_id: str | None = None
+    """The id by which to resume the run, or None if no run had begun."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Subclasses have required arguments that are not in `args`, which default pickling needs.
@@ -64,21 +65,22 @@ class CrewError(Exception):
 
 
 class DefinitionError(CrewError, ValueError):
-    """A definition cannot work as it is written."""
+    """A crew, agent, task, tool, model or flow cannot work as it is defined."""
 
 
 class CrewChangedError(DefinitionError):
-    """A run cannot be resumed, because the crew was edited under work that had finished."""
+    """A run cannot be resumed, because the crew was edited in a way that affects work that had finished."""
 
 
 class UnsafeToolsError(DefinitionError):
-    """An evaluation stopped short of the tools or steps in `names`, which are not idempotent."""
+    """An evaluation stopped rather than call tools or steps that are not idempotent."""
 
     names: Sequence[str] = ()
+    """The names of those tools or steps."""
 
 
 class InputError(CrewError, ValueError):
-    """A kickoff was given something that it cannot use."""
+    """A kickoff, or another call, was given an argument that it cannot use."""
 
 
 class RunNotFoundError(InputError, LookupError):
@@ -86,11 +88,11 @@ class RunNotFoundError(InputError, LookupError):
 
 
 class RecordingError(CrewError, ValueError):
-    """An argument, result or piece of state of a flow cannot go into its record, or come back from it."""
+    """A flow's argument, result or state cannot be written to the run's record, or read back from it."""
 
 
 class AmbiguousRunError(CrewError, RuntimeError):
-    """Runs overlapped and the caller made none of them, so there is no one latest result."""
+    """`task.output` or the like cannot tell which of several overlapping runs is meant. Use the kickoff's result."""
 
 
 class StreamUnfinishedError(CrewError, RuntimeError):
@@ -98,18 +100,18 @@ class StreamUnfinishedError(CrewError, RuntimeError):
 
 
 class ModelError(CrewError):
-    """A model call failed. `status` is the HTTP status, if there was one.
-
-    The same request is sent again if `retryable`, after at least `retry_after` seconds.
-    """
+    """A model call failed."""
 
     def __init__(
         self, message: str, *, status: int | None = None, retryable: bool = False, retry_after: float | None = None
     ) -> None:
         super().__init__(message)
         self.status = status
+        """The HTTP status, if there was one."""
         self.retryable = retryable
+        """Whether sending the same request again may succeed."""
         self.retry_after = retry_after
+        """The fewest seconds to wait before sending it again."""
 
 
 class ModelTimeoutError(ModelError, TimeoutError):
@@ -137,13 +139,16 @@ class UnknownToolError(ToolError):
 
 
 class GuardrailError(CrewError):
-    """Every attempt at `task` was rejected: `reasons` says why, and `output` is the last draft."""
+    """Guardrails rejected every attempt at a task."""
 
     def __init__(self, message: str, task: str, reasons: Sequence[str], output: TaskOutput) -> None:
         super().__init__(message)
         self.task = task
+        """The id of the task that failed."""
         self.reasons = list(reasons)
+        """Why the attempts were rejected."""
         self.output = output
+        """The last rejected draft."""
 
 
 class OutputFormatError(GuardrailError):
@@ -163,11 +168,11 @@ class OutputFileError(CrewError, OSError):
 
 
 class TaskTimeoutError(CrewError, TimeoutError):
-    """An agent passed its `max_execution_time`."""
+    """An agent took longer than its `max_execution_time`."""
 
 
 class StepTimeoutError(TaskTimeoutError):
-    """A step passed its `timeout`."""
+    """A step took longer than its `timeout`."""
 
 
 class StepRefusedError(CrewError):
@@ -175,21 +180,23 @@ class StepRefusedError(CrewError):
 
 
 class LoopLimitError(CrewError, RecursionError):
-    """A flow's method passed `max_method_calls`."""
+    """A flow's method was called more than `max_method_calls` times."""
 
 
 class BatchError(CrewError):
-    """Some rows failed. `results` has each row's output or error, in input order."""
+    """Some rows of a batch failed."""
 
     token_usage: UsageMetrics
     """What all the rows have used, those that failed or paused included."""
     cost: float | None
-    """That in US dollars, or None if a price or a token count is unknown."""
+    """What all the rows have cost in US dollars, or None if a price or a token count is unknown."""
 
     def __init__(self, message: str, batch_id: str, results: Sequence[CrewOutput | Exception]) -> None:
         super().__init__(message)
         self.batch_id = batch_id
+        """The batch's id. Run the batch again with it to retry the unfinished rows."""
         self.results = list(results)
+        """Each row's output or error, in input order."""
 
     @property
     def errors(self) -> dict[int, Exception]:
@@ -210,22 +217,22 @@ class RunCancelledError(CrewError):
 
 
 class QueueFullError(CrewError):
-    """A `Runner` refused a run or a batch, of which nothing was recorded, because too many runs are waiting."""
+    """A `Runner` refused a run or a batch because too many runs are waiting. Nothing of it was recorded."""
 
 
 class Halt(CrewError):
-    """The runtime's own reasons to stop. They are never handed to a model as a tool's result."""
+    """The base class of errors that stop a run even when raised inside a tool. The model never sees them."""
 
 
 class BudgetExceededError(Halt):
     """The run reached its budget. It can be resumed with a higher one."""
 
     is_total = False
-    """It was the `total_budget` of the run's batch."""
+    """Whether the limit was the `total_budget` of the run's batch, not the run's own budget."""
 
 
 class HookError(Halt):
-    """A hook raised, so whatever it guards did not go ahead."""
+    """A hook raised an error, so the action that it guards did not go ahead."""
 
 
 class HookAborted(HookError):
@@ -234,14 +241,16 @@ class HookAborted(HookError):
     def __init__(self, reason: str, source: object = None) -> None:
         super().__init__(reason)
         self.reason = reason
+        """Why the hook stopped the run."""
         self.source = source
 
 
 class RunPaused(Halt):
-    """The run waits for people to answer `questions`."""
+    """The run has paused until people answer its questions. Resume it with `answers=`."""
 
     def __init__(self, questions: Sequence[Question]) -> None:
         self.questions = list(questions)
+        """The questions that are waiting for an answer."""
         asked = "; ".join(f"{question.id}: {question.summary}" for question in self.questions)
         super().__init__(
             f"The run is waiting for answers ({asked}). "
@@ -258,7 +267,7 @@ class StoreError(Halt):
 
 
 class RunBusyError(StoreError):
-    """Someone else is advancing this run."""
+    """Another process, or another kickoff in this one, is working on this run."""
 
 
 def describe(error: BaseException) -> str:

@@ -13,14 +13,24 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class InterceptionPoint(StrEnum):
+    """The points in a run at which a hook can be called."""
+
     EXECUTION_START = "execution_start"
+    """At the start, after the before-kickoff callbacks. The payload is `inputs`."""
     INPUT = "input"
+    """Right after `EXECUTION_START`. The payload is `inputs`."""
     PRE_MODEL_CALL = "pre_model_call"
+    """Before each request to a model. The payload is `messages`, and edits apply to that request only."""
     POST_MODEL_CALL = "post_model_call"
+    """After each reply from a model. The payload is `response`."""
     PRE_TOOL_CALL = "pre_tool_call"
+    """Before a tool call, and before any request for approval. The payload is `tool_input`."""
     POST_TOOL_CALL = "post_tool_call"
+    """After a tool call. The payload is `tool_result`."""
     OUTPUT = "output"
+    """When the result is ready. The payload is `output`, and this is the last chance to edit it."""
     EXECUTION_END = "execution_end"
+    """Once, however the run ends. The hook can read `output`, `status` and `error`, but can edit nothing."""
 
 
 PAYLOADS = dict(
@@ -39,33 +49,51 @@ _FILTER_POINTS = {
 
 
 class HookContext:
-    """What a hook is given. `payload` is another name for the field that can be edited at this point."""
+    """The argument of a hook. Fields that do not apply at the hook's point are None."""
 
     point: InterceptionPoint
+    """Where in the run the hook is being called."""
     run_id: str
+    """The id of the run."""
     crew: Any = None
+    """The crew that is running."""
     flow: Any = None
     """Set in place of `crew` at the start and the end of a flow."""
     task: Any = None
+    """The task at hand."""
     agent: Any = None
+    """The agent at work."""
     agent_role: str | None = None
+    """That agent's role."""
     inputs: Any = None
+    """The run's inputs, at `EXECUTION_START` and `INPUT`."""
     llm: Any = None
+    """The model that is being called."""
     messages: Any = None
+    """The messages that the model is about to be sent, at `PRE_MODEL_CALL`."""
     response: Any = None
+    """The reply's text, at `POST_MODEL_CALL`."""
     tool: Any = None
+    """The tool that is being called."""
     tool_name: str | None = None
+    """That tool's name."""
     tool_input: Any = None
+    """The arguments of the tool call."""
     tool_result: Any = None
+    """The text of the tool's result or error, at `POST_TOOL_CALL`."""
     output: Any = None
+    """The run's result, at `OUTPUT` and `EXECUTION_END`."""
     status: str | None = None
+    """How the run ended, at `EXECUTION_END`: "completed", "failed", "cancelled" or "paused"."""
     error: BaseException | None = None
+    """The error that ended the run, if any, at `EXECUTION_END`."""
 
     def __init__(self, **fields: Any) -> None:
         self.__dict__ = fields
 
     @property
     def payload(self) -> Any:
+        """The field that a hook can edit at this point. `InterceptionPoint` says which one that is."""
         return getattr(self, PAYLOADS[self.point])
 
     @payload.setter
@@ -75,12 +103,16 @@ class HookContext:
 
 @dataclass(frozen=True, slots=True)
 class Hook:
-    """`function` at `point`, for every agent and tool or only those named."""
+    """A function to call at one point in a run. Pass hooks to a crew as `Crew(hooks=[...])`."""
 
     point: InterceptionPoint
+    """Where in a run the function is called."""
     function: Callable[..., Any]
+    """Takes a `HookContext`. It may edit the payload, return a new one, or raise `HookAborted` to stop the run."""
     agents: Iterable[str] | None = None
+    """The roles of the agents that it applies to. None means every agent."""
     tools: Iterable[str] | None = None
+    """The names of the tools that it applies to. None means every tool."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "point", InterceptionPoint(self.point))
@@ -99,7 +131,7 @@ class Hook:
 
     @property
     def name(self) -> str:
-        """What errors call it."""
+        """The function's name, as error messages show it."""
         return getattr(self.function, "__name__", type(self.function).__name__)
 
 
@@ -127,12 +159,12 @@ def on(
 
 
 def off(function: Callable[..., Any]) -> None:
-    """Undo `on`."""
+    """Remove a function that `on` registered as a hook."""
     process_hooks[:] = [hook for hook in process_hooks if hook.function != function]
 
 
 def clear_all_hooks() -> None:
-    """Remove every hook that was set on the process."""
+    """Remove every hook that `on` registered. The hooks of individual crews stay."""
     process_hooks.clear()
 
 

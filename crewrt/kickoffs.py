@@ -22,6 +22,8 @@ Checkpoint = str | CheckpointConfig | None
 
 
 class BatchOptions(SharedOptions, total=False):
+    """The keyword options of `kickoff_for_each`. All but the first four apply to each row's run."""
+
     max_concurrency: int
     """How many rows run at once. The default is 8."""
     batch_id: str | None
@@ -52,17 +54,18 @@ class Kickoffs(Generic[T]):
         from_checkpoint: Checkpoint = None,
         **options: Unpack[RunOptions],
     ) -> T:
-        """Run it. Inside a flow, tool, guardrail or callback, it becomes a part of that run.
+        """Start or resume a run, and return its result.
+
+        Called inside a flow, tool, guardrail or callback, it becomes a part of the run that is under way.
 
         Args:
             inputs: The values of a crew's {placeholders}, or a flow's inputs, by name.
             input_files: Files for every task of a crew, by name: each a `File`, a path or bytes.
             from_checkpoint: The id of a run to continue.
-            options: `run_id`, `answers`, `memory_scope`, `listeners`, `store`, `deps`, `budget`, `metadata`,
-                `conversation_id` and `keep_outputs`, which `RunOptions` describes.
+            options: Settings for this run, such as `run_id`, `answers` or `budget`. `RunOptions` describes them all.
 
         Returns:
-            The result; or with `stream=True`, the stream that `astream` gives.
+            The run's result. With `stream=True`, it returns a stream instead, as `astream` does.
         """
         result: T = await self._await(self._launch("akickoff", inputs, input_files, from_checkpoint, options))
         return result
@@ -74,7 +77,7 @@ class Kickoffs(Generic[T]):
         from_checkpoint: Checkpoint = None,
         **options: Unpack[RunOptions],
     ) -> T:
-        """`akickoff`, blocking. Ctrl-C cancels the run."""
+        """The blocking form of `akickoff`. Ctrl-C cancels the run."""
         result: T = self._block(self._launch("kickoff", inputs, input_files, from_checkpoint, options))
         return result
 
@@ -85,22 +88,28 @@ class Kickoffs(Generic[T]):
         from_checkpoint: Checkpoint = None,
         **options: Unpack[RunOptions],
     ) -> CrewStreamingOutput[T]:
-        """`akickoff`, as chunks to read: `async with crew.astream(inputs) as stream`, or `with` and `for`."""
+        """Like `akickoff`, but returns a stream of chunks. Read it with `async for` or `for`.
+
+        async with crew.astream(inputs) as stream:
+            async for chunk in stream:
+                print(chunk.content, end="")
+        """
         return CrewStreamingOutput(*self._launch("astream", inputs, input_files, from_checkpoint, options))
 
     async def akickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[T]:
-        """Make one run for each row, several at a time, and return their results in order. Raises BatchError.
+        """Make one run for each row, several at a time, and return their results in order.
+
+        If any row fails, this raises `BatchError`, which has every row's result or error.
 
         Args:
             inputs: The rows, each the inputs of one run.
-            options: `max_concurrency`, `batch_id`, `on_result` and `total_budget`, which `BatchOptions` describes;
-                and for each run, those of `akickoff`, but for `run_id` and `answers`.
+            options: Settings for the batch, such as `max_concurrency`, and for each run. See `BatchOptions`.
         """
         results: list[T] = await self._await(self._launch_batch("akickoff_for_each", inputs, options))
         return results
 
     def kickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[T]:
-        """`akickoff_for_each`, blocking."""
+        """The blocking form of `akickoff_for_each`."""
         results: list[T] = self._block(self._launch_batch("kickoff_for_each", inputs, options))
         return results
 
@@ -119,7 +128,7 @@ class Kickoffs(Generic[T]):
         await erasing.forget_scope(self._runnable(), scope, store)
 
     def forget(self, scope: str, store: str | Path | Store | None = None) -> None:
-        """`aforget`, blocking."""
+        """The blocking form of `aforget`."""
         run_sync(partial(self.aforget, scope, store))
 
     def _runnable(self) -> Runnable:

@@ -19,6 +19,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
 
 Message = dict[str, Any]
+"""One message of a conversation: a dict in the chat-completions shape."""
 FinishReason = Literal["stop", "tool_calls", "length", "refusal", "pause"]
 
 
@@ -51,7 +52,7 @@ class UsageMetrics(BaseModel):
     hour_cache_creation_tokens: int = _rare_count("Of the tokens written to a cache, those kept for an hour.")
     web_searches: int = _rare_count("Searches that providers ran themselves.")
     priority_requests: int = _rare_count("Requests served in a provider's faster and dearer tier.")
-    ultrafast_requests: int = _rare_count("Requests served in OpenAI's tier of that name.")
+    ultrafast_requests: int = _rare_count("Requests served in OpenAI's ultrafast tier.")
     flex_requests: int = _rare_count("Requests served in a provider's slower and cheaper tier.")
 
     @classmethod
@@ -74,11 +75,14 @@ class UsageMetrics(BaseModel):
 
 @dataclass(slots=True)
 class ToolCall:
-    """A model's request to run a tool. `raw` is the arguments as JSON text, which may be malformed."""
+    """A model's request to run a tool."""
 
     id: str
+    """The call's id. The message with the tool's result repeats it."""
     name: str
+    """The tool's name."""
     raw: str = "{}"
+    """The arguments as JSON text, which may be malformed."""
 
     @property
     def arguments(self) -> Any:
@@ -91,25 +95,28 @@ class ToolCall:
 
 @dataclass(slots=True)
 class Reply:
-    """One reply from a model.
-
-    `text` never holds reasoning; on a refusal it may hold the model's explanation. `usage` is None
-    if the provider reported none. `state` is JSON data that the provider wants back unchanged on the
-    next turn. `provider` and `model` name who really answered, for pricing. `capped` says that the
-    user set the token limit, so that a cut-off answer is what they asked for. `settings` are those that
-    the model was asked with; `unsent` names those that were set, but left out of the request.
-    """
+    """One reply from a model. A model of your own returns this from `generate`."""
 
     text: str = ""
+    """The reply's text, without any reasoning. On a refusal it may be the model's explanation."""
     tool_calls: list[ToolCall] = field(default_factory=list)
+    """The tool calls that the model asked for."""
     usage: UsageMetrics | None = None
+    """The token counts, or None if the provider reported none."""
     finish_reason: FinishReason = "stop"
+    """Why the reply ended."""
     state: dict[str, Any] | None = None
+    """JSON data that the provider wants back unchanged on the next turn."""
     provider: str = ""
+    """The provider that answered, which is used for pricing."""
     model: str = ""
+    """The model that answered, which is used for pricing."""
     capped: bool = False
+    """Whether the user set the token limit. If so, an answer that it cut off is accepted."""
     settings: dict[str, Any] | None = field(default=None, compare=False, repr=False)
+    """The settings that the model was called with."""
     unsent: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The names of the settings that were set, but left out of the request."""
 
     def message(self) -> Message:
         """This reply as the assistant's turn of a conversation."""
@@ -134,20 +141,27 @@ class ReturnedFile(TypedDict):
 
 
 class ToolSpec(NamedTuple):
-    """A tool as a model sees it. `parameters` is a JSON schema; it is shared, so never edit it."""
+    """A tool as a model sees it."""
 
     name: str
+    """The name by which the model calls it."""
     description: str
+    """What the model is told about its purpose."""
     parameters: dict[str, Any]
+    """The JSON schema of its arguments. It is shared, so never edit it."""
 
 
 class ToolCallChunk(NamedTuple):
-    """A streamed piece of a tool call. `arguments` is only the text that this piece adds."""
+    """A streamed piece of a tool call."""
 
     index: int  # type: ignore[assignment]
+    """The call's position among the reply's tool calls."""
     tool_id: str
+    """The call's id."""
     tool_name: str
+    """The tool's name."""
     arguments: str
+    """Only the text that this piece adds to the arguments."""
 
 
 # A streamed piece of a reply. None says that the request is being sent again: drop what it streamed.

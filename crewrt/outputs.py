@@ -44,9 +44,14 @@ else:
 
 
 class OutputFormat(StrEnum):
+    """Which kind of value a task's output has."""
+
     RAW = "raw"
+    """Text only."""
     JSON = "json"
+    """Text, and its data in `json_dict`."""
     PYDANTIC = "pydantic"
+    """Text, and an instance of the task's model in `pydantic`."""
 
 
 class Output(Holding[Parsed], BaseModel):
@@ -54,10 +59,14 @@ class Output(Holding[Parsed], BaseModel):
 
     model_config = ConfigDict(defer_build=True)
 
-    raw: str = Field(default="", description="The text.")
-    pydantic: Parsed = Field(default=cast(Any, None), description="The value, with `output_pydantic`.")
-    json_dict: Any = Field(default=None, description="The value as JSON data, with `output_json`.")
-    token_usage: UsageMetrics = Field(default_factory=UsageMetrics, description="What the model calls behind it used.")
+    raw: str = Field(default="", description="The answer as text.")
+    pydantic: Parsed = Field(
+        default=cast(Any, None), description="The parsed answer, if the task has `output_pydantic`."
+    )
+    json_dict: Any = Field(default=None, description="The answer as JSON data, if the task has `output_json`.")
+    token_usage: UsageMetrics = Field(
+        default_factory=UsageMetrics, description="The tokens that were used to produce it."
+    )
     record: Annotated[Any, SkipJsonSchema()] = Field(
         default=None,
         exclude=True,
@@ -96,7 +105,7 @@ class TaskOutput(Output[Parsed]):
     """One task's answer."""
 
     description: str = Field(default="", description="The task's description, with its inputs filled in.")
-    name: str | None = Field(default=None, description="The task's name, else its description.")
+    name: str | None = Field(default=None, description="The task's name, or its description if it has none.")
     task_id: str = Field(default="", description="The task's id in its crew.")
     expected_output: str | None = Field(default=None, description="What the task asked for, with its inputs filled in.")
     agent: str = Field(default="", description="The role of the agent that worked the task.")
@@ -119,8 +128,8 @@ class CrewOutput(Output[Parsed]):
     """A run's result: the last output with content, and every task's output in `tasks_output`."""
 
     tasks_output: list[TaskOutput] = Field(default_factory=list, description="Each task's output, in order.")
-    run_id: str = Field(default="", description="The run that recorded it.")
-    memory_errors: list[str] = Field(default_factory=list, description="What went wrong in saving or recalling.")
+    run_id: str = Field(default="", description="The run's id, by which it can be resumed or read back.")
+    memory_errors: list[str] = Field(default_factory=list, description="Any errors in saving or recalling memories.")
 
     @property
     def usage_metrics(self) -> UsageMetrics:
@@ -143,37 +152,51 @@ class CrewOutput(Output[Parsed]):
 
 
 class StreamChunkType(StrEnum):
+    """What a `StreamChunk` holds."""
+
     TEXT = "text"
+    """A piece of text, in `content`."""
     TOOL_CALL = "tool_call"
+    """A piece of a tool call, in `tool_call`."""
     RESET = "reset"
     """Drop every earlier chunk with this `call_id`: its request is being retried, or its draft was not accepted."""
 
 
 @dataclass(slots=True)
 class StreamChunk:
-    """A piece of a task's output. `call_id` names the model call that it comes from; `attempt` counts from 0.
-
-    `child_id` is set if it comes from a crew or a model call that a tool, guardrail or callback started.
-    """
+    """A piece of a model's reply, as a stream gives it."""
 
     content: str
+    """The text that this chunk adds. It is empty unless `chunk_type` is `TEXT`."""
     chunk_type: StreamChunkType
+    """Whether this is text, a piece of a tool call, or a reset."""
     tool_call: ToolCallChunk | None
+    """The piece of a tool call, if `chunk_type` is `TOOL_CALL`."""
     run_id: str
+    """The id of the run."""
     task_index: int
+    """The task's position in its crew, from 0. It is -1 outside any task."""
     task_id: str
+    """The task's id in its crew."""
     task_name: str
+    """The task's name, or its description if it has none."""
     agent_role: str
+    """The role of the agent that is answering."""
     attempt: int
+    """Which attempt at the task this is, from 0."""
     call_id: str
+    """The id of the model call that it comes from."""
     child_id: str | None = None
+    """Set if it comes from a crew or a model call that a tool, guardrail or callback started."""
 
     def __str__(self) -> str:
         return self.content
 
     # What the frames of CrewAI's flows have.
     type: ClassVar[str] = "llm_stream_chunk"
+    """Always the same. It is for code that was written for the frames of CrewAI's flows."""
     channel: ClassVar[str] = "llm"
+    """Always the same, like `type`."""
 
     @property
     def event(self) -> dict[str, Any]:
@@ -183,24 +206,32 @@ class StreamChunk:
 
 @dataclass(slots=True)
 class AgentAction:
-    """For step callbacks: a tool was called. `text` is what the model said alongside."""
+    """What a `step_callback` is given after a tool call."""
 
     tool: str
+    """The tool's name."""
     tool_input: str
+    """The arguments, as JSON text."""
     result: str
+    """The tool's result, as text."""
     text: str
+    """What the model said along with the call."""
     thought: ClassVar[str] = ""  # CrewAI's callbacks read it. A model's reasoning is never shown
+    """Always empty."""
 
 
 @dataclass(slots=True)
 class AgentFinish:
-    """For step callbacks: the agent answered. Guardrails have not seen it yet."""
+    """What a `step_callback` is given when the agent answers. Guardrails have not seen the answer yet."""
 
     output: str
+    """The answer's text."""
     thought: ClassVar[str] = ""
+    """Always empty, as on `AgentAction`."""
 
     @property
     def text(self) -> str:
+        """Another name for `output`."""
         return self.output
 
 
@@ -209,23 +240,37 @@ QuestionKind = Literal["output", "tool", "repeat", "approval", "text"]
 
 @dataclass(slots=True, frozen=True)
 class Question:
-    """A request that a person approve a task's `output`, or a call of `tool_name` with `arguments`.
+    """Something that a run asks a person, such as to approve a task's output or a tool call.
 
-    Its kind is "repeat" if the same call was interrupted before, and may have taken effect. A flow's own question has
-    a `message`, and is of the kind "approval", or "text" if any words will do.
+    | Kind | What it asks |
+    |---|---|
+    | `output` | Approve a task's `output` |
+    | `tool` | Approve a call of `tool_name` with `arguments` |
+    | `repeat` | Allow an interrupted call to be made again, although it may have taken effect |
+    | `approval` | Say yes or no to a flow's `message` |
+    | `text` | Reply to a flow's `message` in any words |
     """
 
     id: str
+    """The key under which to give the answer in `answers=`."""
     kind: QuestionKind
+    """What is being asked."""
     run_id: str
+    """The id of the run that is waiting."""
     task_id: str
+    """The id of the task that asks. Outside any task, it is the name of the flow or step."""
     agent_role: str
+    """The role of the agent that asks. Outside any task, it is the name of the flow."""
     output: str | None = None
+    """The text to judge: a task's output, or the material that a flow passed to `ask`."""
     tool_name: str | None = None
+    """The name of the tool or step whose call is in question."""
     arguments: Any = None
+    """The arguments of that call."""
     message: str | None = None
+    """The question in words, if it has any of its own."""
     deadline: float | None = None
-    """When it counts as refused, in Unix seconds."""
+    """When it counts as refused if nobody has answered, in Unix seconds."""
 
     @property
     def summary(self) -> str:

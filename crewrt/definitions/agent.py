@@ -35,7 +35,10 @@ class AgentDefinition(Knowing, Tracked):
     role: str = Field(min_length=1, description="Who the agent is, such as 'Researcher'. It may hold {placeholders}.")
     goal: str = Field(default="", description="What it aims for in every task. It may hold {placeholders}.")
     backstory: str = Field(default="", description="Its background and manner. It may hold {placeholders}.")
-    llm: Model = Field(default=None, description="Its model. The default is the crew's, else the MODEL variable.")
+    llm: Model = Field(
+        default=None,
+        description="Its model. The default is the crew's, or the one that the MODEL environment variable names.",
+    )
     tools: Tools = Field(default_factory=list, description="What it may call, unless a task has tools of its own.")
     mcps: Annotated[list[MCPServer | str | dict[str, Any]], converted_by(_servers)] = Field(
         default_factory=list, description="MCP servers, or their URLs, whose tools it may call too."
@@ -47,14 +50,18 @@ class AgentDefinition(Knowing, Tracked):
     guardrail_max_retries: NonNegativeInt | None = Field(
         default=None, description="Further attempts after a rejection, for tasks that set none. The default is 3."
     )
-    max_iter: PositiveInt = Field(default=25, description="Rounds of tool calls in a task, before it must answer.")
+    max_iter: PositiveInt = Field(
+        default=25, description="The most rounds of tool calls in a task. Then it must answer."
+    )
     max_execution_time: PositiveFloat | None = Field(
-        default=None, description="Seconds for one task, less any wait for a person."
+        default=None, description="The most seconds for one task, not counting waits for a person."
     )
     max_retry_limit: NonNegativeInt | None = Field(
         default=None, description="Retries of one failed request, in place of the model's `max_retries`."
     )
-    max_rpm: NonNegativeInt | None = Field(default=None, description="Requests per minute, over all of its runs.")
+    max_rpm: NonNegativeInt | None = Field(
+        default=None, description="The most model requests per minute, over all of its runs."
+    )
     max_tokens: PositiveInt | None = Field(
         default=None, description="The most tokens in one reply, in place of the model's own limit."
     )
@@ -62,21 +69,27 @@ class AgentDefinition(Knowing, Tracked):
         default=True, description="Whether a prompt that is too long is summarised. If not, the run fails."
     )
     context_budget: PositiveInt | None = Field(
-        default=None, description="Tokens above which a prompt is summarised, in place of the crew's figure."
+        default=None, description="A prompt with more tokens than this is summarised. The default is the crew's."
     )
     history_budget: PositiveInt | None = Field(
-        default=None, description="When it works alone: tokens of history above which older turns are summarised."
+        default=None,
+        description="In its own conversations, older turns are summarised once history has more tokens than this.",
     )
-    summary_llm: Model = Field(default=None, description="The model for that, in place of its own.")
-    use_system_prompt: bool = Field(default=True, description="False puts its role in the user's message instead.")
+    summary_llm: Model = Field(
+        default=None, description="The model that summarises a conversation's history. The default is its own."
+    )
+    use_system_prompt: bool = Field(
+        default=True, description="Whether its role goes in a system message. If not, it goes in the user's message."
+    )
     system_template: str | None = Field(
-        default=None, description="Your own words around {{ .System }}, which stands for who it is."
+        default=None, description="A template for the system prompt. {{ .System }} stands for who the agent is."
     )
     prompt_template: str | None = Field(
-        default=None, description="Your own words around {{ .Prompt }}, which stands for what it is asked."
+        default=None, description="A template for the task's prompt. {{ .Prompt }} stands for what the agent is asked."
     )
     response_template: str | None = Field(
-        default=None, description="What leads into {{ .Response }}, and after that, the text at which a reply ends."
+        default=None,
+        description="A template for the reply. Text before {{ .Response }} leads into it; text after that ends it.",
     )
     inject_date: bool = Field(default=False, description="Whether it is told the date on which the run began.")
     date_format: str = Field(default="%Y-%m-%d", description="How that date is written, as for strftime.")
@@ -84,18 +97,24 @@ class AgentDefinition(Knowing, Tracked):
         default=None, description="Whether a repeated tool call reuses its first result. The default is the crew's."
     )
     memory: MemorySetting = Field(
-        default=None, description="True or False to use the crew's memory or not, or a `Memory` of its own as well."
+        default=None, description="Whether it uses the crew's memory. A `Memory` gives it one of its own as well."
     )
     embedder: Embedder = Field(
-        default=None, repr=False, exclude=True, description="What searches its memory and knowledge by meaning."
+        default=None,
+        repr=False,
+        exclude=True,
+        description="The embedding model for searching its memory and knowledge by meaning.",
     )
     knowledge_sources: KnowledgeSources = Field(default_factory=list, description="Texts and files that it draws on.")
-    knowledge_config: KnowledgeConfig | None = Field(default=None, description="How many passages it is given.")
+    knowledge_config: KnowledgeConfig | None = Field(
+        default=None, description="How many passages of its knowledge it is given for a task."
+    )
     step_callback: Callable[..., Any] | None = Field(
         default=None, description="Called with each `AgentAction` and `AgentFinish`, in place of the crew's."
     )
     human_handler: Callable[[Question], Any] | None = Field(
-        default=None, description="Answers each `Question` about its work, ahead of the crew's. None passes it on."
+        default=None,
+        description="Answers each `Question` about its work. If it returns None, the crew's handler is asked.",
     )
     verbose: Verbose = Field(default=False, description="Whether its progress is printed to stderr.")
 

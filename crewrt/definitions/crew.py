@@ -51,24 +51,33 @@ class CrewDefinition(Knowing, Runnable):
 
     tasks: list[InstanceOf[Task]] = Field(description="The work, in order.")
     agents: list[InstanceOf[AgentDefinition]] = Field(
-        default_factory=list, description="Who may be delegated to. The default is the tasks' agents."
+        default_factory=list, description="The agents that work can be delegated to. The default is the tasks' agents."
     )
     llm: Model = Field(default=None, description="The model of each agent that names none.")
     process: ProcessSetting = Field(
         default=Process.sequential, description="Whether each task's own agent works it, or a manager who delegates."
     )
-    manager_llm: Model = Field(default=None, description="The model of a hierarchical crew's ready-made manager.")
-    manager_agent: InstanceOf[AgentDefinition] | None = Field(default=None, description="A manager of your own.")
+    manager_llm: Model = Field(default=None, description="The model of a hierarchical crew's built-in manager.")
+    manager_agent: InstanceOf[AgentDefinition] | None = Field(
+        default=None, description="An agent of your own, to manage a hierarchical crew."
+    )
     planning: bool = Field(default=False, description="Whether one plan for all the tasks is made first.")
     planning_llm: Model = Field(default=None, description="The planner's model. The default is the first task's.")
     memory: MemorySetting = Field(default=None, description="True, or a `Memory`, to recall earlier runs' outputs.")
     embedder: Embedder = Field(
-        default=None, repr=False, exclude=True, description="What searches memory and knowledge by meaning."
+        default=None,
+        repr=False,
+        exclude=True,
+        description="The embedding model for searching memory and knowledge by meaning.",
     )
     knowledge_sources: KnowledgeSources = Field(default_factory=list, description="Texts and files for every agent.")
     cache: bool = Field(default=False, description="Whether a repeated tool call in a run reuses its first result.")
-    max_rpm: NonNegativeInt | None = Field(default=None, description="Requests per minute, over all of its runs.")
-    context_budget: PositiveInt | None = Field(default=None, description="Tokens above which a prompt is summarised.")
+    max_rpm: NonNegativeInt | None = Field(
+        default=None, description="The most model requests per minute, over all of its runs."
+    )
+    context_budget: PositiveInt | None = Field(
+        default=None, description="A prompt with more tokens than this is summarised."
+    )
     before_kickoff_callbacks: Callbacks = Field(
         default_factory=list, description="Each is given the inputs, and returns new ones or None."
     )
@@ -77,7 +86,8 @@ class CrewDefinition(Knowing, Runnable):
     )
     task_callback: Callable[..., Any] | None = Field(default=None, description="Called with each accepted output.")
     step_callback: Callable[..., Any] | None = Field(
-        default=None, description="Called with each `AgentAction` and `AgentFinish` of agents that have none."
+        default=None,
+        description="Called with each `AgentAction` and `AgentFinish`, unless the agent has its own callback.",
     )
     output_log_file: bool | str | Path | None = Field(
         default=None, description="A JSON Lines file for each run's and task's start and end. True is logs.jsonl."
@@ -113,7 +123,7 @@ class CrewDefinition(Knowing, Runnable):
 
     @property
     def identity(self) -> str:
-        """What its runs are filed under: its name, else its project, else its module and roles."""
+        """The name under which its runs are stored: its `name`, or else its project, or else its module and roles."""
         if self.name:
             return as_text(self.name)
         origin, is_project = self._origin

@@ -26,7 +26,9 @@ class OtherLibrarysTool(Protocol):
     """A tool of CrewAI or LangChain."""
 
     name: str
+    """What the tool is called."""
     description: str
+    """What the model is told about the tool's purpose."""
 
 
 ToolSetting = BaseTool | Callable[..., Any] | OtherLibrarysTool

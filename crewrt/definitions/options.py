@@ -14,7 +14,9 @@ class Process(StrEnum):
     """Who works the tasks: each its own agent, or a manager who delegates."""
 
     sequential = "sequential"
+    """The tasks run in order, each worked by its own agent."""
     hierarchical = "hierarchical"
+    """A manager takes each task and delegates the work to the crew's agents."""
 
 
 class Budget(Definition):
@@ -41,6 +43,7 @@ class CheckpointConfig(Definition):
 
     @property
     def store(self) -> str | Path | None:
+        """The store that `location` names. A folder stands for the `runs.db` in it."""
         if self.location is None or "://" in str(self.location):
             return self.location
         return Path(self.location) if Path(self.location).suffix else Path(self.location, "runs.db")

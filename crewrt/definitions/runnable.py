@@ -31,7 +31,9 @@ def _hooks(value: Any) -> Any:
 class Runnable(Tracked):
     """Something that can be kicked off."""
 
-    name: str | None = Field(default=None, description="What its runs, and a crew's memories, are filed under.")
+    name: str | None = Field(
+        default=None, description="The name under which its runs, and a crew's memories, are stored."
+    )
     stream: bool = Field(default=False, description="Whether every kickoff returns a stream, as `astream` does.")
     store: str | Path | Store | None = Field(
         default=None,
@@ -51,14 +53,17 @@ class Runnable(Tracked):
         default=None, description="Seconds after which a question counts as refused, unless it has a limit of its own."
     )
     history_budget: PositiveInt | None = Field(
-        default=None, description="Tokens of a conversation's history, above which older turns are summarised."
+        default=None,
+        description="Older turns of a conversation are summarised once its history has more tokens than this.",
     )
-    summary_llm: Model = Field(default=None, description="The model for that. The default is the first agent's.")
+    summary_llm: Model = Field(
+        default=None, description="The model that summarises that history. The default is the first agent's."
+    )
     hooks: Annotated[list[InstanceOf[Hook]], BeforeValidator(_hooks)] = Field(
         default_factory=list, description="Functions that can edit or stop what its runs are about to do."
     )
     listeners: Annotated[list[EventBus | Callable[..., Any]], Listed] = Field(
-        default_factory=list, description="Buses, and functions of (source, event), that hear all of its runs."
+        default_factory=list, description="Event buses, or functions of (source, event), that hear all of its runs."
     )
     verbose: Verbose = Field(default=False, description="Whether progress and accepted outputs are printed to stderr.")
 
@@ -67,7 +72,7 @@ class Runnable(Tracked):
 
     @property
     def identity(self) -> str:
-        """What its runs are filed under."""
+        """The name under which its runs are stored."""
         raise NotImplementedError
 
     @property
@@ -101,7 +106,7 @@ class Runnable(Tracked):
 
     @property
     def usage_metrics(self) -> UsageMetrics | None:
-        """The usage of the current run so far, else of the caller's latest."""
+        """The tokens used so far by the current run if there is one, otherwise by the caller's latest run."""
         charges = self.tracker.value("crew.usage_metrics")
         return None if charges is None else total_usage(charges)
 
@@ -115,7 +120,7 @@ class Runnable(Tracked):
         return open_store(self.store_setting())
 
     def on(self, point: InterceptionPoint, **only: Iterable[str]) -> Callable[[F], F]:
-        """`crewrt.hooks.on`, for these runs alone.
+        """A decorator that adds a hook to this crew or flow. `crewrt.hooks.on` adds one to every run.
 
         Args:
             point: Where in a run the decorated function is called.

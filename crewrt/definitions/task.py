@@ -65,22 +65,29 @@ def _files(value: Any) -> dict[str, Any]:
 
 
 class Task(Asking[Format], Tracked):
-    """One piece of work."""
+    """One piece of work for an agent: what to do, and what makes an answer acceptable.
+
+    summary = Task(description="Summarise {topic}.", expected_output="Three sentences.", agent=writer)
+    """
 
     description: str = Field(min_length=1, description="What is to be done. It may hold {placeholders}.")
     expected_output: str = Field(default="", description="What a good answer looks like. It may hold {placeholders}.")
     name: str | None = Field(default=None, description="Its id in its crew. The default is its position: task-1.")
     agent: InstanceOf[AgentDefinition] | None = Field(
-        default=None, description="Who works it. Under a manager, the only coworker for it."
+        default=None, description="The agent that works it. A manager may delegate it only to this agent."
     )
     context: "list[InstanceOf[Task]] | Unset | None" = Field(
-        default=Unset.UNSET, repr=False, description="The tasks whose outputs it is given. Unset: all before it."
+        default=Unset.UNSET,
+        repr=False,
+        description="The tasks whose outputs it is given. By default, all earlier tasks.",
     )
-    tools: Tools = Field(default_factory=list, description="Tools in place of the agent's own.")
+    tools: Tools = Field(default_factory=list, description="Tools that replace the agent's own for this task.")
     input_files: Annotated[dict[str, FileSetting], converted_by(_files)] | None = Field(
         default=None, description="Files for this task alone, by name: each a `File`, a path or bytes."
     )
-    async_execution: bool = Field(default=False, description="Whether it runs beside the async tasks next to it.")
+    async_execution: bool = Field(
+        default=False, description="Whether it runs at the same time as the async tasks next to it."
+    )
     markdown: bool = Field(default=False, description="Whether the agent is asked to answer in Markdown.")
     output_pydantic: Annotated[type[Format] | None, OutputModel] = Field(
         default=None, description="A model that the answer must fit. The output's `pydantic` is an instance of it."
@@ -97,11 +104,13 @@ class Task(Asking[Format], Tracked):
     )
     guardrails: Annotated[list[Guardrail], Listed] = Field(default_factory=list, description="More checks, in order.")
     guardrail_max_retries: NonNegativeInt | None = Field(
-        default=None, description="Further attempts after a rejection. The default is the agent's figure, else 3."
+        default=None, description="How many retries a rejected answer gets. The default is the agent's setting, or 3."
     )
     stream_drafts: bool = Field(default=False, description="Whether a stream gets answers before they are checked.")
     human_input: bool = Field(default=False, description="Whether a person must approve the answer.")
-    answer_timeout: Timeout = Field(default=None, description="Seconds after which their silence is a refusal.")
+    answer_timeout: Timeout = Field(
+        default=None, description="Seconds to wait for that approval before it counts as refused."
+    )
     allow_trigger_context: bool | None = Field(
         default=None, description="Whether it is shown the `trigger_payload` input. By default the first task is."
     )
@@ -138,17 +147,17 @@ class Task(Asking[Format], Tracked):
 
     @property
     def label(self) -> str:
-        """How messages refer to this task."""
+        """The task's name or the start of its description, quoted, as error messages show it."""
         return repr(self.name or (self.description if len(self.description) < 50 else self.description[:46] + "..."))
 
     @property
     def output(self) -> TaskOutput | None:
-        """The accepted output in the current run, else in the caller's latest."""
+        """The accepted output: in the current run if there is one, otherwise in the caller's latest run."""
         return self.tracker.value("task.output")  # type: ignore[no-any-return]
 
     @property
     def has_run(self) -> bool:
-        """Whether any run in this process has had it among its tasks."""
+        """Whether any run in this process has included this task."""
         return bool(self.tracker.scopes)
 
     async def aexecute_sync(
@@ -166,19 +175,19 @@ class Task(Asking[Format], Tracked):
     def execute_sync(
         self, agent: AgentDefinition | None = None, context: object = None, tools: Sequence[ToolSetting] | None = None
     ) -> TaskOutput:
-        """`aexecute_sync`, blocking."""
+        """The blocking form of `aexecute_sync`."""
         return run_sync(partial(self.aexecute_sync, agent, context, tools))
 
     def execute(
         self, agent: AgentDefinition | None = None, context: object = None, tools: Sequence[ToolSetting] | None = None
     ) -> str:
-        """`execute_sync`, for the answer's text alone."""
+        """Like `execute_sync`, but returns only the answer's text."""
         return self.execute_sync(agent, context, tools).raw
 
     def execute_async(
         self, agent: AgentDefinition | None = None, context: object = None, tools: Sequence[ToolSetting] | None = None
     ) -> Future[TaskOutput]:
-        """`execute_sync`, begun in a thread of its own."""
+        """Start `execute_sync` in a thread of its own, and return a future for its output."""
         pool = ThreadPoolExecutor(1)
         future = pool.submit(copy_context().run, self.execute_sync, agent, context, tools)
         pool.shutdown(wait=False)

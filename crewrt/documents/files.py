@@ -14,10 +14,10 @@ PDF = "application/pdf"
 
 
 class File:
-    """A text, image, PDF or office file: a path, bytes or an open binary file. Its content says which it is.
+    """A text, image, PDF or office file: a path, bytes or an open binary file. The type is detected from the content.
 
     A path is read at each kickoff, an open file at once. A Word, Excel or PowerPoint file is given as its text.
-    `encoding` is that of a text file that is not UTF-8 and has no byte order mark.
+    Give `encoding` for a text file that is not UTF-8 and has no byte order mark.
     """
 
     _expected: ClassVar[str] = ""

@@ -37,12 +37,19 @@ class Checks:
     """What a case's run must meet. Each is a column, or an option that holds for every case."""
 
     expected: list[str] = field(default_factory=list)
+    """Texts that must each appear in the answer."""
     fields: dict[str, Any] = field(default_factory=dict)
+    """The values that fields of a typed output must have, by each field's path."""
     criteria: list[str] = field(default_factory=list)
+    """What a judge must find true of the answer."""
     must_call: list[str] = field(default_factory=list)
+    """The tools or steps that the run must call."""
     must_not_call: list[str] = field(default_factory=list)
+    """The tools or steps that it must not call."""
     max_cost: float | None = None
+    """The most that the run may cost, in US dollars."""
     max_seconds: float | None = None
+    """The most seconds that it may take."""
 
     def as_columns(self) -> dict[str, Any]:
         """Those that are set."""
@@ -52,15 +59,18 @@ class Checks:
 
 @dataclass(slots=True)
 class Case:
-    """One row. A check of your own is given it after the output."""
+    """One case of an evaluation. A check of your own can take it as its second argument, after the output."""
 
     name: str
+    """Its `case`, `name` or `id` column, or else the start of its inputs."""
     line: int
+    """Its row's number in the source of the cases."""
     inputs: dict[str, Any]
     """What its runs are given."""
     columns: dict[str, Any]
     """The whole row, as it was read."""
     checks: Checks
+    """What its runs must meet."""
     key: str
     """A digest of the row's own inputs, by which another evaluation knows the case."""
 

@@ -43,7 +43,7 @@ async def aevaluate(target: Any, cases: Source, **options: Unpack[EvaluationOpti
 
 
 def evaluate(target: Any, cases: Source, **options: Unpack[EvaluationOptions]) -> Evaluation:
-    """`aevaluate`, blocking. After Ctrl-C, calling it again goes on from there."""
+    """The blocking form of `aevaluate`. After Ctrl-C, calling it again goes on from there."""
     return run_sync(partial(aevaluate, target, cases, **options))
 
 

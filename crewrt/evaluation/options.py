@@ -12,15 +12,18 @@ from crewrt.store import Store
 
 
 class Progress(NamedTuple):
-    """`run` has just been checked, and is number `done` of `total`, over all the models."""
+    """What `on_progress` is given each time a run has been checked."""
 
     done: int
+    """How many runs have been checked so far."""
     total: int
+    """How many runs there are, over all the models."""
     run: CaseRun
+    """The run that was just checked."""
 
 
 class RunningOptions(TypedDict, total=False):
-    """Those that `crew.test` takes too."""
+    """The keyword options that `crew.test` shares with `evaluate`."""
 
     allow: bool | Collection[str]
     """Tools and steps that may be called although they are not idempotent. True allows them all."""
@@ -41,6 +44,8 @@ class RunningOptions(TypedDict, total=False):
 
 
 class EvaluationOptions(RunningOptions, total=False):
+    """The keyword options of `evaluate` and `aevaluate`."""
+
     model: ModelSetting | Sequence[ModelSetting] | None
     """A model in place of all the target's own. Of several, each later one is compared with the first."""
     repeat: int
@@ -58,12 +63,12 @@ class EvaluationOptions(RunningOptions, total=False):
     must_call: str | Collection[str]
     """Tools or steps that every run must call."""
     must_not_call: str | Collection[str]
-    """Those that no run may call, or try to."""
+    """Tools or steps that no run may call, or try to call."""
     max_cost: float | None
-    """US dollars for one run, above which it counts as a failure."""
+    """A run that costs more US dollars than this counts as a failure."""
     max_seconds: float | None
-    """The same, for its time."""
+    """A run that takes more seconds than this counts as a failure."""
     fresh: bool
     """Make every run again, although nothing is known to have changed."""
     encoding: str | None
-    """That of the cases' file, if it is not UTF-8 and has no BOM."""
+    """The encoding of the cases' file, if it is not UTF-8 and has no byte order mark."""

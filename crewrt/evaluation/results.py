@@ -15,76 +15,106 @@ from crewrt.store import Store
 
 @dataclass(slots=True)
 class CaseRun:
-    """One run of a case. It passed if there are no `reasons` against it."""
+    """One run of a case, and how it did."""
 
     run_id: str
+    """The run's id, by which it can be read back."""
     answer: str | None
-    """None if the run failed, or paused for a person."""
+    """The answer's text, or None if the run failed or paused for a person."""
     reasons: list[str]
+    """Why it failed. This is empty if it passed."""
     cost: float | None
+    """What it cost in US dollars, or None if a price is unknown."""
     tokens: int
+    """How many tokens it used."""
     seconds: float
+    """How long it took."""
     tools: list[str]
-    """Those that it called."""
+    """The names of the tools that it called."""
     reused: bool
-    """An earlier evaluation had made it."""
+    """Whether it was taken from an earlier evaluation, and not run again."""
     scores: dict[str, int] = field(default_factory=dict)
-    """From `crew.test`: each task's, out of 10."""
+    """Each task's score out of 10, if it comes from `crew.test`."""
 
     @property
     def passed(self) -> bool:
+        """Whether it met every check."""
         return not self.reasons
 
 
 @dataclass(slots=True)
 class CaseResult:
+    """One case, with all of its runs."""
+
     name: str
+    """The case's name."""
     line: int
+    """The case's row number."""
     key: str
+    """A digest of the case's inputs, by which evaluations match their cases."""
     inputs: dict[str, Any]
+    """The inputs that its runs were given."""
     checks: dict[str, Any]
+    """The checks that its runs had to meet."""
     runs: list[CaseRun]
+    """Its runs, one for each repeat."""
 
     @property
     def passed(self) -> int:
-        """How many of its runs did."""
+        """How many of its runs passed."""
         return sum(run.passed for run in self.runs)
 
     @property
     def total(self) -> int:
+        """How many runs it had."""
         return len(self.runs)
 
     @property
     def flaky(self) -> bool:
+        """Whether some of its runs passed and some failed."""
         return 0 < self.passed < self.total
 
 
 @dataclass(slots=True)
 class Change:
-    """A case whose pass rate is not what it was."""
+    """A case whose pass rate differs from the baseline's."""
 
     name: str
+    """The case's name."""
     line: int
+    """The case's row number."""
     key: str
+    """A digest of the case's inputs, by which evaluations match their cases."""
     before: Score
+    """Its score in the baseline."""
     after: Score
+    """Its score now."""
 
 
 @dataclass(slots=True)
 class Comparison:
-    """With a baseline, over the `shared` cases that both have. `added` and `removed` count the others."""
+    """How an evaluation differs from its baseline, over the cases that both have."""
 
     baseline: str
+    """A label for the baseline."""
     shared: int
+    """How many cases both have."""
     added: int
+    """How many cases only this evaluation has."""
     removed: int
+    """How many cases only the baseline has."""
     rechecked: int
     """How many of the shared cases have had their checks changed."""
     before: float
+    """The mean pass rate of the shared cases in the baseline, from 0 to 1."""
     after: float
+    """Their mean pass rate now."""
     better: list[Change]
+    """The cases whose pass rate rose."""
     worse: list[Change]
+    """The cases whose pass rate fell."""
     p_value: float
+    """How likely a difference at least this large would be by chance alone."""
 
     @property
     def significant(self) -> bool:
@@ -94,36 +124,47 @@ class Comparison:
 
 @dataclass(slots=True, repr=False)
 class Evaluation:
-    """`print` it for a summary. `passed` and `total` count runs, so each case counts once for each repeat."""
+    """The result of `evaluate`. Print it for a summary."""
 
     id: str
-    """It can be given as a later evaluation's `baseline`."""
+    """Its id, which a later evaluation can take as its `baseline`."""
     target: str
+    """The name of the crew or flow that was evaluated."""
     model: str | None
+    """The model that replaced the target's own, if any."""
     version: str
-    """The batch that holds its runs."""
+    """The id of the batch that holds its runs."""
     cases: list[CaseResult]
+    """The result of each case."""
     judge_cost: float | None
+    """What the judge cost in US dollars, or None if a price is unknown."""
     notes: list[str]
+    """Warnings about the cases, and about what the pass rate may hide."""
     store: Store
+    """The store that holds its runs."""
     comparison: Comparison | None = None
+    """How it differs from the baseline, if there is one."""
     others: list["Evaluation"] = field(default_factory=list)
-    """If several models were given, this is the last one's, and these are the others'."""
+    """If several models were given, this evaluation is the last model's, and these are the other models'."""
 
     @property
     def runs(self) -> list[CaseRun]:
+        """Every run of every case."""
         return [run for case in self.cases for run in case.runs]
 
     @property
     def passed(self) -> int:
+        """How many runs passed. A case counts once for each repeat."""
         return sum(case.passed for case in self.cases)
 
     @property
     def total(self) -> int:
+        """How many runs there were."""
         return sum(case.total for case in self.cases)
 
     @property
     def pass_rate(self) -> float:
+        """The share of runs that passed, from 0 to 1."""
         return self.passed / self.total
 
     @property
@@ -133,11 +174,12 @@ class Evaluation:
 
     @property
     def flaky(self) -> list[CaseResult]:
+        """The cases that passed in some runs and failed in others."""
         return [case for case in self.cases if case.flaky]
 
     @property
     def cost(self) -> float | None:
-        """Of all its runs, whenever they were made. The judge's is apart."""
+        """What all its runs cost in US dollars, reused ones included, or None if unknown. This leaves out the judge."""
         return add_costs(run.cost for run in self.runs)
 
     @property
@@ -165,7 +207,7 @@ class Evaluation:
         await in_thread(lambda: write_whole(Path(path).resolve(), page.encode(errors="replace")))
 
     def save_html(self, path: str | Path) -> None:
-        """`asave_html`, blocking."""
+        """The blocking form of `asave_html`."""
         run_sync(partial(self.asave_html, path))
 
     def __str__(self) -> str:

@@ -17,13 +17,16 @@ _MOST_EXACT_STEPS = 4_000_000
 
 
 class Score(NamedTuple):
-    """Of one case's runs."""
+    """How many of one case's runs passed."""
 
     passed: int
+    """How many runs passed."""
     total: int
+    """How many runs there were."""
 
     @property
     def rate(self) -> Fraction:
+        """The share that passed, from 0 to 1."""
         return Fraction(self.passed, self.total)
 
 

@@ -21,14 +21,14 @@ from crewrt.text import as_text
 
 
 def ask(message: str, material: object = None, *, timeout: float | timedelta | None = None) -> Any:
-    """Ask a person, and give their `Answer`. In async code, await it.
+    """Ask a person, and return their `Answer`. In async code, await it.
 
     If nobody can answer now, the run pauses, and holds no process until it is resumed with the answer.
 
     Args:
         message: The question.
         material: What they are to judge: text, an output, or data. An approval is for exactly that.
-        timeout: Seconds after which it counts as refused, with `expired` set. They run on while the run is paused.
+        timeout: Seconds after which it counts as refused, with `expired` set. Time spent paused counts.
     """
     if not isinstance(timeout, int | float | timedelta | None):
         raise DefinitionError(f"ask() takes seconds or a timedelta as its timeout, not {timeout!r}.")

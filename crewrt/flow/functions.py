@@ -45,7 +45,7 @@ class FunctionFlow(FlowDefinition, Kickoffs[R], Generic[R]):
         self._annotations = Annotations(self.function, f"the flow {self.name or name_of(self.function)!r}")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """A kickoff with these arguments. In async code, await it. Inside another run, it is a part of that."""
+        """Kick the flow off with these arguments. In async code, await it. Inside another run, it joins that run."""
         inputs: Json = {}
         for name, value in self._annotations.bind(args, kwargs).items():
             inputs.update({name: value} if name in self._annotations.parameters else value)
@@ -134,7 +134,7 @@ def flow(function: Any = None, /, **options: Any) -> Any:
         return (await writers.akickoff({"topic": topic})).raw
 
     Args:
-        function: Whatever it does outside a step is done again on each resume.
+        function: The flow's code. Whatever it does outside a step is done again on each resume.
         **options: As on a crew: `name`, `store`, `budget`, `human_handler`, `hooks`, `listeners`, `metadata`,
             `stream` and `verbose`.
     """

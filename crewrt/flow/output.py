@@ -17,7 +17,7 @@ from crewrt.outputs import CrewOutput, Output
 
 
 class FlowOutput(CrewOutput):
-    """`raw` is the result as text, and `json_dict` is its data unless it is text."""
+    """A flow's result, with its run's id and usage. `raw` is its text, and `json_dict` its data unless it is text."""
 
     value: Annotated[Any, SkipJsonSchema()] = Field(default=None, exclude=True, description="What the flow returned.")
 

@@ -23,6 +23,8 @@ _is_unrecorded = ContextVar("is_unrecorded", default=False)
 
 
 class StepOptions(TypedDict, total=False):
+    """The keyword options of `@step`."""
+
     name: str
     """What it is recorded under. The default is the function's name, so give the old one when you rename that."""
     idempotent: bool
@@ -30,7 +32,7 @@ class StepOptions(TypedDict, total=False):
     retries: int
     """How often a call that raises is made again, after a short wait that doubles."""
     timeout: float | None
-    """Seconds for each try, less any wait for a person."""
+    """The most seconds for each try, not counting waits for a person."""
 
 
 class _Decorator(Protocol):
@@ -47,7 +49,9 @@ def step(function: Callable[P, object], /, **options: Unpack[StepOptions]) -> Ca
 @overload
 def step(**options: Unpack[StepOptions]) -> _Decorator: ...
 def step(function: Any = None, /, **options: Any) -> Any:
-    """Make a function, sync or async, a step. In async code, await it. Anywhere else, it is a plain call.
+    """Make a function a step, whose result is recorded so that a resumed flow does not call it again.
+
+    The function may be sync or async. In async code, await the step. Anywhere else, it is a plain call.
 
     @step(retries=3, timeout=30)
     def publish(text: str) -> Receipt: ...

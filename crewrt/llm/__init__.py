@@ -1,4 +1,4 @@
-"""Models: the definitions that users write, and the one path by which a request reaches a provider."""
+"""Models: `LLM` for the supported providers, and `BaseLLM` for plugging in your own."""
 
 from crewrt.llm.base import BaseLLM, ModelSetting
 from crewrt.llm.limits import RateLimit

@@ -85,7 +85,7 @@ class BaseLLM(Definition):
     )
     tool_calling: Literal["auto", "native", "prompt"] = Field(
         default="auto",
-        description='Whether tools are sent as such, or described in the prompt. "auto" does that only if it must.',
+        description='Whether tools are sent natively or described in the prompt. "auto" does that only if it must.',
     )
 
     _spellings: ClassVar[dict[str, str]] = {
@@ -154,7 +154,7 @@ class BaseLLM(Definition):
         tools: Sequence[Any] | None = None,
         response_format: type[BaseModel] | None = None,
     ) -> Reply:
-        """One reply as it was read, even if it is empty, cut off or a refusal.
+        """Call the model and return its reply as it came, even if that is empty, cut off or a refusal.
 
         Args:
             messages: A prompt, or a conversation in the chat-completions form.
@@ -167,7 +167,7 @@ class BaseLLM(Definition):
         return await self._send_directly(request)
 
     async def acall(self, messages: str | Sequence[Message], *, response_format: type[BaseModel] | None = None) -> str:
-        """The model's whole answer. An empty reply is asked for again, and a cut-off one is continued.
+        """Call the model and return its answer as text. An empty reply is retried, and a cut-off one is continued.
 
         In a tool, guardrail or callback, the call is recorded and counted as a part of that run.
 

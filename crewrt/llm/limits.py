@@ -82,7 +82,7 @@ class SharedCounts(Protocol):
 
 
 class RateLimit:
-    """At most `per_minute` units in any 60 seconds. Copies of whatever holds it share it."""
+    """A limit of `per_minute` requests or tokens in any 60 seconds. Copies of its owner share the one limit."""
 
     def __init__(self, per_minute: int, name: str = "") -> None:
         if per_minute < 1:

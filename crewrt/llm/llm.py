@@ -169,7 +169,7 @@ class LLM(BaseLLM):
         return super().__deepcopy__(memo)
 
     async def generate(self, request: Request) -> Reply:
-        """Ask the provider once. `send` adds the limits, retries and fallbacks.
+        """Ask the provider once, with no rate limits, retries or fallbacks.
 
         Args:
             request: The messages, tools and options of this call.

@@ -26,15 +26,17 @@ class Request:
     """What a model is asked. It is shared between retries and fallbacks, so never edit it."""
 
     messages: Sequence[Message]
+    """The conversation so far, as dicts in the chat-completions shape."""
     tools: Sequence[ToolSpec] = ()
+    """The tools that the model may call."""
     tools_off: bool = False
-    """The conversation used `tools`, but this reply must not."""
+    """Whether this reply must not call a tool, although the conversation has used `tools`."""
     schema: type[BaseModel] | None = None
     """The answer's shape, to enforce wherever that cannot suppress tool calls."""
     max_tokens: int | None = None
-    """The agent's limit on the reply, which beats the model's."""
+    """The agent's limit on the reply, which overrides the model's."""
     max_retries: int | None = None
-    """The agent's limit on retries, which beats the model's."""
+    """The agent's limit on retries, which overrides the model's."""
     limits: Sequence[RateLimit] = ()
     """The crew's and agent's `max_rpm`, which every attempt waits for."""
     on_delta: Callable[[list[Delta]], Awaitable[None]] | None = None

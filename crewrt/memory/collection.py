@@ -20,12 +20,16 @@ if TYPE_CHECKING:
 
 
 class SearchResult(TypedDict):
-    """A passage that matches a query. Its `metadata` has its `source`."""
+    """A passage of knowledge that matches a query."""
 
     id: str
+    """The passage's id in the index."""
     content: str
+    """The passage's text."""
     metadata: dict[str, str]
+    """Where the passage came from, under the key `source`."""
     score: float
+    """How well it matches. Higher is better."""
 
 
 class KnowledgeConfig(Definition):
@@ -55,12 +59,15 @@ class Knowledge(BaseKnowledgeSource):
     passages = policies.query("damaged goods")
     """
 
-    collection_name: str = Field(default="knowledge", description="What `query` files its passages under.")
+    collection_name: str = Field(default="knowledge", description="The name under which `query` indexes its passages.")
     sources: Annotated[list[BaseKnowledgeSource | str | Path], converted_by(_sources)] = Field(
         default_factory=list, description="Its texts and files."
     )
     embedder: Annotated[EmbedderSetting | None, converted_by(lambda setting: setting)] = Field(
-        default=None, repr=False, exclude=True, description="What searches it by meaning, in place of the agent's."
+        default=None,
+        repr=False,
+        exclude=True,
+        description="The embedding model for searching it, in place of the agent's.",
     )
 
     _spellings: ClassVar = {"embedder_config": "embedder"}
@@ -93,7 +100,7 @@ class Knowledge(BaseKnowledgeSource):
     def query(
         self, query: str | Sequence[str], results_limit: int = 5, score_threshold: float | None = None
     ) -> list[SearchResult]:
-        """`aquery`, blocking."""
+        """The blocking form of `aquery`."""
         return run_sync(partial(self.aquery, query, results_limit))
 
     async def aadd_sources(self) -> None:
@@ -101,7 +108,7 @@ class Knowledge(BaseKnowledgeSource):
         await self._indexed()
 
     def add_sources(self) -> None:
-        """`aadd_sources`, blocking."""
+        """The blocking form of `aadd_sources`."""
         run_sync(self.aadd_sources)
 
     async def areset(self) -> None:
@@ -110,7 +117,7 @@ class Knowledge(BaseKnowledgeSource):
         await view.index.erase("knowledge", crew=view.crew)
 
     def reset(self) -> None:
-        """`areset`, blocking."""
+        """The blocking form of `areset`."""
         run_sync(self.areset)
 
     def _view(self) -> "KnowledgeView":

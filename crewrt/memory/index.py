@@ -121,7 +121,7 @@ class Index(ABC):
         self, kind: Kind, *, crew: str | None = None, owner: Owner | None = None, scope: str | None = None,
         test: EntryFilter | None = None,
     ) -> int:  # fmt: skip
-        """Delete the entries that match every filter given, and count them. Follow it with `scrub`."""
+        """Delete the entries that match every filter given, and return how many. Follow it with `scrub`."""
         filters = {"crew": crew, "scope": scope, **(owner._asdict() if owner else {})}
         given = {column: _key(value) for column, value in filters.items() if value is not None}
         if not await self.exists():

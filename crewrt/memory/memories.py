@@ -139,7 +139,7 @@ class Memory(Definition):
         metadata_filter: Mapping[str, Any] | None = None,
         record_ids: Sequence[str] | None = None,
     ) -> int:
-        """Erase the memories that match every filter given, and count them. At least one filter is needed.
+        """Erase the memories that match every filter given, and return how many. At least one filter is needed.
 
         Args:
             scope: The scope to erase from. None looks in every scope.
@@ -153,7 +153,7 @@ class Memory(Definition):
         return await operations.forget(self, scope, categories, older_than, metadata_filter, record_ids)
 
     async def areset(self, scope: str | None = None) -> int:
-        """Erase every memory, and count them.
+        """Erase every memory, and return how many.
 
         Args:
             scope: The one scope to erase. None erases all of them.
@@ -170,13 +170,13 @@ class Memory(Definition):
         metadata: Mapping[str, Any] | None = None,
         importance: float | None = None,
     ) -> "MemoryRecord":
-        """`aremember`, blocking."""
+        """The blocking form of `aremember`."""
         return run_sync(partial(self.aremember, content, scope, categories, metadata, importance))
 
     def recall(
         self, query: str, scope: str | None = None, categories: Sequence[str] | None = None, limit: int = 10
     ) -> "list[MemoryMatch]":
-        """`arecall`, blocking."""
+        """The blocking form of `arecall`."""
         return run_sync(partial(self.arecall, query, scope, categories, limit))
 
     def forget(
@@ -187,11 +187,11 @@ class Memory(Definition):
         metadata_filter: Mapping[str, Any] | None = None,
         record_ids: Sequence[str] | None = None,
     ) -> int:
-        """`aforget`, blocking."""
+        """The blocking form of `aforget`."""
         return run_sync(partial(self.aforget, scope, categories, older_than, metadata_filter, record_ids))
 
     def reset(self, scope: str | None = None) -> int:
-        """`areset`, blocking."""
+        """The blocking form of `areset`."""
         return run_sync(partial(self.areset, scope))
 
     @property

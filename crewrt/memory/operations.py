@@ -103,7 +103,7 @@ async def forget(
 
 
 async def erase(memory: Memory, scope: str | None, test: EntryFilter | None) -> int:
-    """Erase the memories in `scope` that pass `test`, and count them. None leaves that filter out."""
+    """Erase the memories in `scope` that pass `test`, and return how many. None leaves that filter out."""
     if current_isolation():
         return 0
     owner = None

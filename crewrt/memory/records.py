@@ -16,28 +16,40 @@ Kind = Literal["memory", "knowledge"]
 
 @dataclass(frozen=True, slots=True)
 class MemoryRecord:
-    """One memory. `about` is the task that it answered, if a crew saved it."""
+    """One saved memory."""
 
     id: str
+    """Its id, by which `forget(record_ids=...)` can erase it."""
     content: str
+    """Its text."""
     scope: str | None
+    """Whose memory it is, or None if it has no scope."""
     about: str
+    """The task that it answered, if a crew saved it."""
     categories: list[str]
+    """Its labels, which `recall` and `forget` can filter by."""
     metadata: dict[str, Any]
+    """The data that was saved with it."""
     importance: float
+    """How important it is, from 0 to 1."""
     created_at: datetime
+    """When it was saved."""
 
 
 @dataclass(frozen=True, slots=True)
 class MemoryMatch:
-    """A memory that a search found, with its best `passage` and a `score` from 0 to 1."""
+    """A memory that a search found."""
 
     record: MemoryRecord
+    """The memory."""
     score: float
+    """How well it matches, from 0 to 1."""
     passage: str
+    """The part of its text that matches best."""
 
     @property
     def content(self) -> str:
+        """The memory's whole text."""
         return self.record.content
 
 

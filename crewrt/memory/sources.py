@@ -26,7 +26,7 @@ class BaseKnowledgeSource(Definition):
     _ignored: ClassVar = frozenset({"metadata", "collection_name"})
 
     def documents(self) -> "list[Document]":
-        """What it holds now. This blocks."""
+        """Read the source, and return its documents as they are now. This blocks."""
         raise NotImplementedError
 
 
@@ -43,7 +43,7 @@ class StringKnowledgeSource(BaseKnowledgeSource):
 
 
 class FileKnowledgeSource(BaseKnowledgeSource):
-    """Files of any format that crewrt reads, each by its own. A plain path stands for one of these."""
+    """Files in any format that crewrt reads. A plain path in `knowledge_sources` becomes one of these."""
 
     file_paths: list[Path] = Field(
         min_length=1,

@@ -6,11 +6,14 @@ from pathlib import Path
 
 @dataclass(frozen=True, order=True, slots=True)
 class Finding:
-    """Something that needs a person. `file` is relative to the project's folder."""
+    """Something in the project that a person must look at or change."""
 
     file: Path
+    """The file, relative to the project's folder."""
     line: int
+    """The line number in the rewritten file."""
     message: str
+    """What was found, and what to do about it."""
 
     def __str__(self) -> str:
         return f"{self.file.as_posix()}:{self.line}: {self.message}"

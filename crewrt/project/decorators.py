@@ -154,6 +154,7 @@ def output_pydantic(model: F) -> F:
 
 
 output_json = output_pydantic
+"""Marks a pydantic class for `output_json:` in YAML."""
 
 
 def before_kickoff(method: F) -> F:

@@ -29,12 +29,14 @@ _NAMED = re.compile(r"(.+):([^\W\d][\w.]*)", re.DOTALL)
 
 @dataclass(frozen=True, slots=True)
 class Loaded:
-    """A crew or a flow, the inputs that its files give as defaults, and a `target` that loads it from any folder."""
+    """What `load` found: a crew or a flow, and its default inputs."""
 
     crew: "Target"
-    """A flow's kickoff gives a `CrewOutput` too, with what it returned as `value`."""
+    """The crew or the flow. A flow's kickoff returns a `CrewOutput` too, with the flow's result as `value`."""
     inputs: dict[str, Any]
+    """The default inputs that its files give."""
     target: str
+    """What to pass to `load` to load it again from any folder."""
 
 
 def load(target: str | os.PathLike[str]) -> Loaded:

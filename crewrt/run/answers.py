@@ -22,16 +22,17 @@ class Answer(NamedTuple):
     """
 
     approved: bool
+    """Whether the person said yes."""
     text: str = ""
     """Their words, if any."""
     arguments: Mapping[str, Any] | None = None
-    """For a tool call that is approved: values to lay over the model's. They are validated again."""
+    """For a tool call that is approved: values that replace the model's. They are validated again."""
     by: str | None = None
     """Who answered, for the record."""
     at: float | None = None
     """When, in Unix seconds. The default is the moment at which the run or its handle is given the answer."""
     expired: bool = False
-    """Nobody answered before the question's deadline."""
+    """Whether the question's deadline passed with no answer."""
 
     @classmethod
     def of(cls, asked: Asked) -> "Answer":

@@ -10,7 +10,10 @@ from crewrt.run.run import Run, running
 
 
 class CurrentRun:
-    """It is no tuple or dataclass, so that printing it, or returning it from a tool, cannot show the deps."""
+    """What `current_run()` returns: facts about the run that is under way.
+
+    It is not a tuple or a dataclass, so printing it, or returning it from a tool, cannot reveal `deps`.
+    """
 
     __slots__ = ("_run",)
 
@@ -27,17 +30,18 @@ class CurrentRun:
 
     @property
     def memory_scope(self) -> str | None:
+        """The run's `memory_scope`, if it has one."""
         return self._run.scope
 
     @property
     def deps(self) -> Any:
-        """What the kickoff was given as `deps=`, else what the run around it was."""
+        """What the kickoff was given as `deps=`. A nested run that was given none has the outer run's."""
         given = (run.options.get("deps") for run in self._outwards())
         return next((deps for deps in given if deps is not None), None)
 
     @property
     def metadata(self) -> Mapping[str, Any]:
-        """The run's, laid over that of the runs around it. A resumed run has what it was started with."""
+        """The run's metadata, merged over that of any outer runs. A resumed run has what it was started with."""
         metadata: dict[str, Any] = {}
         for run in reversed(self._outwards()):
             given = run.options.get("metadata") or {}
@@ -48,6 +52,7 @@ class CurrentRun:
 
     @property
     def conversation_id(self) -> str | None:
+        """The conversation that the run is a turn of, if any."""
         return self._run.conversation_id
 
     @property

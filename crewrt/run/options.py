@@ -14,10 +14,12 @@ MAX_NAME = 200
 
 
 class SharedOptions(TypedDict, total=False):
+    """The keyword options that every kind of kickoff takes, including replays and batches."""
+
     memory_scope: str | None
-    """Whose run this is. It recalls only that scope's memories, and `forget` erases it with them."""
+    """Whose run this is, such as a user's id. It recalls only that scope's memories, and `forget` erases both."""
     listeners: Sequence[Listener | EventBus]
-    """Buses, and functions of (source, event), that hear this run as well as the crew's own."""
+    """Event buses, or functions of (source, event), that hear this run in addition to the crew's listeners."""
     store: str | Path | Store | None
     """Where this run is recorded, in place of the crew's store."""
     deps: Any
@@ -25,18 +27,20 @@ class SharedOptions(TypedDict, total=False):
     budget: Budget | None
     """The most that this run may spend, in place of the crew's budget."""
     metadata: Mapping[str, Any] | None
-    """Data of your own that is stored with the run, laid over the crew's."""
+    """Data of your own to store with the run. It is merged with the crew's, and wins where both have a key."""
     keep_outputs: bool
-    """Go on with the recorded outputs of finished tasks, although those tasks have been edited since."""
+    """On resume, keep the recorded outputs of finished tasks even if those tasks have been edited since."""
     repeat_calls: bool
-    """Make calls that are not idempotent, although a replayed run made them, or a flow did with other arguments."""
+    """Allow calls that are not idempotent to be made again: in a replay, or by a flow with other arguments."""
 
 
 class RunOptions(SharedOptions, total=False):
+    """The keyword options of `kickoff`, `akickoff` and `astream`, on a crew, an agent or a flow."""
+
     run_id: str | None
-    """A name for the run. Kicking it off again continues it, or gives its result."""
+    """An id for the run. A second kickoff with the same id resumes the run, or returns its result if it finished."""
     conversation_id: str | None
-    """The conversation that this run is the next turn of. It is shown the earlier turns of its `memory_scope`."""
+    """Makes this run the next turn of a conversation. It sees the earlier turns with the same `memory_scope`."""
     answers: Mapping[str, Any] | None
     """People's answers to the run's questions, by question id: each True, False, text or an `Answer`."""
 

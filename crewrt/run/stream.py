@@ -26,7 +26,7 @@ BUFFERED_READS = 16
 
 
 class CrewStreamingOutput(Generic[T]):
-    """The chunks of a run or a batch, for `async for` or `for`, and then its `result` or `results`.
+    """The stream of a run or a batch. Read its chunks with `async for` or `for`, then its `result` or `results`.
 
     The run starts with the first read, or on entering `async with`. A slow reader slows it; closing
     the stream or leaving the loop cancels it. Its error is raised after the chunks that came before.
@@ -49,6 +49,7 @@ class CrewStreamingOutput(Generic[T]):
 
     @property
     def is_cancelled(self) -> bool:
+        """Whether the run was cancelled, as happens when the stream is closed early."""
         if self._started and self._started[0].done:
             return isinstance(self._started[0].outcome[1], asyncio.CancelledError)
         return self._closed
@@ -71,7 +72,7 @@ class CrewStreamingOutput(Generic[T]):
         return self.results[-1]
 
     def get_full_text(self) -> str:
-        """The text received so far, one model call after another, less whatever was reset."""
+        """The text received so far, one model call after another, without any that was reset."""
         return "".join(map("".join, self._texts.values()))
 
     async def __aiter__(self) -> AsyncGenerator[StreamChunk, None]:
@@ -122,7 +123,7 @@ class CrewStreamingOutput(Generic[T]):
                 await self._started[0].stop()
 
     def close(self) -> None:
-        """`aclose`, blocking. A run that belongs to the caller's own event loop is cancelled but not waited for."""
+        """The blocking form of `aclose`. A run on the caller's own event loop is cancelled but not waited for."""
         self._closed = True
         if self._started is None or self._loop is None:
             return

@@ -31,13 +31,14 @@ class RunQuery(Query):
 
 
 class Filters(TypedDict, total=False):
-    """A run must match all that are given. None is the same as leaving one out."""
+    """The keyword filters of `find_runs` and `spending`. A run must match them all, and None means no filter."""
 
     target: object
     """A crew, an agent or a flow, or the name that `crewrt runs` shows for it."""
     status: State | None
-    """Running includes died."""
+    """The run's status. "running" also matches runs whose process died."""
     memory_scope: str | None
+    """The `memory_scope` that the run was given."""
     since: Moment | None
     """Started then or later: a datetime, the start of a date, a timedelta ago, or Unix seconds."""
     until: Moment | None
@@ -45,8 +46,9 @@ class Filters(TypedDict, total=False):
     metadata: Mapping[str, Any] | None
     """Has each of these keys, with that value."""
     min_cost: float | None
-    """In US dollars. A run whose cost is unknown matches neither this nor `max_cost`."""
+    """The lowest cost, in US dollars. A run whose cost is unknown matches neither this nor `max_cost`."""
     max_cost: float | None
+    """The highest cost, in US dollars."""
 
 
 def as_query(filters: Filters, after: str | None = None) -> RunQuery:

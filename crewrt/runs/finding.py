@@ -30,25 +30,36 @@ _GROUPINGS = {"day": "period", "model": "model", "target": "crew"}
 
 @dataclass(frozen=True, slots=True)
 class FoundRun:
-    """A run in a list. Times are Unix seconds. `cost` is in US dollars, or None if a price is unknown."""
+    """A run that `find_runs` found."""
 
     id: str
+    """The run's id."""
     target: str
+    """The name of its crew, agent or flow."""
     status: State
+    """Its status. "died" means that it was running when its process ended."""
     memory_scope: str | None
+    """Its `memory_scope`, if it has one."""
     created: float
+    """When it started, in Unix seconds."""
     updated: float
+    """When it was last written to, in Unix seconds."""
     metadata: dict[str, Any]
+    """The metadata that it was given."""
     cost: float | None
+    """What it cost in US dollars, or None if a price is unknown."""
     tokens: int
+    """How many tokens it used."""
 
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """Runs, from the newest. Pass `next` as `after` for the page that follows. It is None on the last."""
+    """One page of the runs that `find_runs` found. Iterate over it to get them."""
 
     runs: list[FoundRun]
+    """The runs, newest first."""
     next: str | None
+    """Pass this as `after` to get the next page. It is None on the last page."""
 
     def __iter__(self) -> Iterator[FoundRun]:
         return iter(self.runs)
@@ -59,13 +70,18 @@ class Page:
 
 @dataclass(frozen=True, slots=True)
 class Total:
-    """What one group spent. `cost` leaves out the `unpriced` requests, and is None if there are no others."""
+    """What one group of runs spent."""
 
     key: str | None
+    """The group's day, model, target or metadata value, according to `by`."""
     cost: float | None
+    """US dollars, leaving out the `unpriced` requests. It is None if no request has a price."""
     tokens: int
+    """How many tokens the group used."""
     requests: int
+    """How many model requests it made."""
     unpriced: int
+    """How many of those have no known price."""
 
 
 async def find_runs(
@@ -74,7 +90,7 @@ async def find_runs(
     """A page of the runs that match every filter.
 
     Args:
-        store: A store, the place of one, or None for the `target`'s own or else the default.
+        store: A store, or its path or URL. None means the `target`'s own store, or else the default one.
         limit: The most runs on the page.
         after: The `next` of the page before.
         filters: `target`, `status`, `memory_scope`, `since`, `until`, `metadata`, `min_cost` and `max_cost`.
@@ -94,7 +110,7 @@ async def spending(
     """What the runs that match every filter have spent. Days come in order, and other groups from the dearest.
 
     Args:
-        store: A store, the place of one, or None for the `target`'s own or else the default.
+        store: A store, or its path or URL. None means the `target`'s own store, or else the default one.
         by: "day", "model", "target", or "metadata." and a key, such as "metadata.customer".
         filters: As for `find_runs`.
     """

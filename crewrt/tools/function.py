@@ -18,14 +18,23 @@ class ToolOptions(TypedDict, total=False):
     """The fields of `BaseTool`, as `@tool(...)` takes them."""
 
     name: str
+    """What the tool is called. The default is the function's name."""
     description: str
+    """What the model is told about the tool's purpose. The default is the function's docstring."""
     args_schema: type[BaseModel]
+    """A pydantic model of the arguments. The default is made from the function's signature."""
     result_as_answer: bool
+    """Whether the tool's result ends the task, as its answer."""
     max_usage_count: int | None
+    """The most calls in one run."""
     cache_function: Callable[..., Any] | None
+    """With caching on, a function of a call's arguments and result that says whether to reuse it."""
     idempotent: bool
+    """Whether a call that a crash cut off may be made again."""
     requires_approval: bool | Callable[[dict[str, Any]], Any]
+    """Whether a person is asked before each call, or a function of the call's arguments that decides."""
     answer_timeout: Timeout
+    """Seconds to wait for that approval before the call is refused."""
 
 
 class FunctionTool(BaseTool):
@@ -100,12 +109,12 @@ def tool(
 def tool(first: Any = None, /, **options: Any) -> Any:
     """Make a tool of a function, sync or async. Its docstring tells the model what it is for.
 
-    Write `@tool`, `@tool("Name")` or `@tool(requires_approval=True)`.
+    Write `@tool`, `@tool("Name")` or `@tool(requires_approval=True)`. The name is by default the function's.
 
-    Args:
-        first: The function, or the tool's name. The name is otherwise the function's.
-        **options: Any of `BaseTool`'s fields: `name`, `description`, `args_schema`, `result_as_answer`,
-            `max_usage_count`, `cache_function`, `idempotent`, `requires_approval` and `answer_timeout`.
+        @tool(idempotent=True)
+        def stock(item: str) -> int:
+            "Count how many of an item are in stock."
+            return warehouse.count(item)
     """
     for key in options.keys() - ToolOptions.__optional_keys__ - BaseTool._ignored:
         meant = nearest(key, ToolOptions.__optional_keys__, 0.6)

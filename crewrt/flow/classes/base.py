@@ -36,7 +36,9 @@ R = TypeVar("R", default=Any)
 
 
 class Flow(TellingAttributes, Generic[S, R]):
-    """Methods that run when others finish, around one state. Each is recorded, so a resumed run repeats none.
+    """A flow written as a class, whose methods share one state and run when other methods finish.
+
+    Each call of a method is recorded, so a resumed run does not repeat those that finished.
 
     class Greeting(Flow):
         @start()
@@ -49,13 +51,13 @@ class Flow(TellingAttributes, Generic[S, R]):
     initial_state: Any = None
     """A dict, a pydantic model or a model's class. `Flow[Model]` is another way to give the class."""
     name: Any = None
-    """What its runs are filed under. The default is the class's name."""
+    """The name under which its runs are stored. The default is the class's name."""
     persistence: Any = None
     """Where `persist` saves the state. Giving one saves it after every method."""
     stream: Any = False
     """Whether every kickoff returns a stream, as `astream` does."""
     input_provider: Any = None
-    """What answers `ask`."""
+    """The `InputProvider` that answers `ask`."""
     max_method_calls: int = 100
     """The most calls of one method in a run."""
     verbose: Any = False
@@ -127,12 +129,12 @@ class Flow(TellingAttributes, Generic[S, R]):
 
     @property
     def last_human_feedback(self) -> HumanFeedbackResult | None:
-        """The latest of that."""
+        """The latest feedback that any of its methods had."""
         return next(reversed(core_of(self).feedback), None)
 
     @property
     def pending_feedback(self) -> PendingFeedbackContext | None:
-        """What `resume` would answer."""
+        """The request for feedback that the flow is waiting on, if any. `resume` answers it."""
         pending = core_of(self).pending
         return pending and decode(pending["context"], classes_of(self), "The pending feedback")  # type: ignore[return-value]
 
@@ -169,7 +171,7 @@ class Flow(TellingAttributes, Generic[S, R]):
         restore_from_state_id: str | None = None,
         **options: Unpack[RunOptions],
     ) -> R:
-        """`akickoff`, blocking."""
+        """The blocking form of `akickoff`."""
         runnable = ClassFlow.of(self, forked_from=restore_from_state_id)
         return cast(R, runnable.kickoff(inputs, input_files, from_checkpoint, **options))
 
@@ -180,7 +182,7 @@ class Flow(TellingAttributes, Generic[S, R]):
         from_checkpoint: Checkpoint = None,
         **options: Unpack[RunOptions],
     ) -> CrewStreamingOutput[R]:
-        """`akickoff`, as the chunks of its crews and model calls."""
+        """Like `akickoff`, but returns a stream of the chunks of its crews and model calls."""
         return ClassFlow.of(self).astream(inputs, input_files, from_checkpoint, **options)
 
     async def akickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[R]:
@@ -188,7 +190,7 @@ class Flow(TellingAttributes, Generic[S, R]):
         return await ClassFlow.of(self, as_template=True).akickoff_for_each(inputs, **options)
 
     def kickoff_for_each(self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[BatchOptions]) -> list[R]:
-        """`akickoff_for_each`, blocking."""
+        """The blocking form of `akickoff_for_each`."""
         return ClassFlow.of(self, as_template=True).kickoff_for_each(inputs, **options)
 
     async def kickoff_async(self, *args: Any, **kwargs: Any) -> R:
@@ -209,7 +211,7 @@ class Flow(TellingAttributes, Generic[S, R]):
                 await other.delete(scope=scope)
 
     def forget(self, scope: str, store: str | Path | Store | None = None) -> None:
-        """`aforget`, blocking."""
+        """The blocking form of `aforget`."""
         run_sync(partial(self.aforget, scope, store))
 
     def plot(self, filename: str | Path = "crewrt_flow.html", show: bool = True) -> str:
@@ -227,7 +229,9 @@ class Flow(TellingAttributes, Generic[S, R]):
         return write_plot(self, Path(filename), show=show)
 
     def ask(self, message: str, timeout: float | None = None, metadata: dict[str, Any] | None = None) -> Any:
-        """A person's words, or None if they take too long or the `input_provider` fails. In async code, await it.
+        """Ask a person, and return their words. In async code, await it.
+
+        It returns None if they take too long or the `input_provider` fails.
 
         With no provider it asks as `crewrt.ask` does, and so may pause the run.
 
@@ -256,7 +260,7 @@ class Flow(TellingAttributes, Generic[S, R]):
 
     @classmethod
     def from_pending(cls, flow_id: str, persistence: Any = None, memory_scope: str | None = None, **given: Any) -> Self:
-        """The flow that waits for feedback under this id. `resume` gives it that.
+        """Load the flow that is waiting for feedback under this id. Then call `resume` with the feedback.
 
         Args:
             flow_id: The id in the `HumanFeedbackPending`'s context.
@@ -292,7 +296,7 @@ class Flow(TellingAttributes, Generic[S, R]):
                 core_of(self).pending = None
 
     def resume(self, feedback: str = "", **options: Unpack[RunOptions]) -> Any:
-        """`resume_async`, blocking."""
+        """The blocking form of `resume_async`."""
         return run_sync(partial(self.resume_async, feedback, **options))
 
     def digest_as(self) -> str:

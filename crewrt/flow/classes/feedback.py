@@ -28,28 +28,42 @@ CHOOSER = (
 
 @dataclass(slots=True)
 class HumanFeedbackResult:
-    """What the listeners of a `human_feedback` method get. `outcome` is the label, if it has `emit`."""
+    """What the listeners of a `@human_feedback` method are given."""
 
     output: Any
+    """What the method returned, which the person was shown."""
     feedback: str
+    """The person's words."""
     outcome: str | None = None
+    """The label that was chosen from those words, if the method has `emit`."""
     timestamp: datetime = field(default_factory=datetime.now)
+    """When this result was made."""
     method_name: str = ""
+    """The method's name."""
     metadata: dict[str, Any] = field(default_factory=dict)
+    """The `metadata` that `@human_feedback` was given."""
 
 
 @dataclass(slots=True)
 class PendingFeedbackContext:
-    """What a provider is to show to a person."""
+    """A request for feedback, which a `HumanFeedbackProvider` shows to a person."""
 
     flow_id: str
+    """The id to pass to `Flow.from_pending` when the answer comes."""
     flow_class: str
+    """The name of the flow's class."""
     method_name: str
+    """The method whose result needs feedback."""
     method_output: Any
+    """What that method returned."""
     message: str
+    """The question to ask."""
     emit: list[str] | None = None
+    """The labels, one of which will be chosen from the feedback."""
     default_outcome: str | None = None
+    """The label for blank feedback."""
     metadata: dict[str, Any] = field(default_factory=dict)
+    """The `metadata` that `@human_feedback` was given."""
 
 
 class HumanFeedbackPending(Exception):
@@ -63,24 +77,31 @@ class HumanFeedbackPending(Exception):
 
 
 class HumanFeedbackProvider(Protocol):
+    """Your own way to collect feedback for `@human_feedback`, such as a chat message or a web form."""
+
     def request_feedback(self, context: PendingFeedbackContext, flow: Any) -> Any:
-        """The person's words, sync or async. Or else raise `HumanFeedbackPending`."""
+        """Return the person's words, or raise `HumanFeedbackPending` if they will come later. It may be async."""
 
 
 class InputProvider(Protocol):
+    """Your own way to answer a flow's `self.ask(...)`."""
+
     def request_input(self, message: str, flow: Any, metadata: dict[str, Any] | None = None) -> Any:
-        """The person's words or None, sync or async."""
+        """Return the person's words, or None if there are none. It may be async."""
 
 
 @dataclass(slots=True)
 class FlowConfig:
-    """The providers of flows that name none."""
+    """The providers for flows that name none of their own. Set them on `flow_config`."""
 
     hitl_provider: HumanFeedbackProvider | None = None
+    """The default provider for `@human_feedback`."""
     input_provider: InputProvider | None = None
+    """The default provider for `self.ask(...)`."""
 
 
 flow_config = FlowConfig()
+"""The default providers of feedback and input, for every flow in the process."""
 
 
 class Review:

@@ -67,7 +67,7 @@ class Wiring:
 
 
 def or_(*conditions: Trigger) -> Condition:
-    """Met by the first of these methods or labels.
+    """A condition that is met by whichever of these methods or labels fires first.
 
     Args:
         *conditions: Methods, their names, routers' labels, or other conditions.
@@ -76,7 +76,7 @@ def or_(*conditions: Trigger) -> Condition:
 
 
 def and_(*conditions: Trigger) -> Condition:
-    """Met once all of these methods or labels have come. In a loop, each must come again.
+    """A condition that is met once all of these methods or labels have fired. In a loop, each must fire again.
 
     Args:
         *conditions: Methods, their names, routers' labels, or other conditions.
@@ -88,7 +88,7 @@ def start(condition: Trigger | None = None) -> Any:
     """Run this method when the flow is kicked off.
 
     Args:
-        condition: Run it on this instead, and at the kickoff only if every start has one.
+        condition: Run it when this is met instead. If every start method has a condition, they run at kickoff too.
     """
     if callable(condition) and not _wiring_of(condition):  # a bare @start
         return start()(condition)
@@ -96,7 +96,7 @@ def start(condition: Trigger | None = None) -> Any:
 
 
 def listen(condition: Trigger) -> Callable[[F], F]:
-    """Run this method on a condition. If it takes an argument, that is the result of what met it.
+    """Run this method when a condition is met. If it takes an argument, it gets the result that met the condition.
 
     Args:
         condition: A method, its name, a router's label, or `or_` and `and_` of those.
@@ -108,7 +108,7 @@ def listen(condition: Trigger) -> Callable[[F], F]:
 def router(
     condition: Trigger | None = None, *, emit: Sequence[str] = (), paths: Sequence[str] = ()
 ) -> Callable[[F], F]:
-    """`listen`, for a method whose result is a label that other methods listen for.
+    """Like `listen`, but the method returns a label, and the methods that listen for that label run next.
 
     Args:
         condition: As for `listen`. Leave it out under `@start()`.
@@ -155,10 +155,10 @@ def persist(persistence: F, /) -> F: ...
 @overload
 def persist(persistence: Any = None, verbose: bool = False) -> Callable[[F], F]: ...
 def persist(persistence: Any = None, verbose: bool = False) -> Any:
-    """Save the state under its id after this method, or after each of this class. A later kickoff can load it.
+    """Save the state under its id, for a later kickoff to load: after this method, or on a class, after every one.
 
     Args:
-        persistence: Where. The default is the flow's own, else its run store.
+        persistence: Where to save it. The default is the flow's own persistence, or else its run store.
         verbose: Ignored.
     """
     if callable(persistence) and not hasattr(persistence, "load_state"):  # a bare @persist

@@ -34,8 +34,12 @@ class ExaSearchTool(BaseTool):
     base_url: str | None = Field(default=None, description="The address of the API, else EXA_BASE_URL or Exa's own.")
     type: str | None = Field(default="auto", description='The kind of search, such as "fast" or "deep".')
     content: _Part = Field(default=False, description="Whether each page's text is given, or Exa's options for it.")
-    summary: _Part = Field(default=False, description="The same for a summary of each page.")
-    highlights: _Part = Field(default=True, description="The same for each page's most relevant sentences.")
+    summary: _Part = Field(
+        default=False, description="Whether a summary of each page is given, or Exa's options for it."
+    )
+    highlights: _Part = Field(
+        default=True, description="Whether each page's most relevant sentences are given, or Exa's options for them."
+    )
     n_results: PositiveInt = Field(default=10, description="The most results of a search.")
     timeout: PositiveFloat = Field(default=60, description="Seconds for one search, with its retries.")
 
@@ -70,6 +74,7 @@ class ExaSearchTool(BaseTool):
 
 
 EXASearchTool = ExaSearchTool
+"""Another spelling of `ExaSearchTool`."""
 
 
 def _moment(date: str | None, time: str) -> str | None:

@@ -50,7 +50,7 @@ class Page(NamedTuple):
 class ScrapeWebsiteTool(BaseTool):
     """Reads a page as text: the one at `website_url`, or else any that the model asks for.
 
-    Loopback, private and link-local addresses are refused, but for `allowed_hosts` or with `allow_private`.
+    Loopback, private and link-local addresses are refused, unless `allowed_hosts` or `allow_private` allows them.
     """
 
     name: str = "Read website content"

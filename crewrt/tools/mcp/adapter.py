@@ -34,11 +34,12 @@ class ToolCollection(list[BaseTool]):
         raise KeyError(f"There is no tool {key!r}. The tools are: {[tool.name for tool in self]}.")
 
     def filter_by_names(self, names: list[str] | None = None) -> "ToolCollection":
-        """Those with one of these names, as the server or the model spells it; all of them for None."""
+        """The tools with one of these names, as the server or the model spells it. None keeps them all."""
         wanted = set(map(wire_name, names or ()))
         return self.filter_where(lambda tool: names is None or wire_name(tool.name) in wanted)
 
     def filter_where(self, test: Callable[[BaseTool], bool]) -> "ToolCollection":
+        """The tools for which `test` returns true."""
         return ToolCollection(filter(test, self))
 
 

@@ -72,7 +72,7 @@ class MCPServer(Definition):
 
 
 class MCPServerStdio(MCPServer):
-    """A server that runs as a child process. Of your own variables it gets only the likes of PATH."""
+    """A server that runs as a child process. It inherits only basic environment variables, such as PATH."""
 
     command: str = Field(description="The program to run.")
     args: list[str] = Field(default_factory=list, description="The program's command-line arguments.")

@@ -8,26 +8,43 @@ from crewrt.validation import nearest
 
 
 class DataType(StrEnum):
-    """What a source is, for when that cannot be seen from the source itself."""
+    """The kind of a source, for `RagTool.add` when it cannot be detected."""
 
     FILE = "file"
+    """A file in any format that crewrt reads."""
     PDF_FILE = "pdf_file"
+    """A PDF file."""
     TEXT_FILE = "text_file"
+    """A plain text file."""
     CSV = "csv"
+    """A CSV file, whatever its name."""
     JSON = "json"
+    """A JSON file, whatever its name."""
     XML = "xml"
+    """An XML file."""
     DOCX = "docx"
+    """A Word document."""
     MDX = "mdx"
+    """A Markdown file, whatever its name."""
     DIRECTORY = "directory"
+    """The files in a folder."""
     WEBSITE = "website"
+    """A web page."""
     DOCS_SITE = "docs_site"
+    """The same as `WEBSITE`."""
     TEXT = "text"
+    """The text itself, even if it looks like a path or a URL."""
     # Named as in CrewAI, so that adding one says what to use in its place.
     GITHUB = "github"
+    """Not supported. Use `GithubSearchTool`."""
     MYSQL = "mysql"
+    """Not supported. Export the table, and add that file."""
     POSTGRES = "postgres"
+    """Not supported. Export the table, and add that file."""
     YOUTUBE_VIDEO = "youtube_video"
+    """Not supported. Add the transcript as text."""
     YOUTUBE_CHANNEL = "youtube_channel"
+    """Not supported. Add the transcripts as text."""
 
 
 WEB = (DataType.WEBSITE, DataType.DOCS_SITE)

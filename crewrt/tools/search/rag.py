@@ -43,15 +43,20 @@ class RagTool(BaseTool):
     name: str = "Knowledge base"
     description: str = "Search the knowledge base. Gives the passages that match best, each with its source."
     idempotent: bool = True
-    sources: list[str | Path] = Field(default_factory=list, repr=False, description="What to `add` at once.")
+    sources: list[str | Path] = Field(
+        default_factory=list, repr=False, description="Sources to `add` when the tool is made."
+    )
     limit: PositiveInt = Field(default=5, description="The most passages that a search gives.")
     embedder: EmbedderSetting | None = Field(
-        default=None, repr=False, exclude=True, description="What searches by meaning, as well as by words."
+        default=None,
+        repr=False,
+        exclude=True,
+        description="An embedding model, to search by meaning as well as by words.",
     )
     base_dir: str | Path | None = Field(
         default=None, description="The base of relative paths, and the folder in which the model may name a file."
     )
-    encoding: str | None = Field(default=None, description="That of text files, if it is not UTF-8.")
+    encoding: str | None = Field(default=None, description="The encoding of text files, if it is not UTF-8.")
     headers: dict[str, str] | None = Field(
         default=None, repr=False, exclude=True, description="More HTTP headers, sent as ScrapeWebsiteTool sends them."
     )
@@ -102,7 +107,7 @@ class RagTool(BaseTool):
 
         Args:
             *sources: Paths of files or folders, URLs, texts, or dicts with a "source" or a "content".
-            data_type: What they are, if that is not plain.
+            data_type: What kind of source they are, if that cannot be detected.
             metadata: Its "source" or "title" is what a text is cited as.
             **named: A source as `source`, `path`, `file_path`, `directory_path`, `url` or `website`.
         """
