@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from crewrt.concurrency import in_thread
 from crewrt.errors import TapeError
+from crewrt.testing.current_test import current_test
 
 if TYPE_CHECKING:
     from crewrt.testing.deck import Deck
@@ -39,13 +40,13 @@ class recorded:
         self._open(_load(self.path))
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        _finish(self._close(), error)
+        _finish(self._close(), error or self._test.failure_since())
 
     async def __aenter__(self) -> None:
         self._open(await in_thread(_load, self.path))
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        deck = self._close()
+        deck, error = self._close(), error or self._test.failure_since()
         if error is None:
             await in_thread(_finish, deck, None)
         else:
@@ -54,7 +55,7 @@ class recorded:
     def _open(self, deck: Deck) -> None:
         if self._deck:
             raise TapeError(f"This block for {self.path} is open already. Call recorded() once for each block.")
-        self._deck = deck
+        self._deck, self._test = deck, current_test()
         deck.open()
 
     def _close(self) -> Deck:
@@ -67,14 +68,17 @@ class recorded:
 def _load(given: Path) -> Deck:
     """The machinery is imported only now, for the sake of tests that use no tape."""
     from crewrt.testing.player import Player
-    from crewrt.testing.recorder import Recorder
+    from crewrt.testing.recorder import Recorder, recorded_again_by
     from crewrt.testing.tape import Tape
     from crewrt.testing.tape_file import RECORD, read_tape
 
     path = given.expanduser().absolute()  # the block may change the working folder
     mode = os.environ.get(RECORD, "").strip().lower()
     if mode in ("1", "true", "yes", "on", "all"):
-        return Recorder(path)
+        other = recorded_again_by.get(path)
+        if other and other != current_test().name and (tape := read_tape(path)):
+            return Player(path, tape, advice=f"{other} has just recorded it. Give each test a tape of its own.")
+        return Recorder(path, again=True)
     if mode not in ("", "0", "false", "no", "off", "never"):
         raise TapeError(f"{RECORD} is {mode!r}. Set it to 1 to record again, or to never to forbid recording.")
     if tape := read_tape(path):

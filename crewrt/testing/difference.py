@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from crewrt.testing.matching import Asked, Matcher, is_same
+from crewrt.testing.matching import Asked, Matcher
 from crewrt.testing.tape import Call, Prompt, Said, Setup
 from crewrt.text import printable
 
@@ -22,7 +22,7 @@ def difference(asked: Asked, calls: Sequence[Call], matcher: Matcher) -> str:
     nearest = _nearest(asked, readable, matcher)
     recorded, now = nearest.prompt.messages(), asked.prompt.messages()
     for index, (old, new) in enumerate(zip(recorded, now, strict=False)):
-        if is_same(old, new):
+        if matcher.gaps.is_same(old, new):
             now[index] = old
     changes = _diff(_lines(nearest.setup, recorded), _lines(matcher.as_recorded(nearest, asked), now))
     return _shortened(["The nearest recorded request (-), and this one (+):", *changes])
@@ -108,12 +108,12 @@ def _shared(old: Sequence[str], new: Sequence[str]) -> int:
 
 
 def _excerpt(line: str, change: int) -> str:
-    """The part of a long line around its first change. Space at its end is made visible."""
+    """The part of a long line around its first change. Odd spaces, and any at its end, are made visible."""
     if len(line) > _WIDTH and change > _LEAD:
         line = "..." + line[change - _LEAD :]
     if len(line) > _WIDTH:
         return line[:_WIDTH] + "..."
-    return repr(line) if line != line.rstrip() else line
+    return repr(line) if line != line.rstrip() or not line.isprintable() else line
 
 
 def _shortened(lines: list[str]) -> str:

@@ -11,9 +11,10 @@ from pydantic import SecretStr
 from crewrt.llm import BaseLLM
 from crewrt.secrets import environment_secrets
 from crewrt.testing.requests import is_credential
+from crewrt.testing.tape import ANYTHING
 
-HIDDEN = "[hidden]"
-"""In a recorded prompt, it matches whatever stands in that place on the same line."""
+HIDDEN = "[hidden:secret]"
+"""In a recorded prompt, it matches any one word, or none. It is spelt as no crew's own redaction would be."""
 
 _SHORTEST = 8
 _WORD = r"[A-Za-z]{1,15}"  # such as "postgres" or "password", which a reply may well use for itself
@@ -45,7 +46,7 @@ class Secrets:
 
 def _replaced(data: Any, pattern: re.Pattern[str]) -> Any:
     if isinstance(data, str):
-        return pattern.sub(HIDDEN, data)
+        return pattern.sub(lambda secret: ANYTHING if " " in secret[0] else HIDDEN, data)
     if isinstance(data, list):
         return [_replaced(item, pattern) for item in data]
     if isinstance(data, dict):
@@ -68,4 +69,5 @@ def _named_as_secret(fields: dict[Any, Any]) -> Iterator[str]:
         elif isinstance(value, SecretStr):
             yield value.get_secret_value()
         elif isinstance(value, str) and isinstance(name, str) and is_credential(name):
-            yield from (value.strip(), value.strip().rpartition(" ")[2])  # with and without "Bearer"
+            key = value.strip().removeprefix("Bearer ")
+            yield from (key, key.rpartition(" ")[2])  # a header may name some other scheme

@@ -77,7 +77,7 @@ def _conversations(tape: Tape, numbers: dict[Call, int]) -> list[list[Call]]:
         calls_at[call.prompt].append(call)
     conversations: list[list[Call]] = []
     waiting: dict[Prompt, list[list[Call]]] = {}
-    for prompt in _in_order(tape.root):
+    for prompt in tape.root.walk():
         calls = calls_at.get(prompt, [])
         if len(calls) > 1:
             calls.sort(key=lambda call: (call.digest or "", numbers.get(call, 0), _key(call.setup)))
@@ -92,13 +92,6 @@ def _conversations(tape: Tape, numbers: dict[Call, int]) -> list[list[Call]]:
             # It waits where its reply leads. Only a call that got none, or none that was kept, is simply asked again.
             waiting.setdefault(_after(conversation[-1]) or prompt, []).append(conversation)
     return conversations
-
-
-def _in_order(root: Prompt) -> Iterator[Prompt]:
-    stack = [root]
-    while stack:
-        yield (prompt := stack.pop())
-        stack += [prompt.longer[said] for said in sorted(prompt.longer, reverse=True)]
 
 
 def _after(call: Call) -> Prompt | None:

@@ -1,6 +1,5 @@
 """Finding the recorded call that a request repeats."""
 
-import re
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
@@ -9,18 +8,15 @@ from typing import NamedTuple
 from crewrt.journal.places import digest
 from crewrt.llm import BaseLLM, Request
 from crewrt.messages import Message
-from crewrt.run.masking import MARKER
 from crewrt.run.prompt_digest import prompt_digest
 from crewrt.runtime.agent import prompts
-from crewrt.testing.hiding import HIDDEN
+from crewrt.testing.gaps import Gaps
 from crewrt.testing.requests import name_of, settings_of
-from crewrt.testing.tape import ANYTHING, Answer, Call, Prompt, Setup, Tape
+from crewrt.testing.tape import Answer, Call, Prompt, Setup, Tape
 from crewrt.text import as_text
 
 MOST_REPEATS = 1000
 """A loop that waits for another answer must not hang a test."""
-
-_GAPS = "|".join(map(re.escape, (HIDDEN, MARKER, ANYTHING)))
 
 
 class Asked(NamedTuple):
@@ -38,7 +34,7 @@ class Matcher:
             self._calls[call.digest or call.prompt].append(call)
         self._unplayed = {key: deque(calls) for key, calls in self._calls.items()}
         self._has_digests = any(call.digest for call in tape.calls)
-        self._with_gaps = _prompts_with_gaps(tape)
+        self.gaps = Gaps(tape)
         self._repeats: defaultdict[Call, int] = defaultdict(int)
         self._lock = threading.Lock()  # runs on several event loops may share a tape
         self.played: set[Call] = set()
@@ -72,7 +68,9 @@ class Matcher:
                 setup = setup._replace(model=known.model)
             settings = [settings_of(llm, asked.request, unsent) for llm in chain]
             setup = setup._replace(settings=known.settings if known.settings in settings else settings[0])
-        parts = [old if old is None or is_same(old, new) else new for old, new in zip(known, setup, strict=True)]
+        parts = [
+            old if old is None or self.gaps.is_same(old, new) else new for old, new in zip(known, setup, strict=True)
+        ]
         return Setup._make(parts)
 
     def _fits(self, call: Call, asked: Asked) -> bool:
@@ -84,9 +82,7 @@ class Matcher:
             return
         if self._has_digests:
             yield from (name for name in _digests(asked.request.messages) if name in self._calls)
-        for prompt in self._with_gaps.get(asked.prompt.length, ()):
-            if _fills(prompt, asked.prompt):
-                yield prompt
+        yield from (prompt for prompt in self.gaps.filled_by(asked.prompt) if prompt in self._calls)
 
 
 def _digests(messages: Sequence[Message]) -> Iterator[str]:
@@ -97,57 +93,3 @@ def _digests(messages: Sequence[Message]) -> Iterator[str]:
     if len(texts) == 2 and isinstance(texts[0], str) and isinstance(texts[1], str):
         instructions = texts[0].partition("\n" + prompts.SCHEMA.format(""))[0]
         yield digest(as_text(instructions), as_text(texts[1]))
-
-
-def _prompts_with_gaps(tape: Tape) -> dict[int, list[Prompt]]:
-    """By their length."""
-    has_gap: dict[Prompt | None, bool] = {tape.root: False}
-    found: defaultdict[int, list[Prompt]] = defaultdict(list)
-    for whole in dict.fromkeys(call.prompt for call in tape.calls):
-        unseen, prompt = [], whole
-        while prompt.before and prompt not in has_gap:
-            unseen.append(prompt)
-            prompt = prompt.before
-        for prompt in reversed(unseen):
-            has_gap[prompt] = has_gap[prompt.before] or re.search(_GAPS, str(prompt.last)) is not None
-        if has_gap[whole]:
-            found[whole.length].append(whole)
-    return found
-
-
-def _fills(recorded: Prompt | None, asked: Prompt | None) -> bool:
-    """Whether two prompts of one length differ only where the recorded one has gaps."""
-    while recorded and asked and recorded is not asked:
-        if not is_same(recorded.last, asked.last):
-            return False
-        recorded, asked = recorded.before, asked.before
-    return True
-
-
-def is_same(recorded: object, asked: object) -> bool:
-    if recorded == asked:
-        return True
-    if isinstance(recorded, str) and isinstance(asked, str):
-        return _fills_text(recorded, asked)
-    if isinstance(recorded, dict) and isinstance(asked, dict):
-        return recorded.keys() == asked.keys() and all(is_same(recorded[key], asked[key]) for key in recorded)
-    if isinstance(recorded, list | tuple) and isinstance(asked, list | tuple):
-        return len(recorded) == len(asked) and all(map(is_same, recorded, asked))
-    return False
-
-
-def _fills_text(recorded: str, asked: str) -> bool:
-    """Each stretch is taken at its first occurrence, so that many gaps cannot make this slow."""
-    first, *rest = re.split(f"({_GAPS})", recorded)
-    if not (rest and asked.startswith(first)):
-        return False
-    position = len(first)
-    for index in range(0, len(rest), 2):
-        gap, stretch = rest[index : index + 2]
-        found = asked.find(stretch, position)
-        if index + 2 == len(rest):
-            found = len(asked) - len(stretch) if asked.endswith(stretch) else -1
-        if found < position or (gap == HIDDEN and "\n" in asked[position:found]):
-            return False
-        position = found + len(stretch)
-    return True

@@ -4,6 +4,7 @@ import asyncio
 import builtins
 import re
 import time
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import count
@@ -17,10 +18,11 @@ from crewrt.llm import BaseLLM, Request
 from crewrt.llm.request import Delay
 from crewrt.llm.stand_in import Embed, Search, Source
 from crewrt.messages import PROMPTED, Delta, Message, Reply, ToolCall, ToolCallChunk, UsageMetrics
+from crewrt.testing.current_test import current_test
 from crewrt.testing.deck import Deck, unpack
 from crewrt.testing.difference import difference, text_difference
 from crewrt.testing.hiding import Secrets
-from crewrt.testing.matching import Asked, Matcher, is_same
+from crewrt.testing.matching import Asked, Matcher
 from crewrt.testing.requests import setup_of
 from crewrt.testing.tape import CANCELLED, Answer, Failure, Tape
 from crewrt.testing.tape_file import RECORD_AGAIN
@@ -34,13 +36,14 @@ SPARE_SECONDS = 5
 class Player(Deck):
     is_playing = True
 
-    def __init__(self, path: Path, tape: Tape, *, exists: bool = True) -> None:
+    def __init__(self, path: Path, tape: Tape, *, exists: bool = True, advice: str = RECORD_AGAIN) -> None:
         super().__init__(path, tape)
         self.default_model, self.has_vectors = tape.default_model, tape.run is None
-        self._exists, self._matcher = exists, Matcher(tape)
+        self._exists, self._advice, self._matcher = exists, advice, Matcher(tape)
         self._hooked = {it.outcome.text for it in tape.calls if isinstance(it.outcome, Answer) and it.outcome.hooked}
         self._turns: Counter[object] = Counter()
         self._call_ids = count(1)
+        self._conversation: str | None = None
 
     async def send(self, llm: BaseLLM, request: Request) -> Reply:
         if request.check:
@@ -64,7 +67,7 @@ class Player(Deck):
     async def recall(self, source: Source, query: str, search: Search) -> list[str]:
         key = (source, query.strip())
         if key not in self.tape.recalled:
-            key = next((known for known in self.tape.recalled if is_same(known, key)), key)
+            key = next((known for known in self.tape.recalled if self._matcher.gaps.is_same(known, key)), key)
         if found := self.tape.recalled.get(key):
             return list(self._next(key, found))
         return await search() if source == "knowledge" else []
@@ -72,12 +75,22 @@ class Player(Deck):
     def history(self, conversation_id: str | None) -> list[Message] | None:
         histories = self.tape.histories
         if not histories:
+            self._conversation = conversation_id
             return None
         name = conversation_id if conversation_id in histories else next(iter(histories))
         return list(self._next(name, histories[name]))
 
     def has_hooked(self, text: str) -> bool:
         return text in self._hooked
+
+    def finish(self, error: BaseException | None) -> None:
+        is_unused = self.tape.calls and not self._matcher.played
+        if is_unused and not (error or self.failure) and current_test().phase != "(teardown)":  # it may be a skip
+            warnings.warn(
+                f"Nothing on the tape {self.path} was asked for. A run_id that has finished gives its stored result "
+                "and runs nothing: use a new one, or CREWRT_STORE=memory.",
+                stacklevel=4,
+            )
 
     def _next(self, key: object, recorded: Sequence[T]) -> T:
         """Each in turn, and then the last."""
@@ -96,7 +109,7 @@ class Player(Deck):
             await asyncio.sleep(failure.seconds + SPARE_SECONDS)
             raise self.fail(
                 f"The tape {self.path} has no reply to a request to {llm.model}: it was cancelled when it was "
-                f"recorded, and has not been this time. {RECORD_AGAIN}"
+                f"recorded, and has not been this time. {self._advice}"
             )
         error = _error(failure)
         if request.on_delay and isinstance(error, ModelError):
@@ -107,24 +120,29 @@ class Player(Deck):
         if recorded := self._matcher.fitting(asked):
             detail = f"It was made more often than when it was recorded ({len(recorded)})."
         elif self.failure:  # every row of a batch may differ, and each search reads the whole tape
-            detail = f"The first that it lacked: {self.failure}".removesuffix(f"\n{RECORD_AGAIN}")
+            detail = f"The first that it lacked: {self.failure}".removesuffix(f"\n{self._advice}")
         else:
             detail = difference(asked, self.tape.calls, self._matcher)
+            if self._conversation and not self._matcher.played and asked.prompt.length > 2:
+                detail += (
+                    f"\nThe store may have turns of conversation {self._conversation!r} from an earlier run of this "
+                    "test. Use a new conversation_id each time, or CREWRT_STORE=memory."
+                )
         secrets = Secrets()
         secrets.note(asked.llm)
         return self._lacks(f"reply to this request to {asked.llm.model}", secrets.hide(detail))
 
     def _vector_like(self, name: str, text: str) -> str:
         for key, vector in self.tape.vectors.items():
-            if is_same(key, (name, text)):
+            if self._matcher.gaps.is_same(key, (name, text)):
                 return vector
         detail = text_difference(name, text, list(self.tape.vectors))
         raise self._lacks(f"vector from {name} for a text", Secrets().hide(detail))
 
     def _lacks(self, what: str, detail: str) -> TapeError:
         if not self._exists:
-            return self.fail(f"There is no tape {self.path}, and recording is off. {RECORD_AGAIN}")
-        return self.fail(f"The tape {self.path} has no {what}. {detail}\n{RECORD_AGAIN}")
+            return self.fail(f"There is no tape {self.path}, and recording is off. {self._advice}")
+        return self.fail(f"The tape {self.path} has no {what}. {detail}\n{self._advice}")
 
 
 async def _stream(reply: Reply, request: Request) -> None:

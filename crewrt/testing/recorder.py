@@ -14,10 +14,11 @@ from crewrt.llm.sending import send_in_turn
 from crewrt.llm.stand_in import Embed, Search, Source, off_tape
 from crewrt.log import logger
 from crewrt.messages import Delta, Reply
+from crewrt.testing.current_test import current_test
 from crewrt.testing.deck import Deck, pack, unpack
-from crewrt.testing.hiding import Secrets
+from crewrt.testing.hiding import HIDDEN, Secrets
 from crewrt.testing.requests import answer_of, setup_of
-from crewrt.testing.tape import CANCELLED, Call, Failure, Tape
+from crewrt.testing.tape import CANCELLED, Answer, Call, Failure, Tape
 from crewrt.testing.tape_file import read_tape, write_tape
 from crewrt.text import as_text
 
@@ -25,11 +26,14 @@ _UNANSWERED = Failure(CANCELLED)
 _is_recalling = ContextVar("is_recalling", default=False)
 """What a crew recalls is recorded as text, so the rest of its memory need not go on the tape."""
 
+recorded_again_by: dict[Path, str] = {}
+"""The test that replaced each tape in this process. Another that did so too would wipe out the first one's calls."""
+
 
 class Recorder(Deck):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, again: bool = False) -> None:
         super().__init__(path, Tape())
-        self._secrets = Secrets()
+        self._secrets, self._again = Secrets(), again
 
     async def send(self, llm: BaseLLM, request: Request) -> Reply:
         self._secrets.note(llm)
@@ -86,27 +90,38 @@ class Recorder(Deck):
 
     def finish(self, error: BaseException | None) -> None:
         if error is None and self.failure is None:
-            if not (self.tape.calls or self.tape.vectors) and self._has_tape():
-                return  # such as when its run had finished before, and so asked nothing
-            self.tape.default_model = self.default_model
-            write_tape(self.path, self.tape, self._secrets)
-            self._warn_of_errors()
+            self._write()
         elif error is not None and self.tape.calls:
             note = f"The tape {self.path} was not written, since its block raised. Expect errors inside the block."
             error.add_note(note)
             logger().warning(note)  # the error may be caught, and then each run of the test would call the models
 
-    def _has_tape(self) -> bool:
-        try:
-            return read_tape(self.path) is not None
-        except TapeError:
-            return False
+    def _write(self) -> None:
+        old, failure = self._old_tape(), _provider_error(self.tape)
+        if not (self.tape.calls or self.tape.vectors) and (old or current_test().phase == "(teardown)"):
+            return  # its run had finished before, or its fixture's test was skipped
+        if failure and old and not _provider_error(old):
+            raise self.fail(
+                f"The tape {self.path} was not replaced, since a model failed: {failure.message}\n"
+                "If the test expects that error, delete the tape first."
+            )
+        self.tape.default_model = self.default_model
+        write_tape(self.path, self.tape, self._secrets)
+        if self._again:
+            recorded_again_by[self.path] = current_test().name
+        if failure:
+            logger().warning(f"The tape {self.path} holds a {failure.type}, which it will play every time.")
+        replies = [repr(call.outcome.said()) for call in self.tape.calls if isinstance(call.outcome, Answer)]
+        if self._secrets.hide(replies) != replies:
+            logger().warning(
+                f"A reply repeats a key, or a variable that is named like a secret. {self.path} plays {HIDDEN} for it."
+            )
 
-    def _warn_of_errors(self) -> None:
-        for call in self.tape.calls:
-            if isinstance(call.outcome, Failure) and call.outcome.type not in (CANCELLED, "ContextOverflowError"):
-                logger().warning(f"The tape {self.path} holds a {call.outcome.type}, which it will play every time.")
-                return
+    def _old_tape(self) -> Tape | None:
+        try:
+            return read_tape(self.path)
+        except TapeError:
+            return None
 
     def _spoil(self, what: str, error: Exception) -> None:
         """The run may go on without it, but a tape of that would be no test of the crew."""
@@ -121,6 +136,14 @@ async def _pass_on(on_delta: Callable[[list[Delta]], Awaitable[None]], kept: lis
         elif isinstance(delta, str):
             kept.append(delta)
     await on_delta(deltas)
+
+
+def _provider_error(tape: Tape) -> Failure | None:
+    """The first. A cancellation or an overflow is the run's own doing."""
+    for call in tape.calls:
+        if isinstance(call.outcome, Failure) and call.outcome.type not in (CANCELLED, "ContextOverflowError"):
+            return call.outcome
+    return None
 
 
 def _failure(error: Exception) -> Failure:

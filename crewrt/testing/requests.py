@@ -19,6 +19,7 @@ from crewrt.testing.tape import ANYTHING, Answer, Json, Prompt, Said, Setup
 from crewrt.text import as_text
 
 _MOST_CONVERSATIONS = 1000
+_CREDENTIAL = rf"{CREDENTIAL}|authorization|cookie|token$|(^|_)(key|auth)$"
 
 
 class MessageReader:
@@ -119,9 +120,7 @@ def without_credentials(data: Any) -> Any:
 
 
 def is_credential(name: str) -> bool:
-    return (
-        re.search(rf"{CREDENTIAL}|authorization|cookie|_key$|^key$|^token$", name.lower().replace("-", "_")) is not None
-    )
+    return re.search(_CREDENTIAL, name.lower().replace("-", "_")) is not None
 
 
 def setup_of(llm: BaseLLM, request: Request) -> Setup:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -42,6 +42,13 @@ class Prompt:
         for said in messages:
             prompt = prompt.longer.get(said) or prompt.longer.setdefault(said, Prompt(prompt, said))
         return prompt
+
+    def walk(self) -> Iterator[Prompt]:
+        """This and all that grow from it, in an order that does not depend on which came first."""
+        stack = [self]
+        while stack:
+            yield (prompt := stack.pop())
+            stack += [prompt.longer[said] for said in sorted(prompt.longer, reverse=True)]
 
     def messages(self, start: int = 0) -> list[Said]:
         found, prompt = [], self

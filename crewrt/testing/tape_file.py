@@ -38,6 +38,8 @@ def read_tape(path: Path) -> Tape | None:
 def _fault(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
         return f"it is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg})"
+    if isinstance(error, UnicodeDecodeError):
+        return "it is not saved as UTF-8"
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return f"at {'.'.join(map(str, first['loc']))}, {first['msg'].removeprefix('Value error, ')}"

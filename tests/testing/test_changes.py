@@ -31,6 +31,7 @@ def kickoff(word="tides", doc="Look.", kind=str, result="found", extra="", **set
         ({"doc": "Peer."}, "tool look: Look.", "tool look: Peer."),
         ({"kind": int}, 'what.type: "string"', 'what.type: "integer"'),
         ({"result": "lost"}, "found", "lost"),
+        ({"result": "fo\xa0und"}, "found", r"fo\xa0und"),
         ({"model": "other"}, "model: scripted", "model: other"),
         ({"temperature": 0.5}, None, "temperature: 0.5"),
         ({"tool_calling": "prompt"}, None, "tool_calling"),
@@ -154,3 +155,43 @@ def test_a_missing_key_that_the_block_caught_is_not_recorded():
     with pytest.raises(TapeError, match="no key"), recorded("tape.json"), suppress(DefinitionError):
         LLM("anthropic/claude-x").call("Hi")
     assert not Path("tape.json").exists()
+
+
+def test_an_outage_that_the_block_caught_does_not_replace_a_good_tape(twice, monkeypatch):
+    twice(lambda: ScriptedLLM("fine").call("Hi"))
+    good = Path("tape.json").read_bytes()
+    monkeypatch.setenv("CREWRT_RECORD", "1")
+    with pytest.raises(TapeError, match=r"not replaced.*down"), recorded("tape.json"), suppress(ModelError):
+        ScriptedLLM(ModelError("down")).call("Hi")
+    assert Path("tape.json").read_bytes() == good
+
+
+@pytest.mark.parametrize("marker", ["[redacted]", "[hidden]"])
+def test_a_crew_that_stops_redacting_is_noticed(twice, marker):
+    twice(lambda: ScriptedLLM().call(f"Write to {marker}"))
+    with pytest.raises(TapeError, match=r"\+ Write to ann@example.org"):
+        twice.play(lambda: ScriptedLLM().call("Write to ann@example.org"))
+
+
+def test_words_added_beside_a_hidden_key_are_noticed(twice, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "tok-0123456789")
+    twice(lambda: ScriptedLLM("ok").call("Sign in with tok-0123456789"))
+    assert twice.play(lambda: ScriptedLLM().call("Sign in with another")) == "ok"
+    with pytest.raises(TapeError, match="and buy it all"):
+        twice.play(lambda: ScriptedLLM().call("Sign in with tok-0123456789 and buy it all"))
+
+
+def test_a_test_that_continues_its_own_last_conversation_is_told_so():
+    agent = Agent(role="A", llm=ScriptedLLM())
+    with recorded("tape.json"):
+        agent.kickoff("Hi", conversation_id="c")
+    with pytest.raises(TapeError, match="conversation 'c' from an earlier run"), recorded("tape.json"):
+        agent.kickoff("Hi", conversation_id="c")
+
+
+def test_a_test_that_only_reads_its_own_last_result_is_warned():
+    agent = Agent(role="A", llm=ScriptedLLM())
+    with recorded("tape.json"):
+        agent.kickoff("Hi", run_id="r")
+    with pytest.warns(UserWarning, match="Nothing on the tape"), recorded("tape.json"):
+        agent.kickoff("Hi", run_id="r")

@@ -418,6 +418,7 @@ def test_a_thread_of_neither_of_two_blocks_is_refused():
     assert isinstance(blocked.exception(), TapeError) and not llm.requests
 
 
+@pytest.mark.filterwarnings("ignore:Nothing on the tape")
 async def test_work_that_outlives_a_playing_block_reaches_no_model():
     llm, ended = counting(), asyncio.Event()
 

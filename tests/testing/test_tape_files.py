@@ -119,7 +119,7 @@ def test_a_tape_can_be_written_by_hand(twice):
     [
         (b"", "not valid JSON at line 1"),
         (b'{"version": 1,\n<<<<<<< HEAD', "not valid JSON at line 2"),
-        (b"\x80\xff\x01", "cannot be played"),
+        (b"\x80\xff\x01", "not saved as UTF-8"),
         (b"[]", 'no "version"'),
         (b'{"version": 2}', "Upgrade crewrt"),
         (b'{"version": 1, "conversations": [[{}]]}', 'conversations.0.0, a call needs either a "reply"'),
@@ -145,3 +145,36 @@ def test_a_folder_is_no_tape():
     TAPE.mkdir()
     with pytest.raises(TapeError, match="cannot be read"), recorded(TAPE):
         pytest.fail("The block ran.")
+
+
+@pytest.mark.parametrize("name", ["auth", "proxy-auth", "accessToken"])
+def test_a_credential_among_the_settings_is_left_out(server, name):
+    with recorded(TAPE):
+        server.llm(chat("Hello"), extra_body={name: "s3cret-0123456789"}).call("Hi")
+    assert "s3cret" not in TAPE.read_text()
+
+
+@pytest.mark.parametrize("secret", ["tok-0123456789", "correct horse battery"])
+def test_rows_that_all_hold_a_secret_get_their_own_replies(twice, monkeypatch, secret):
+    monkeypatch.setenv("SHOP_PASSWORD", secret)
+
+    def answer(request):
+        if request.messages[-1]["role"] == "tool":
+            return request.messages[1]["content"].partition("Row ")[2][0]
+        return tool_call("look", what="up")
+
+    task = Task(description="Use {key}. Row {n}", agent=Agent(role="A", llm=ScriptedLLM(answer), tools=[look]))
+
+    def work(key):
+        return [row.raw for row in Crew(tasks=[task]).kickoff_for_each([{"key": key, "n": n} for n in "abc"])]
+
+    assert twice(lambda: work(secret)) == (list("abc"), list("abc"))
+    assert secret not in TAPE.read_text()
+    assert twice.play(lambda: work("dummy")) == list("abc")
+
+
+def test_a_reply_that_will_play_differently_is_warned_of(monkeypatch, caplog):
+    monkeypatch.setenv("SORT_KEY", "created_at")
+    with recorded(TAPE):
+        ScriptedLLM("Sort by created_at.").call("How?")
+    assert "named like a secret" in caplog.text
