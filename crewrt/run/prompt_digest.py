@@ -10,7 +10,7 @@ from crewrt.text import as_text
 
 # The note that `inject_date` adds: a paragraph of a prompt, or an item of a judge's evidence.
 _DATE_NOTE = r'(?:(?<=\n\n)|(?<=","))Today is ([^\n"]{1,80})\.(?=["\n]|$)'
-_DATE = r"\d|(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+_DATE = r"^\d+$|\b20\d\d\b|\d[-/.]\d|\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 
 
 def without_date(text: str) -> str:

@@ -192,6 +192,13 @@ def test_the_injected_date_may_change(twice, monkeypatch, date_format):
     assert twice.play(crew.kickoff).raw == "out-A"
 
 
+def test_a_users_own_sentence_about_today_may_not(twice):
+    agent = Agent(role="A", llm=ScriptedLLM("Fine."))
+    twice(lambda: agent.kickoff("Write an advert.\n\nToday is 50% off toasters."))
+    with pytest.raises(TapeError, match="60% off"):
+        twice.play(lambda: agent.kickoff("Write an advert.\n\nToday is 60% off toasters."))
+
+
 def test_results_that_a_caller_adds_may_come_in_any_order():
     llm = ScriptedLLM([tool_calls(("look", {"what": "a"}), ("look", {"what": "b"})), "Both."])
 
