@@ -20,7 +20,7 @@ class Isolation(Protocol):
     def tools(self, offered: Sequence[Any]) -> list[Any]:
         """The tools to call in place of these. Raises UnsafeToolsError."""
 
-    def step(self, step: Any) -> Callable[..., Any]:
+    def step(self, step: Any, arguments: Sequence[Any]) -> Callable[..., Any]:
         """The function to call for a flow's step. Raises UnsafeToolsError."""
 
 

@@ -7,10 +7,12 @@ which everything that is named must be known to be harmless. Whatever is in doub
 import builtins
 import datetime
 import re
+from collections.abc import Iterable
 from enum import Enum
 from numbers import Number
 from types import FunctionType, ModuleType
 from typing import Any
+from uuid import UUID
 
 from pydantic import BaseModel
 
@@ -31,10 +33,12 @@ _ACTING_NAMES = re.compile(
     r"|a?reset_memories|Runner"
 )
 _MUTATORS = frozenset({"append", "extend", "insert", "add", "update", "setdefault", "pop", "remove", "clear"})
-_DATA = (str, bytes, Number, type(None), Enum, re.Pattern, datetime.date, datetime.timedelta)
+_DATA = (str, bytes, Number, type(None), Enum, re.Pattern, datetime.date, datetime.timedelta, UUID)
 
 
-def may_act(step: Step, ownership: Ownership) -> bool:
+def may_act(step: Step, ownership: Ownership, arguments: Iterable[Any]) -> bool:
+    """Before a run there are no `arguments`, and only the annotations tell whose methods it may call."""
+    members = _members([*step.annotations.hints.values(), *arguments], ownership)
     waiting: list[Any] = [step.function]
     seen: set[int] = set()
     for value in waiting:
@@ -44,7 +48,24 @@ def may_act(step: Step, ownership: Ownership) -> bool:
             if parts is None:
                 return True
             waiting += parts
+            if isinstance(value, FunctionType) and ownership.owns(value):
+                used = read_code(value.__code__).attributes
+                waiting += [member for name, member in members if name in used]
     return False
+
+
+def _members(given: Any, ownership: Ownership) -> list[tuple[str, Any]]:
+    """The methods and attributes of a class of the user's, of an object of one, or of those in a list."""
+    if isinstance(given, list | tuple):
+        return [member for item in given for member in _members(item, ownership)]
+    kind = given if isinstance(given, type) else type(given)
+    if not ownership.owns(kind):
+        return []
+    members = [item for base in kind.__mro__ if ownership.owns(base) for item in vars(base).items()]
+    methods = [item for item in members if isinstance(item[1], FunctionType | property | staticmethod | classmethod)]
+    if given is kind:
+        return methods
+    return [*methods, *getattr(given, "__dict__", {}).items()]
 
 
 def _parts_if_harmless(value: Any, ownership: Ownership) -> list[Any] | None:

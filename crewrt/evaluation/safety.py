@@ -93,8 +93,8 @@ class Screen:
             self._refuse(unsafe, "The evaluation stopped as soon as a run came upon them, and before any call.")
         return [self._in_place_of(tool) for tool in tools]
 
-    def step(self, step: Step) -> Callable[..., Any]:
-        if self._is_unsafe_step(step):
+    def step(self, step: Step, arguments: Sequence[Any]) -> Callable[..., Any]:
+        if self._is_unsafe_step(step, arguments):
             self._refuse([step.name], "The evaluation stopped as soon as a run came upon it, and before any call.")
         given = self._stand_ins.get(wire_name(step.name), MISSING)
         if given is MISSING:
@@ -111,12 +111,12 @@ class Screen:
     def _is_unsafe_tool(self, tool: BaseTool) -> bool:
         return not (self._is_settled(tool.name) or tool.idempotent)
 
-    def _is_unsafe_step(self, step: Step) -> bool:
+    def _is_unsafe_step(self, step: Step, arguments: Sequence[Any] = ()) -> bool:
         if self._is_settled(step.name) or step.idempotent:
             return False
-        key = step.source or step
+        key = (step.source or step, *map(type, arguments))
         if key not in self._may_act:
-            self._may_act[key] = may_act(step, self._ownership)
+            self._may_act[key] = may_act(step, self._ownership, arguments)
         return self._may_act[key]
 
     def _is_settled(self, name: str) -> bool:

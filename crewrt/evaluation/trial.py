@@ -33,8 +33,8 @@ class Trial:
     def tools(self, offered: Sequence[Any]) -> list[BaseTool]:
         return self.screen.tools(offered)
 
-    def step(self, step: Step) -> Callable[..., Any]:
-        return self.screen.step(step)
+    def step(self, step: Step, arguments: Sequence[Any]) -> Callable[..., Any]:
+        return self.screen.step(step, arguments)
 
     def _own(self, name: str) -> str:
         if name not in self._named:  # the code may hand back a name that it was given

@@ -75,7 +75,7 @@ class StepCall:
     def __init__(self, definition: Step, parent: UserCall, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.step, self.parent, self.run = definition, parent, parent.run
         isolation = current_isolation()
-        function = isolation.step(definition) if isolation else definition.function
+        function = isolation.step(definition, [*args, *kwargs.values()]) if isolation else definition.function
         self.work = partial(call, function, *args, **kwargs)
         self.arguments = definition.annotations.bind(args, kwargs)
 

@@ -144,6 +144,39 @@ def test_only_the_steps_that_could_act_stop_an_evaluation():
     assert not (outbox or Path("sent").exists())
 
 
+class Letter(BaseModel):
+    to: str
+
+    def post(self) -> str:
+        return send(self.to)
+
+
+def test_a_step_that_acts_through_its_argument_stops_an_evaluation():
+    @step
+    def declared(letter: Letter) -> str:
+        return letter.post()
+
+    @step
+    def undeclared(letter) -> str:
+        return letter.post()
+
+    @step
+    def address(letter: Letter) -> str:
+        return letter.to.upper()
+
+    def flow_of(its_step):
+        @flow
+        async def mail(say: str) -> str:
+            return await its_step(Letter(to=say))
+
+        return mail
+
+    for acting, when in [(declared, "Nothing has run"), (undeclared, "before any call")]:
+        with pytest.raises(UnsafeToolsError, match=when):
+            evaluate(flow_of(acting), cases("a"))
+    assert evaluate(flow_of(address), cases("a")).passed == 1 and not Path("sent").exists()
+
+
 def test_cases_recall_real_memory_but_add_nothing_to_it():
     memory = Memory()
 
