@@ -2,7 +2,7 @@
 
 import dis
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -123,9 +123,20 @@ class FunctionCheck:
             returned, reason = returned
         elif isinstance(returned, str):
             reason, returned = str(returned), False
+        if _is_no_verdict(returned):
+            return [f"The check {self.name} returned {brief(repr(returned), 60)}. Return a bool, or (bool, reason)."]
         if returned or (returned is None and self.only_asserts):
             return []
         return [f"The check {self.name} failed: {as_text(reason)}" if reason else f"The check {self.name} failed."]
+
+
+def _is_no_verdict(returned: Any) -> bool:
+    """A score of 0.1, `{"passed": False}` and `[False, "why"]` are all true to Python."""
+    if isinstance(returned, float):
+        return returned not in (0, 1)
+    if isinstance(returned, list):
+        return any(item is False for item in returned)
+    return isinstance(returned, Mapping | tuple | Iterator)
 
 
 def _accepts(function: Callable[..., Any], count: int) -> bool:
@@ -141,7 +152,8 @@ def _accepts(function: Callable[..., Any], count: int) -> bool:
 
 def _returns_nothing(function: Callable[..., Any]) -> bool:
     """None is a pass from a function that only asserts, and a failure from one such as `return re.search(...)`."""
-    code = getattr(inspect.unwrap(getattr(function, "func", function)), "__code__", None)
+    inner = inspect.unwrap(getattr(function, "func", function))
+    code = getattr(inner, "__code__", None) or getattr(type(inner).__call__, "__code__", None)
     if code is None:
         return False
     for before, step in pairwise(dis.get_instructions(code)):

@@ -1,5 +1,6 @@
 """Checks on the fields of typed output: `expected.address.city`."""
 
+import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -45,7 +46,10 @@ def data_in(text: str) -> Any:
 
 
 def texts_in(data: Any) -> Iterator[str]:
-    """The values in JSON data, without their keys."""
+    """The values in JSON data, without their keys. A list of plain values is also one text, with or without quotes."""
+    if isinstance(data, list) and not any(isinstance(item, dict) for item in data):
+        yield json.dumps(data, ensure_ascii=False)
+        yield ", ".join(map(str, data))
     if isinstance(data, dict | list):
         for item in data.values() if isinstance(data, dict) else data:
             yield from texts_in(item)

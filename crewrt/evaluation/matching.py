@@ -13,6 +13,8 @@ _UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _GROUPING = "\u00a0\u2009\u202f"
 _ALIKE = str.maketrans("‘’ʼ“”„−–‐‑", "'''\"\"\"----")
 _UNITS = frozenset({"kg", "mg", "km", "cm", "mm", "mi", "ft", "lb", "lbs", "oz", "ml", "ms", "min", "mph", "am", "pm"})
+_SERIES = re.compile(r"\d,\s+-?\d|[(\[{]-?[\d.]+,-?\d|\d,\d\d?,\d\d?\b")
+"""Numbers that commas part, such as (3,4), and not one number such as 3,400."""
 
 _NUMBER = rf"""
     (?P<grouped>(?<!\d,)\d{{1,3}}(?:(?:,\d{{2,3}})*,\d{{3}}|(?:[{_GROUPING}']\d{{3}})+|\ 0\d\d(?:\ \d{{3}})*)
@@ -32,6 +34,12 @@ class _Token(NamedTuple):
 def appears_in(expected: str, answer: str) -> bool:
     if (day := as_date(expected)) and day in dates_in(answer):
         return True
+    if _SERIES.search(expected) and _holds(expected.replace(",", ", "), answer.replace(",", ", ")):
+        return True
+    return _holds(expected, answer)
+
+
+def _holds(expected: str, answer: str) -> bool:
     wanted, tokens = _values(expected), _tokens(answer)
     values = [token.value for token in tokens]
     for start, value in enumerate(values if wanted else ()):
@@ -108,6 +116,7 @@ def _pattern(marks: str) -> re.Pattern[str]:
 
 def _normalised(text: str) -> str:
     text = re.sub(r"\*\*|`", "", text)  # Markdown's emphasis may fall inside a phrase
+    text = re.sub(r"(?<!\w)\*(\w[^*\n]*)\*(?!\w)", r"\1", text)
     if text.isascii():
         return text.lower()
     # NFKC would make 42 of 4², and a plain space of the one that groups digits.

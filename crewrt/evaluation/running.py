@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from crewrt.concurrency import call, in_thread
-from crewrt.errors import BatchError, BudgetExceededError, DefinitionError, StoreError, describe
+from crewrt.errors import BatchError, BudgetExceededError, DefinitionError, InputError, StoreError, describe
 from crewrt.evaluation.cases import Case
 from crewrt.evaluation.checks import check_answer, check_conduct, check_criteria, score_tasks
 from crewrt.evaluation.facts import facts_of, failure_in, has_failed_for_good, trees_of
@@ -122,6 +122,8 @@ class CaseRuns:
             raise self.plan.screen.refusal
         if isinstance(outcome, StoreError) or (isinstance(outcome, DefinitionError) and not self._has_answer):
             raise outcome  # such as a missing key, over which every other run would fail too
+        if isinstance(outcome, InputError) and self.plan.scores_tasks:
+            raise outcome  # `crew.test` gives every run the same inputs
         if isinstance(outcome, BudgetExceededError) and outcome.is_total:
             return
         await self.version.keep_current()

@@ -55,6 +55,9 @@ FOUND = [
     ("กรุงเทพ", "เมืองหลวงคือกรุงเทพมหานคร"),
     ("서울", "수도는 서울입니다"),
     ("दिल्ली", "राजधानी दिल्ली है"),
+    ("3, 4", "at (3,4)"),
+    ("(3,4)", "at (3, 4)"),
+    ("New York", "in *New* York"),
     (True, "That is true."),
     (["red", "blue"], "Blue and red"),
 ]
@@ -64,6 +67,8 @@ NOT_FOUND = [
     ("-42", "42"),
     ("-42", "40-42"),
     ("007", "7"),
+    ("3, 4", "3.4"),
+    ("[1, 2]", "[2, 1]"),
     ("05/03/2024", "2024-03-05 or 2024-05-03"),
     ("2024-03-05", "15 March 2024"),
     ("cat", "category"),
@@ -115,6 +120,7 @@ def typed():
         ("Expected . Height", ["1.80", 1.8, "1,8"], ["1.81"]),
         ("expected.is member", ["FALSE", "no", False, 0], ["true", "maybe", True]),
         ("expected.tags", ["b c, A", '["a", "b c"]', ["a", "b c"], "a; b c"], ["a", "a, b c, d", []]),
+        ("expected", ['["a","b c"]', "a, b c"], ['["b c", "a"]']),
         ("expected.tags.1", ["b c"], ["a"]),
         ("expected.address.city", ["são  paulo"], ["Paulo"]),
         ("expected.address.zip", ["null"], ["0"]),
@@ -199,6 +205,11 @@ def asserts(output):
     assert output.raw == "yes", "it said no"
 
 
+class Asserts:
+    def __call__(self, output):
+        asserts(output)
+
+
 async def with_reason(output, case):
     return output.raw == "yes", f"line {case.line}"
 
@@ -207,7 +218,11 @@ async def with_reason(output, case):
     ("check", "reason"),
     [
         (asserts, "The check asserts failed: it said no"),
+        (Asserts(), "it said no"),
         (with_reason, "failed: line 2"),
+        (lambda output: output.raw == "yes" or 0.1, "returned 0.1. Return a bool"),
+        (lambda output: output.raw == "yes" or {"passed": False}, "Return a bool"),
+        (lambda output: output.raw == "yes" or [False, "why"], "Return a bool"),
         (lambda output: re.search("yes", output.raw), "failed."),
         (lambda output, word="yes": word in output.raw, "failed."),
         (lambda output: {"yes": True}[output.raw], "raised KeyError: 'no'"),
@@ -298,3 +313,5 @@ def test_crew_test_has_each_task_of_each_iteration_scored(capsys):
     assert re.search(r"Draft +9 +3 +6\.0", capsys.readouterr().out)
     Crew(tasks=tasks).test(n_iterations=1, eval_llm=judge, inputs={"topic": "tides"})
     assert len(agent.llm.requests) == 6
+    with pytest.raises(InputError, match="not in inputs"):
+        Crew(tasks=tasks).test(1, judge)
