@@ -102,6 +102,9 @@ def eval(
             if loaded.crew.run_store.location != "memory":
                 say(f"Finished runs are kept. To go on:\n  {shell.again(without='--fresh')}")
             return code
+        except SystemExit as error:  # with 0, it would pass for a rate that meets --min-pass
+            say(f"A run or a check called sys.exit({error.code!r}), so there is no pass rate. Raise an error instead.")
+            return Exit.FAILED
         if as_json:
             write_json(evaluation.to_dict(), stdout)
         else:

@@ -6,13 +6,14 @@ import importlib.util
 import os
 import sys
 import sysconfig
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from crewrt.journal.places import digest
+from crewrt.store.location import DEFAULT, default_store, project_root
 
 LIBRARY_FOLDERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, sysconfig.get_path("stdlib") + os.sep)
 
@@ -24,6 +25,8 @@ class Code(NamedTuple):
     """Comments and line numbers do not count."""
     globals: list[str]
     attributes: frozenset[str]
+    texts: frozenset[str]
+    """Its string constants."""
     imports: list[tuple[str, int, tuple[str, ...]]]
     """Each module's name, with its leading dots counted, and what is taken from it."""
     assigns_outside: bool
@@ -34,10 +37,16 @@ def is_library_file(path: str) -> bool:
 
 
 class Ownership:
-    """Tells the user's code from libraries'. The `packages` are the user's even if they are installed."""
+    """Tells the user's code from libraries'. The package of the target's `module` is theirs even if it is installed."""
 
-    def __init__(self, packages: Collection[str] = ()) -> None:
-        self.packages = set(packages) - {"crewrt"}
+    def __init__(self, module: str) -> None:
+        self.packages = {module.partition(".")[0]} - {"crewrt"}
+        self.project = default_store().removesuffix(DEFAULT) or os.sep
+        """The folder that moves when the user's code does."""
+        file = getattr(sys.modules.get(module), "__file__", None)
+        if file and not is_library_file(file):
+            folder = os.path.dirname(os.path.abspath(file))
+            self.project = str(project_root(folder) or folder)
 
     def owns(self, value: FunctionType | type | ModuleType) -> bool:
         if isinstance(value, FunctionType):
@@ -94,8 +103,12 @@ def closure_of(function: FunctionType) -> dict[str, Any]:
 @lru_cache(maxsize=4096)
 def read_code(code: CodeType) -> Code:
     names, attributes, imports, parts = set(), set[str](), [], []
+    texts: set[str] = set()
     assigns_outside = False
     for each in _nested(code):
+        for constant in each.co_consts:
+            items = constant if isinstance(constant, tuple | frozenset) else [constant]
+            texts.update(item for item in items if isinstance(item, str))
         constants = [_constant(value) for value in each.co_consts]
         parts.append([each.co_code.hex(), each.co_exceptiontable.hex(), each.co_names, each.co_varnames, constants])
         steps = [step for step in dis.get_instructions(each) if step.opname != "EXTENDED_ARG"]
@@ -108,7 +121,7 @@ def read_code(code: CodeType) -> Code:
                 attributes.add(step.argval)
             is_outer = step.opname == "STORE_DEREF" and step.argval in code.co_freevars
             assigns_outside |= is_outer or step.opname == "STORE_GLOBAL"
-    return Code(digest(parts), sorted(names), frozenset(attributes), imports, assigns_outside)
+    return Code(digest(parts), sorted(names), frozenset(attributes), frozenset(texts), imports, assigns_outside)
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

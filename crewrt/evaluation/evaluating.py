@@ -66,9 +66,9 @@ async def run_evaluation(
 
 async def _evaluate(plan: Plan, owns_process: bool) -> Evaluation:
     options, attached = plan.options, await in_thread(lambda: list(plan.attached_files()))
+    project, fresh = plan.fingerprint.reach.ownership.project, options.get("fresh", False)
     versions = [
-        await Version.open(plan.store, plan.key_for(*model), attached, fresh=options.get("fresh", False))
-        for model in plan.models
+        await Version.open(plan.store, plan.key_for(*model), project, attached, fresh=fresh) for model in plan.models
     ]
     baseline = None
     if (given := options.get("baseline")) is not None:

@@ -94,9 +94,9 @@ def _draft(given: object, source: Source | None, options: EvaluationOptions) -> 
         cases = read_cases(
             target, source, shared, common, notes.append, encoding=encoding, has_functions=bool(functions)
         )
-    ownership = Ownership([_module_of(target).partition(".")[0]])
+    ownership = Ownership(_module_of(target))
     allow, stand_ins = options.get("allow") or False, options.get("stand_ins") or {}
-    stand_ins = {tool_names([name])[0]: result for name, result in stand_ins.items()}
+    stand_ins = {name: result for key, result in stand_ins.items() for name in tool_names([key])}
     screen = Screen(allow if isinstance(allow, bool) else tool_names(allow), stand_ins, ownership)
     setting = options.get("model")
     models: list[BaseLLM | None] = [

@@ -42,6 +42,7 @@ Parts = Iterable[tuple[object, Any]]
 _PLAIN = (str, bytes, Number, type(None), PurePath, datetime.date, datetime.timedelta, range)
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _SCRIPT = re.compile(r".*\.(py|[cm]?js|ts)")
+_SETTING = re.compile(r"[A-Za-z]\w+(?<!KEY)(?<!TOKEN)(?<!SECRET)(?<!PASSWORD)", re.ASCII)
 _OPERATIONAL = frozenset(
     {"store", "checkpoint", "metadata", "listeners", "verbose", "stream", "output_log_file"}
     | {"api_key", "credentials", "client", "headers", "auth", "max_rpm", "max_tpm", "max_concurrency"}
@@ -56,22 +57,46 @@ class Reach:
 
     def __init__(self, root: object, ownership: Ownership, *, skip_models: bool = False) -> None:
         self.ownership, self._skip_models = ownership, skip_models
+        self._project = ascii(ownership.project)[1:-1]
+        self._environment = dict(os.environ)
         self._found: list[Any] = []
         self._numbers: dict[int, int] = {}
+        self._attributes: set[str] = set()
+        """All that the user's code takes from anything, which may be a module that it was handed."""
+        self._texts: set[str] = set()
+        """Those of its strings that may name an environment variable."""
         hashed = blake2b(self._name(root).encode(), digest_size=16)
         for value in self._found:  # which grows, so that no depth of nesting is too much
             parts = [(label, self._name(part)) for label, part in self._parts(value)]
+            if value is self._found[-1]:  # all the code so far has been read
+                parts += [(label, self._name(part)) for label, part in self._in_modules()]
             hashed.update(ascii((type(value).__name__, parts)).encode())
+        hashed.update(ascii(self._variables()).encode())
         self.digest = hashed.hexdigest()
 
     def all_of(self, kind: type[Any]) -> list[Any]:
         return [value for value in self._found if issubclass(type(value), kind)]
 
+    def _in_modules(self) -> Parts:
+        for module in self.all_of(ModuleType):
+            if self.ownership.owns(module):
+                members = vars(module).copy()
+                yield from ((name, members[name]) for name in sorted(self._attributes & members.keys()))
+
+    def _variables(self) -> list[tuple[str, str]]:
+        """A new key changes no answer, and the command line sets MODEL to the first of its models."""
+        names = self._texts & self._environment.keys()
+        if self._skip_models:
+            names.discard("MODEL")
+        return [(name, self._name(self._environment[name])) for name in sorted(names) if _SETTING.fullmatch(name)]
+
     def _name(self, value: Any) -> str:
         """A plain value's text, or else its number in the order of finding."""
         kind = type(value)  # not isinstance, which would wake a lazy proxy
         if issubclass(kind, _PLAIN) and not issubclass(kind, Enum):
-            return ascii(value)
+            if kind is str and value in self._environment:
+                self._texts.add(value)
+            return ascii(value).replace(self._project, "<project>")
         if self._skip_models and issubclass(kind, BaseLLM):
             return "model"
         if id(value) not in self._numbers:
@@ -103,7 +128,10 @@ class Reach:
             inner = closure_of(function).items()
             yield from ((name, value) for name, value in inner if callable(value) or isinstance(value, Step))
             return
-        yield "code", (function.__name__, read_code(function.__code__).digest)
+        code = read_code(function.__code__)
+        self._attributes |= code.attributes
+        self._texts |= code.texts
+        yield "code", (function.__name__, code.digest)
         yield "defaults", (function.__defaults__, function.__kwdefaults__)
         with suppress(NameError):
             yield from function.__annotations__.items()
@@ -132,7 +160,7 @@ class Reach:
         for name, part in attributes.items():
             if is_ours and name in _OPERATIONAL and (name[0] == "_" or name in base.model_fields):  # type: ignore[attr-defined]
                 continue
-            if not (name == "args_schema" or (self._skip_models and is_ours and name in _MODEL_FIELDS)):
+            if not (self._skip_models and is_ours and name in _MODEL_FIELDS):
                 yield name, part
         if isinstance(value, CrewDefinition):
             yield "knowledge", crew_knowledge(value)

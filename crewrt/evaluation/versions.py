@@ -61,14 +61,14 @@ class Version:
         self._saving = anyio.Lock()
 
     @classmethod
-    async def open(cls, store: Store, key: str, attached: Iterable[str], *, fresh: bool) -> "Version":
+    async def open(cls, store: Store, key: str, project: str, attached: Iterable[str], *, fresh: bool) -> "Version":
         """`attached` are the cases' own files, each of which counts only for its case."""
-        known = await records.load(store, "version", key) or {"batch": "", "read": {}, "written": []}
-        files = ReadFiles(known["read"], [*known["written"], *attached])
-        version = cls(store, key, known["batch"], files)
-        if await in_thread(files.refresh) or fresh or not version.batch_id:
-            version.batch_id = f"eval-{digest(new_id(), size=4)}"
-            await version._save()
+        if not fresh and (known := await records.load(store, "version", key)):
+            files = ReadFiles(project, known["read"], known["written"], attached)
+            if not await in_thread(files.have_changed):
+                return cls(store, key, known["batch"], files)
+        version = cls(store, key, f"eval-{digest(new_id(), size=4)}", ReadFiles(project, {}, [], attached))
+        await version._save()
         return version
 
     async def keep_current(self, *, now: bool = False) -> None:

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -220,6 +221,36 @@ def test_across_processes_only_an_edit_that_the_flow_can_reach_runs_it_again(pro
         file.write_text(file.read_text().replace(old, new))
         result_of("--check", "team.py:is_fine", "--store", "runs.db")
         assert len(project.asked) - before == runs_again, new
+
+
+def test_a_copied_project_keeps_its_runs_until_its_own_files_change(monkeypatch, tmp_path):
+    first, copy = tmp_path / "first", tmp_path / "copy"
+    first.mkdir()
+    (first / "team.py").write_text(
+        "from pathlib import Path\nfrom crewrt.flow import flow\nHERE = Path(__file__).parent\n"
+        "@flow\ndef main(topic):\n    return (HERE / 'a.txt').read_text() + Path('b.txt').read_text()"
+    )
+    for name, text in [("cases.csv", CASES), ("a.txt", "a"), ("b.txt", "b")]:
+        (first / name).write_text(text)
+
+    def run_in(folder):
+        monkeypatch.chdir(folder)
+        run = result_of("--store", str(tmp_path / "runs.db"))["cases"][0]["runs"][0]
+        return run["answer"], run["reused"]
+
+    assert run_in(first) == ("ab", False)
+    shutil.copytree(first, copy)
+    assert run_in(copy) == ("ab", True)
+    for name, answer in [("a.txt", "xb"), ("b.txt", "xx")]:
+        (copy / name).write_text("x")
+        assert run_in(copy) == (answer, False)
+
+
+def test_a_run_that_exits_the_process_does_not_meet_min_pass(project):
+    project.write("import sys\nfrom crewrt.flow import flow\n@flow\ndef main(topic):\n    sys.exit(0)")
+    Path("cases.csv").write_text(CASES)
+    process = in_new_process("--min-pass", "0.9")
+    assert "called sys.exit(0)" in process.communicate()[1] and process.returncode == 1
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

@@ -1,14 +1,18 @@
 import asyncio
+import os
 from pathlib import Path
+from types import ModuleType
 
 import numpy
 import pytest
+from pydantic import BaseModel, field_validator
 
 from crewrt import Budget, File, StringKnowledgeSource, ask
 from crewrt.errors import BudgetExceededError, DefinitionError, ModelError
 from crewrt.evaluation import aevaluate, evaluate
 from crewrt.flow import flow, step
 from crewrt.hooks import InterceptionPoint
+from crewrt.project import load
 from crewrt.testing import ScriptedLLM
 from crewrt.tools import tool
 from tests.evaluation.kit import cases, echo, model_of, parrot, reasons
@@ -72,6 +76,55 @@ def test_a_file_that_runs_read_counts_and_one_that_they_write_does_not():
     Path("prompt.txt").write_text("b")
     assert evaluate(prompted, cases("a")).passed == 0
     assert Path("count").read_text() == "xx"
+
+
+def test_a_folder_that_runs_list_counts_and_so_does_a_hidden_file():
+    target = flow(lambda say: " ".join(path.read_text() for path in Path(".notes").glob("*.txt")), name="notes")
+    Path(".notes").mkdir()
+    for name, text in [("1.txt", "a"), ("2.txt", "b"), ("2.txt", "c")]:
+        Path(".notes", name).write_text(text)
+        runs = [evaluate(target, [{"say": "x", "expected": text}]).runs[0] for _ in range(2)]
+        assert [(run.passed, run.reused) for run in runs] == [(True, False), (True, True)]
+
+
+def test_a_new_file_beside_a_project_that_runs_load_is_no_change():
+    Path("inner.py").write_text("from tests.evaluation.kit import parrot\ncrew = parrot()")
+    target = flow(lambda say: load("inner.py:crew").crew.kickoff({"say": say}), name="loader")
+    assert evaluate(target, cases("a")).passed == 1
+    Path("checks.py").touch()
+    assert evaluate(target, cases("a")).runs[0].reused
+
+
+def test_a_variable_that_the_code_names_counts_unless_it_is_a_key(monkeypatch):
+    def setting(name):
+        return os.environ.get(name, "")
+
+    target = flow(lambda say: setting("TONE") + setting("SHOP_KEY"), name="toned")
+    assert evaluate(target, cases("kind")).passed == 0
+    monkeypatch.setenv("TONE", "kind")
+    assert evaluate(target, cases("kind")).passed == 1
+    monkeypatch.setenv("SHOP_KEY", "new")
+    assert evaluate(target, cases("kind")).runs[0].reused
+
+
+def test_a_module_that_is_handed_to_other_code_counts():
+    styles = {"plain": ModuleType("plain")}
+    target = flow(lambda say: styles["plain"].greet(), name="styled")
+    for greet, passed in [(lambda: "a", 1), (lambda: "b", 0)]:
+        styles["plain"].greet = greet
+        assert evaluate(target, cases("a")).passed == passed
+
+
+def test_the_validators_of_a_tools_arguments_count():
+    def crew_with(tidy):
+        class Query(BaseModel):
+            word: str
+            _tidy = field_validator("word")(tidy)
+
+        return parrot(tools=[tool(lambda word: word, name="look", args_schema=Query, idempotent=True)])
+
+    tidiers = [lambda word: word.lower(), lambda word: word.lower(), lambda word: word.strip()]
+    assert [evaluate(crew_with(tidy), cases("a")).runs[0].reused for tidy in tidiers] == [False, True, False]
 
 
 def test_a_cases_own_file_counts_only_for_that_case():
