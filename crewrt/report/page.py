@@ -42,11 +42,16 @@ def render_html(report: RunReport) -> str:
         f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
+    # With no "<", nothing in the data can close its element.
+    data = to_json(report_data(report)).decode().replace("<", "\\u003c")
+    return _PAGE.format(policy=policy, style=style, script=script, data=data)
+
+
+def report_data(report: RunReport) -> dict[str, Any]:
+    """What the page's scripts draw a run from, as JSON data. Its shape is theirs, and no promise to anyone else."""
     packer = _Packer([str(value) for value in (report.inputs or {}).values()])
     run = packer.pack(report)
-    # With no "<", nothing in the data can close its element.
-    data = to_json({"run": run, "texts": packer.texts}).decode().replace("<", "\\u003c")
-    return _PAGE.format(policy=policy, style=style, script=script, data=data)
+    return {"run": run, "texts": packer.texts}
 
 
 def _asset(name: str) -> str:
