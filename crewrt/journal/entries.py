@@ -118,6 +118,8 @@ class Kickoff(Entry, kind="kickoff"):
     failed_task: str | None = None
     error_fields: Json | None = None
     """The plain attributes of a submitted run's error, such as an HTTP status."""
+    hooks: list[str] | None = None
+    """The points at which it had hooks, so that a report knows which texts they may yet redact."""
 
 
 class Child(Entry, kind="child"):

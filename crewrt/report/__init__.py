@@ -1,18 +1,14 @@
 """What happened in a run, read back from its journal: as data, and as a page."""
 
+from crewrt.report.call_model import Delegation, ModelCall, Setback, Spend, ToolUse
 from crewrt.report.model import (
     Attempt,
     ChildRun,
-    Delegation,
     Failure,
     Kickoff,
-    ModelCall,
     RunReport,
-    Setback,
-    Spend,
     StepReport,
     TaskReport,
-    ToolUse,
     Verdict,
     Wait,
 )

@@ -1,12 +1,16 @@
 """Model calls for a report, with the tool calls and delegations that they led to."""
 
+from pydantic_core import to_json
+
+from crewrt.hooks import InterceptionPoint
 from crewrt.journal import entries, places
 from crewrt.journal.entries import Child, ModelReply, State, ToolRun
 from crewrt.journal.places import ConversationPlace, ToolPlace, TurnPlace
 from crewrt.journal.reader import Tree
 from crewrt.journal.spending import cost_of
-from crewrt.messages import ToolCall, UsageMetrics
-from crewrt.report.model import Delegation, ModelCall, Setback, ToolStatus, ToolUse
+from crewrt.messages import Message, ToolCall, UsageMetrics
+from crewrt.report.call_model import Delegation, ModelCall, PromptForm, Setback, ToolStatus, ToolUse
+from crewrt.report.hooked import as_plain, hooked_points
 from crewrt.runtime.agent import history, prompts
 
 
@@ -23,6 +27,7 @@ class Calls:
     def __init__(self, tree: Tree, prefix: str) -> None:
         self.tree, self.prefix = tree, prefix
         self._first_work = first_work(tree)
+        self.hooked = hooked_points(tree)
 
     def of_conversation(self, place: ConversationPlace) -> list[ModelCall]:
         return [self.at(place.turn(number)) for number in range(len(self.tree.replies(place)))]
@@ -50,6 +55,15 @@ class Calls:
             step=self.prefix + places.parent_of(place) if entry.purpose == "direct" else None,
         )
 
+    def opening(self, place: ConversationPlace, written: list[Message]) -> tuple[list[Message], PromptForm]:
+        """How a conversation began, as the model was sent it."""
+        first = self.tree.get(place.turn(0))
+        if first is None and InterceptionPoint.PRE_MODEL_CALL in self.hooked:
+            return [], "withheld"
+        if first is None or first.prompt is None:
+            return written, "written"
+        return [*map(as_plain, history.sent_prompt(self.tree, place.turn(0)))], "edited"
+
     def setback(self, place: str, entry: entries.Setback) -> Setback:
         call_id = self.prefix + places.parent_of(place)
         failure = (entry.error_type, entry.error, entry.status, entry.retry_in)
@@ -59,7 +73,10 @@ class Calls:
         use = ToolUse(call.name, call.raw, "not run", None, None, None, None, self.prefix + place)
         entry = self.tree.get(place)
         if entry is None:
+            use.is_withheld = InterceptionPoint.PRE_TOOL_CALL in self.hooked
             return use
+        if entry.arguments is not None:
+            use.given = to_json(entry.arguments).decode()
         use.status = _status(entry)
         use.start = min(entry.start, self._first_work.get(place, entry.start))
         if entry.state is State.DONE:
@@ -68,9 +85,16 @@ class Calls:
             use.end = entry.end
         if handed := self.tree.get(place.delegation):
             use.start = handed.at  # the call's own start moves each time that it is resumed
-            prompt = prompts.opening(*history.delegation_brief(self.tree, place))
-            use.delegation = Delegation(handed.role, prompt, self.of_conversation(place.conversation))
+            use.delegation = self._delegation(place, handed.role)
         return use
+
+    def _delegation(self, place: ToolPlace, role: str) -> Delegation:
+        prompt, form = self.opening(place.conversation, prompts.opening(*history.delegation_brief(self.tree, place)))
+        calls = self.of_conversation(place.conversation)
+        awaits_hook = self.tree[place].state is not State.DONE and InterceptionPoint.POST_TOOL_CALL in self.hooked
+        if awaits_hook and calls and not calls[-1].tools:  # the coworker's answer is the tool's result
+            calls[-1].text = None
+        return Delegation(role, prompt, calls, form)
 
 
 def _status(entry: ToolRun) -> ToolStatus:

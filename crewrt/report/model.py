@@ -4,83 +4,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from crewrt.journal.entries import Purpose
-from crewrt.journal.spending import add_costs
-from crewrt.messages import Message, UsageMetrics
+from crewrt.messages import Message
 from crewrt.outputs import Question
+from crewrt.report.call_model import ModelCall, PromptForm, Setback, Spend
 from crewrt.store import RunRecord, Status
 
-ToolStatus = Literal["completed", "cached", "failed", "unknown", "paused", "not run"]
 EMBEDDER = "Embedder"
 
 TaskStatus = Literal["pending", "running", "paused", "completed", "skipped", "reused", "failed", "stopped", "removed"]
 StepStatus = Literal["running", "paused", "completed", "failed", "stopped"]
-
-
-@dataclass(slots=True)
-class ToolUse:
-    """A call that a model asked for. Its status is "unknown" if it began and no outcome was recorded."""
-
-    name: str
-    arguments: str
-    status: ToolStatus
-    result: str | None
-    start: float | None
-    end: float | None
-    delegation: "Delegation | None"
-    id: str
-
-
-@dataclass(slots=True)
-class ModelCall:
-    """A call that got a reply. `text`, like a tool's result, is None while a hook has yet to pass it.
-
-    `sent` has the messages of its prompt that are not in its conversation: all of a judge's, and whichever a hook
-    or a summary changed. `RunReport.prompt` gives the whole. A "direct" call's `step` is the id of the tool call,
-    guardrail or callback that made it.
-    """
-
-    purpose: Purpose
-    agent: str
-    provider: str
-    model: str
-    start: float
-    end: float
-    text: str | None
-    finish_reason: str
-    usage: UsageMetrics | None
-    cost: float | None
-    tools: list[ToolUse]
-    id: str
-    settings: dict[str, Any]
-    offered: list[str]
-    sent: list[Message]
-    step: str | None = None
-
-
-@dataclass(slots=True)
-class Setback:
-    """A request that failed, or a wait for a rate limit, on the way to the reply with the id `call_id`, if any came."""
-
-    cause: Literal["failure", "rate limit"]
-    call_id: str
-    agent: str
-    model: str
-    start: float
-    end: float
-    error_type: str | None
-    error: str
-    status: int | None
-    retry_in: float | None
-
-
-@dataclass(slots=True)
-class Delegation:
-    """A coworker's conversation, inside the tool call that asked for it."""
-
-    agent: str
-    prompt: list[Message]
-    calls: list[ModelCall]
 
 
 @dataclass(slots=True)
@@ -127,23 +59,6 @@ class Wait:
 
 
 @dataclass(slots=True)
-class Spend:
-    """What some model calls used. `usage.successful_requests` counts them."""
-
-    usage: UsageMetrics
-    cost: float | None
-
-    @classmethod
-    def of(cls, parts: Iterable["ModelCall | Spend"]) -> "Spend":
-        counts, costs = [], []
-        for part in parts:
-            requests = {"successful_requests": 1} if isinstance(part, ModelCall) else {}
-            counts.append((vars(part.usage) if part.usage else {}) | requests)
-            costs.append(part.cost)
-        return cls(UsageMetrics.total(counts), add_costs(costs))
-
-
-@dataclass(slots=True)
 class ChildRun:
     """A crew, agent or flow that a "step", "tool", "guardrail", "condition" or "callback" started, whose id is `step`.
 
@@ -166,7 +81,8 @@ class TaskReport:
 
     `prompt` leaves out the context, which `sources` names: a number is an index into the run's tasks,
     and text is the output of another crew's task. `aids` are the calls that planned it or summarised for it,
-    and those that its tools, guardrails and callbacks made themselves.
+    and those that its tools, guardrails and callbacks made themselves. If its `prompt_form` is "edited", `prompt` is
+    all that its first call sent, context included.
     """
 
     id: str
@@ -185,6 +101,7 @@ class TaskReport:
     waits: list[Wait] = field(default_factory=list)
     setbacks: list[Setback] = field(default_factory=list)
     children: list[ChildRun] = field(default_factory=list)
+    prompt_form: PromptForm = "written"
 
     @property
     def calls(self) -> list[ModelCall]:
@@ -286,6 +203,14 @@ class RunReport:
     """A flow's, in the order in which they began."""
     state: dict[str, str] = field(default_factory=dict)
     """A Flow class's state after its finished methods, with each part as text."""
+    died: bool = False
+    """It is recorded as running, and no live process holds it."""
+    location: str = ""
+    """Where its store is."""
+    inputs_as_left: dict[str, Any] = field(default_factory=dict, repr=False)
+    """Without what a hook took out, which `inputs` has until the run completes."""
+    removed_by_hooks: Callable[[], list[str]] = field(default=list, repr=False, compare=False)
+    """Gives the phrases that hooks took out of one text, and that the record may hold in another."""
 
     @property
     def status(self) -> Status:

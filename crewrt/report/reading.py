@@ -12,16 +12,15 @@ from crewrt.journal.places import ChildPlace, Place, TaskPlace, TurnPlace
 from crewrt.journal.reader import Tree, read
 from crewrt.journal.spending import total_cost, total_usage
 from crewrt.messages import Message
+from crewrt.report.call_model import ModelCall, Setback, Spend
 from crewrt.report.calls import Calls
+from crewrt.report.hooked import inputs_as_left, removed_phrases
 from crewrt.report.model import (
     Attempt,
     ChildRun,
     Failure,
     Kickoff,
-    ModelCall,
     RunReport,
-    Setback,
-    Spend,
     TaskReport,
     TaskStatus,
     Verdict,
@@ -42,8 +41,13 @@ async def read_run(store: Store | str | Path | None, run_id: str) -> RunReport:
         store: A store, the place of one, or None for the default.
         run_id: The run's id.
     """
-    record, stored = await open_store(store).read(run_id)
+    opened, died = open_store(store), False
+    record, stored = await opened.read(run_id)
+    if record.status == "running" and not await opened.in_progress(run_id):
+        record, stored = await opened.read(run_id)  # it may simply have ended meanwhile
+        died = record.status == "running"
     report = await in_thread(lambda: _Reporter(record, read(stored), "", True).report())
+    report.died, report.location = died, opened.location
     for number, (step, _) in enumerate(report.all_steps, 1):
         step.number = number
     return report
@@ -108,6 +112,8 @@ class _Reporter:
             embeddings=Spend(total_usage(embedded), total_cost(embedded)),
             prompt=partial(_sent_prompt, tree, self.calls.prefix),
             step_result=partial(whole_result, tree, self.calls.prefix),
+            inputs_as_left=inputs_as_left(tree, self.calls.hooked, status == "completed"),
+            removed_by_hooks=partial(removed_phrases, tree),
         )
         if places.FLOW_START in tree:
             add_steps(report, tree, self.calls.prefix)
@@ -193,7 +199,9 @@ class _Reporter:
         times = [each.start for each in beside.aids] + [each.start for each in beside.setbacks]
         if start := tree.get(place.start):
             brief = history.task_brief(tree, start)
-            task.agent, task.description, task.prompt = brief.role, brief.description, prompts.opening(brief, ())
+            task.agent, task.description = brief.role, brief.description
+            first = place.attempt(start.first_attempt)
+            task.prompt, task.prompt_form = self.calls.opening(first, prompts.opening(brief, ()))
             task.sources = self._sources(place, start) if place in self.listed else ()
             task.attempts = [self._attempt(place, start, number) for number in range(tree.attempts(place))]
             times += [start.at, *(attempt.calls[0].start for attempt in task.attempts)]

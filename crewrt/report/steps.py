@@ -9,7 +9,8 @@ from crewrt.journal.places import Place
 from crewrt.journal.reader import Tree
 from crewrt.journal.results import Results
 from crewrt.journal.wording import change_lines, part_text, state_lines, value_text
-from crewrt.report.model import ChildRun, Failure, ModelCall, RunReport, StepReport, StepStatus, Wait
+from crewrt.report.call_model import ModelCall
+from crewrt.report.model import ChildRun, Failure, RunReport, StepReport, StepStatus, Wait
 from crewrt.store import Status
 
 _MOST_REBUILT = 2_000_000

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from crewrt.definitions.options import Budget
 from crewrt.errors import InputError
+from crewrt.hooks import process_hooks
 from crewrt.journal import places
 from crewrt.journal.entries import Entry, Kickoff, State
 from crewrt.journal.places import ChildPlace, Place
@@ -110,7 +111,10 @@ async def take_up(run: Run) -> None:
     """Record this kickoff of a run that has been opened, and count what the earlier ones used."""
     if not run.finished:
         was_running = run.resumed and not run.is_shared and run.journal.writer.record.status == "running"
-        run.kickoff = record_kickoff(run.journal, Kickoff(start=time.time()), was_running=was_running)
+        kickoff = Kickoff(start=time.time())
+        if process_hooks or run.hooks:
+            kickoff.hooks = sorted({hook.point.value for hook in (*process_hooks, *run.hooks)})
+        run.kickoff = record_kickoff(run.journal, kickoff, was_running=was_running)
     if run.resumed:
         if not run.is_shared:
             enter_scope(run, run.journal.writer.record, is_named=run.must_exist)

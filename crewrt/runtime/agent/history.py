@@ -152,7 +152,7 @@ def task_conversation(tree: Tree, task: TaskPlace) -> list[Message]:
 def sent_prompt(tree: Tree, place: TurnPlace) -> list[Message]:
     """The messages that the reply at `place` answered."""
     entry = tree[place]
-    rebuilt = _conversation_before(tree, place) if entry.purpose == "work" else []
+    rebuilt = conversation_before(tree, place) if entry.purpose == "work" else []
     if entry.prompt is None:
         return rebuilt
     return [rebuilt[part] if isinstance(part, int) else tree[places.message(part)].message for part in entry.prompt]
@@ -165,7 +165,7 @@ def _before_attempt(tree: Tree, task: TaskPlace, start: TaskStart, attempt: int)
     return messages
 
 
-def _conversation_before(tree: Tree, place: TurnPlace) -> list[Message]:
+def conversation_before(tree: Tree, place: TurnPlace) -> list[Message]:
     task, attempt, conversation = place.task, place.attempt_number, place.conversation
     assert task is not None and attempt is not None
     if conversation == task.attempt(attempt):

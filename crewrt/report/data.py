@@ -1,0 +1,127 @@
+"""A report as the JSON data that the page's scripts draw."""
+
+import re
+import time
+from dataclasses import fields, is_dataclass
+from functools import cache
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from crewrt.messages import UsageMetrics
+from crewrt.outputs import Question
+from crewrt.report.call_model import ModelCall, ToolUse
+from crewrt.report.commands import resume_advice
+from crewrt.report.hooked import as_plain
+from crewrt.report.model import Attempt, RunReport, StepReport, TaskReport, Wait
+from crewrt.report.step_rows import with_rows
+from crewrt.text import printable
+
+_SHARED_FROM = 200
+_CONTENT = frozenset(
+    "text content arguments output result reason error message said summary changes value sources".split()  # noqa: SIM905
+)
+"""The keys under which a user's or a model's words stand. Names, ids and states are never masked."""
+
+
+def report_data(report: RunReport) -> dict[str, Any]:
+    """What the page's scripts draw a run from, as JSON data. Its shape is theirs, and no promise to anyone else."""
+    packer = _Packer(report)
+    run = packer.pack(report)
+    run |= {"read_at": time.time(), "resume": resume_advice(report)}
+    return {"run": run, "texts": packer.texts}
+
+
+def _shown(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value, indent=2).decode()
+
+
+def _readable(arguments: str) -> str:
+    """Without the escapes in which many models write all but English."""
+    if "\\u" not in arguments:
+        return arguments
+    try:
+        return to_json(from_json(arguments)).decode()
+    except ValueError:
+        return arguments
+
+
+@cache
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in fields(kind)]
+
+
+def _view(part: Any) -> dict[str, Any]:
+    """A part of the report as the scripts want it. Users' own data becomes text, so that no key is theirs."""
+    if isinstance(part, RunReport) and part.steps:
+        part = with_rows(part)
+    view = {name: getattr(part, name) for name in _field_names(part.__class__)}
+    match part:
+        case ModelCall():
+            view["settings"] = [f"{name}={_shown(value)}" for name, value in part.settings.items()]
+            view["sent"] = [*map(as_plain, part.sent)]
+        case ToolUse():
+            view["arguments"] = None if part.is_withheld else _readable(part.given or part.arguments)
+            del view["given"]
+        case RunReport():
+            view["inputs"] = view.pop("inputs_as_left")
+            for name in ("inputs", "metadata", "state"):
+                view[name] = [{"name": key, "value": _shown(value)} for key, value in view[name].items()]
+            view |= {"record": part.record._asdict(), "spend": part.spend, "agents": [*part.spend_by_agent.items()]}
+            view["planning_spend"] = part.spend_outside_tasks
+            del view["prompt"], view["step_result"], view["removed_by_hooks"], view["location"]
+        case StepReport():  # its row has these
+            del view["aids"], view["waits"], view["setbacks"], view["children"]
+        case TaskReport():
+            sources = {"before": len(part.sources)} if isinstance(part.sources, range) else part.sources
+            view |= {"sources": sources, "spend": part.spend, "prompt": [*map(as_plain, part.prompt)]}
+            del view["description"]  # the prompt has it, as it was sent
+        case Attempt():  # its calls hold the rest of its messages
+            view["messages"] = part.messages[-1:] if part.verdict and not part.verdict.accepted else []
+        case Wait():
+            view["changes"] = part.changes and _shown(part.changes)
+        case Question():
+            view["arguments"] = None if part.arguments is None else _shown(part.arguments)
+            view["summary"] = part.summary
+    return view
+
+
+class _Packer:
+    """Makes JSON data in which each long text is `{"$": its index in texts}`, so that the page holds it once.
+
+    A text that has a long input inside it is a list of pieces, since that input may be in every prompt.
+    """
+
+    def __init__(self, report: RunReport) -> None:
+        self.removed = None
+        if phrases := report.removed_by_hooks():
+            self.removed = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(map(re.escape, phrases))})(?![A-Za-z0-9])")
+        inputs = (self._masked(str(value)) for value in report.inputs_as_left.values())
+        self.inputs = sorted((text for text in inputs if len(text) >= _SHARED_FROM), key=len, reverse=True)
+        self.texts: list[Any] = []
+        self.indexes: dict[str, int] = {}
+
+    def pack(self, value: Any, is_content: bool = False) -> Any:
+        if value is None or isinstance(value, int | float):
+            return value
+        if isinstance(value, str):
+            text = self._masked(value) if is_content else value
+            return printable(text) if len(text) < _SHARED_FROM else {"$": self._index(text)}
+        if isinstance(value, list | tuple):
+            return [self.pack(item, is_content) for item in value]
+        if isinstance(value, UsageMetrics):
+            return vars(value)
+        if is_dataclass(value):
+            value = _view(value)
+        return {key: self.pack(item, key in _CONTENT) for key, item in value.items()}
+
+    def _masked(self, text: str) -> str:
+        return self.removed.sub("[redacted]", text) if self.removed else text
+
+    def _index(self, text: str) -> int:
+        if text not in self.indexes:
+            inside = next((given for given in self.inputs if given != text and given in text), None)
+            pieces = [piece for part in text.split(inside) for piece in (inside, part)][1:] if inside else None
+            self.texts.append(self.pack(pieces) if pieces else printable(text))
+            self.indexes[text] = len(self.texts) - 1
+        return self.indexes[text]

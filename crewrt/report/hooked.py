@@ -1,0 +1,102 @@
+"""What hooks made of a run's texts.
+
+The journal keeps some texts as they were before a hook edited them, since a resume needs them so. A page, which is
+passed around, must not.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from crewrt.hooks import InterceptionPoint
+from crewrt.journal import places
+from crewrt.journal.entries import Delegation, ModelReply, ToolRun
+from crewrt.journal.places import ToolPlace, TurnPlace
+from crewrt.journal.reader import Tree
+from crewrt.messages import Message
+from crewrt.runtime.agent import history
+
+WITHHELD = "[withheld: a hook may redact this]"
+_SHORT = 200
+
+
+def hooked_points(tree: Tree) -> set[str]:
+    """The points at which any kickoff of the run had hooks."""
+    return {point for kickoff in tree.kickoffs() for point in kickoff.hooks or ()}
+
+
+def inputs_as_left(tree: Tree, points: set[str], is_completed: bool) -> dict[str, Any]:
+    """The inputs as hooks left them. The record has them so only once the run has completed."""
+    given = tree[places.RUN]
+    inputs = given.inputs or {}
+    if is_completed or points.isdisjoint((InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT)):
+        return inputs
+    prepared = tree.get(places.PREPARED)
+    texts = (prepared and history.input_texts(given, prepared)) or {}
+    return {name: texts.get(name, WITHHELD) for name in inputs}
+
+
+def as_plain(message: Message) -> Message:
+    """A message as its role and a text, in which an attached file is only named by its kind."""
+    content = message.get("content") or ""
+    if isinstance(content, list):
+        content = "\n".join(map(_part_text, content))
+    return {"role": str(message.get("role")), "content": str(content)}
+
+
+def _part_text(part: Any) -> str:
+    if isinstance(part, dict):
+        return str(part.get("text", f"[{part.get('type')}]"))
+    return str(part)
+
+
+def removed_phrases(tree: Tree) -> list[str]:
+    """What hooks took out of prompts, tools' arguments and coworkers' answers, in a run and its children."""
+    edits = {edit for each in tree.walk() for edit in (*_prompt_edits(each), *_tool_edits(each))}
+    if not edits:
+        return []
+    from crewrt.run.redacting import removed
+
+    phrases = {phrase for before, after in edits if not _is_cut(before, after) for phrase in removed(before, after)}
+    return sorted(filter(_is_distinctive, phrases), key=len, reverse=True)
+
+
+def _prompt_edits(tree: Tree) -> Iterator[tuple[str, str]]:
+    """Each message that was sent in another form, before and after. A conversation's last prompt has them all."""
+    last: dict[str, TurnPlace] = {}
+    for at, reply in sorted(tree.find(ModelReply), key=lambda item: item[1].start):
+        if reply.purpose == "work" and reply.prompt:
+            last[TurnPlace(at).conversation] = TurnPlace(at)
+    for place in last.values():
+        parts = tree[place].prompt or []
+        kept = {part for part in parts if isinstance(part, int)}
+        written = [each for index, each in enumerate(history.conversation_before(tree, place)) if index not in kept]
+        sent = [tree[places.message(part)].message for part in parts if isinstance(part, str)]
+        for message in written:
+            alike = [as_plain(each)["content"] for each in sent if _is_alike(each, message)]
+            if alike:
+                yield as_plain(message)["content"], "\n".join(alike)
+
+
+def _is_alike(one: Message, other: Message) -> bool:
+    return all(one.get(key) == other.get(key) for key in ("role", "tool_call_id"))
+
+
+def _tool_edits(tree: Tree) -> Iterator[tuple[str, str]]:
+    for at, entry in tree.find(ToolRun):
+        place = ToolPlace(at)
+        if entry.arguments is not None and not entry.changes:
+            yield str(history.tool_call_at(tree, place).arguments), str(entry.arguments)
+        if entry.redacted and isinstance(tree.get(place.delegation), Delegation):
+            for reply in tree.replies(place.conversation)[-1:]:
+                yield reply.text, entry.text
+
+
+def _is_cut(before: str, after: str) -> bool:
+    """Whether a text was shortened to save room, which does not make the rest of it a secret."""
+    return len(before) - len(after) > max(_SHORT, len(before) / 2)
+
+
+def _is_distinctive(phrase: str) -> bool:
+    """Whether it is long, or looks like a name, a number or an address. A common word would be masked all over."""
+    return len(phrase) >= 12 or (len(phrase) >= 3 and (not phrase.islower() or re.search(r"[\d@]", phrase) is not None))
