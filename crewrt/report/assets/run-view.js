@@ -57,7 +57,7 @@ function workspaceView(run, host) {
 }
 
 /**
- * `run` comes from `readRun`. `host` is what the page around it adds: `runLink(id)`, and if it `isLive`, the run's
+ * `run` comes from `readRun`. `host` is what the page around it adds: `runLink(id)`, and if it `isLive`, the run's `title` and
  * `status`, its `actions`, whether it `canResume`, forms for its `questions`, and its `activity`.
  */
 function runView(run, host) {

@@ -37,7 +37,7 @@ function titleView(run, host) {
   const origin = run.replay_of && ["a replay of ", host.runLink(run.replay_of)];
   return el(
     ".title",
-    el("h1", named(crew), pill(host.status ?? run.status)),
+    el("h1", named(host.title ?? crew), pill(host.status ?? run.status)),
     el("p.facts", dotted(["Run ", named(id)], moment(run.began), origin, ...history)),
     host.actions,
   );
