@@ -1,14 +1,12 @@
 """The page in headless Chromium."""
 
 import asyncio
+import re
 import runpy
-import shutil
-import time
 from pathlib import Path
 
 import pytest
-import pytest_asyncio
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from crewrt import RunPaused, ask
 from crewrt.errors import GuardrailError, InputError, ModelError
@@ -16,6 +14,7 @@ from crewrt.flow import Flow, and_, flow, listen, or_, router, start, step
 from crewrt.report import read_run, render_html
 from crewrt.testing import ScriptedLLM, tool_call, tool_calls
 from crewrt.tools import tool
+from tests.browser import boxes, label, open_everything
 from tests.kit import run_python
 from tests.report import nested
 from tests.report.runs import agent, crew, report_of, task
@@ -31,59 +30,6 @@ CROSSINGS = """() => {
   return [...document.querySelectorAll(".edge")]
     .filter((edge) => points(edge).some(inside)).map((edge) => edge.textContent);
 }"""
-
-
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or pytest.skip("There is no chromium on PATH.")
-    async with async_playwright() as playwright, await playwright.chromium.launch(executable_path=path) as browser:
-        yield browser
-
-
-@pytest_asyncio.fixture(loop_scope="module")
-async def show(browser, tmp_path):
-    """Opens a report. A script error, a breach of the security policy or a request fails the test."""
-    file, faults = tmp_path / "report.html", []
-    async with await browser.new_context(viewport={"width": 1400, "height": 900}, offline=True) as context:
-        page = await context.new_page()
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url == file.as_uri() or faults.append(request.url))
-
-        async def open_report(report):
-            file.write_text(await asyncio.to_thread(render_html, report), "utf-8")
-            await page.goto(file.as_uri())
-            return page
-
-        open_report.faults = faults
-        yield open_report
-    assert faults == []
-
-
-@pytest.fixture
-def clock(monkeypatch):
-    """A clock that moves only when told to."""
-    now = [time.time()]
-    monkeypatch.setattr(time, "time", lambda: now[0])
-
-    def wait(seconds, reply=None):
-        now[0] += seconds
-        return reply
-
-    return wait
-
-
-def label(page, name):
-    return page.locator(".label").filter(has=page.get_by_text(name, exact=True))
-
-
-async def boxes(page, selector):
-    return [await found.bounding_box() for found in await page.locator(selector).all()]
-
-
-async def open_everything(page):
-    while await (closed := page.locator("details:not([open]) > summary")).count():
-        await closed.first.click(position={"x": 3, "y": 8})
 
 
 async def test_calls_made_at_once_overlap_and_later_ones_follow(show, clock):
@@ -150,7 +96,14 @@ async def test_each_attempt_has_its_reply_and_verdict_and_costs_are_tabled(show)
     await expect(page.locator(".attempt .text")).to_have_text(["Too long", "Cut it", "Short"])
     await expect(page.locator(".message .text").nth(1)).to_have_text(writer.llm.requests[0].messages[1]["content"])
     spend = report.tasks[0].spend
-    cells = ["a", "2", f"{spend.usage.prompt_tokens}", f"{spend.usage.completion_tokens}", f"${spend.cost:.4f}"]
+    cells = [
+        "a",
+        re.compile(r"\d m?s"),
+        "2",
+        f"{spend.usage.prompt_tokens}",
+        f"{spend.usage.completion_tokens}",
+        f"${spend.cost:.4f}",
+    ]
     await expect(page.locator("tr", has=page.get_by_text("a", exact=True)).locator("td")).to_have_text(cells)
     await expect(page.locator("tr", has_text="Editor").locator("td").last).to_have_text("–")
 
