@@ -1,16 +1,22 @@
 """People's answers as JSON, on their way to whoever has the run."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from pydantic_core import from_json as parse_json
 from pydantic_core import to_json
 
 from crewrt.errors import InputError
 from crewrt.journal.entries import Asked, Json, State
 from crewrt.journal.reader import Tree
-from crewrt.run.answers import Answer, Given, check_fits, from_json, is_late, read_answers
+from crewrt.outputs import Question
+from crewrt.run.answers import Answer, Given, check_fits, from_json, is_late, read_answers, verdict_of
+from crewrt.store.signals import Signal
 
 MAX_ANSWER = 100_000
+
+_ANSWER = "answer "
 
 
 def to_send(run_id: str, tree: Tree, answers: Mapping[str, Given]) -> Json:
@@ -26,6 +32,33 @@ def to_send(run_id: str, tree: Tree, answers: Mapping[str, Given]) -> Json:
         if asked[question_id].state is State.WAITING:
             sent[question_id] = data
     return sent
+
+
+def as_signals(run_id: str, answers: Json) -> list[Signal]:
+    """Answers as they wait in the store for the run to take them."""
+    return [Signal(run_id, _ANSWER + question, to_json(data)) for question, data in answers.items()]
+
+
+def answers_in(signals: Sequence[Signal]) -> Json:
+    return {name.removeprefix(_ANSWER): parse_json(data) for _, name, data, _ in signals if name.startswith(_ANSWER)}
+
+
+def still_open(questions: Sequence[Question], signals: Sequence[Signal]) -> list[Question]:
+    """Without those that are past their deadline, or whose answer is on its way."""
+    sent, now = answers_in(signals), time.time()
+    return [each for each in questions if each.id not in sent and (each.deadline is None or each.deadline > now)]
+
+
+def check_first(answers: Json, signals: Sequence[Signal]) -> None:
+    for question, standing in answers_in(signals).items():
+        if question in answers and _meaning(standing) != _meaning(answers[question]):
+            raise InputError(f"Question {question!r} has already been answered otherwise, and that answer stands.")
+
+
+def check_taken(answers: Json, tree: Tree) -> None:
+    for question, asked in tree.questions().items():
+        if (answer := from_json(answers.get(question))) is not None:
+            check_fits(asked, answer)
 
 
 def received(tree: Tree, sent: Json) -> dict[str, Given]:
@@ -46,6 +79,12 @@ def received(tree: Tree, sent: Json) -> dict[str, Given]:
 
 def next_deadline(tree: Tree) -> float | None:
     return min((asked.deadline for asked in _waiting(tree) if asked.deadline is not None), default=None)
+
+
+def _meaning(data: object) -> tuple[object, object]:
+    answer = from_json(data)
+    assert answer is not None
+    return verdict_of(answer), answer.arguments if isinstance(answer, Answer) else None
 
 
 def _waiting(tree: Tree) -> list[Asked]:

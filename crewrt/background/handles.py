@@ -15,8 +15,9 @@ from crewrt.background.failures import recorded_error
 from crewrt.background.following import Follower, News, event_at, recorded
 from crewrt.background.live import Live
 from crewrt.background.served import Served
+from crewrt.background.watching import has_moved, watch
 from crewrt.concurrency import in_thread, run_sync
-from crewrt.errors import CrewError, RunCancelledError, RunPaused
+from crewrt.errors import CrewError, RemoteError, RunCancelledError, RunPaused
 from crewrt.events import BaseEvent
 from crewrt.flow.output import FlowOutput
 from crewrt.journal.entries import Json
@@ -30,7 +31,8 @@ from crewrt.store.base import AFTER_ALL
 
 T = TypeVar("T")
 
-POLL_SECONDS = 0.25
+OPEN: tuple[Status, ...] = ("queued", "running", "paused")
+
 _TEXT_SECONDS = 0.02  # live text is gathered for this long, since each look at it also reads the store
 
 
@@ -69,14 +71,16 @@ class RunHandle(ABC, Generic[T]):
 
     async def aquestions(self) -> list[Question]:
         """The questions that can still be answered."""
-        questions = (await read_run(self._store, self.run_id)).questions
-        return [question for question in questions if question.deadline is None or question.deadline > time.time()]
+        # In this order, since an answer is recorded before its signal is dropped.
+        sent = await self._store.signals.of(self.run_id)
+        return answering.still_open((await read_run(self._store, self.run_id)).questions, sent)
 
     async def aanswer(self, answers: Mapping[str, Given]) -> None:
         """Send answers by question id: each True, False, text or an `Answer`. The first answer stands."""
         _, tree = await self._read()
         if new := answering.to_send(self.run_id, tree, answers):
             await self._send(new)
+            await self._check_stands(new)
 
     async def events(self, after: BaseEvent | str | None = None) -> AsyncGenerator[BaseEvent, None]:
         """What the run has recorded, and then the rest as it comes. The terminal event is last.
@@ -105,13 +109,20 @@ class RunHandle(ABC, Generic[T]):
                     seen = record.updated
                     if pause := await self._pause(record, follower):
                         yield pause
-                await live.changed.wait(rings, POLL_SECONDS)
+                await watch(self._store, self.run_id, partial(has_moved, record), live.changed, rings)
                 if not ending.done():
                     await asyncio.sleep(_TEXT_SECONDS)
             yield await in_thread(self._terminal, record, follower, ending)
         finally:
             ending.cancel()
             await asyncio.gather(ending, return_exceptions=True)
+
+    async def recorded_events(self, after: str | None = None) -> AsyncGenerator[BaseEvent, None]:
+        """The events that it has recorded so far, with no wait for more and no terminal event."""
+        follower = Follower(self._target, Cursor.parse(after) if after else Cursor())
+        news = await in_thread(follower.news, *await self._store.read(self.run_id))
+        for event in _with_text(follower, news, self._live, inf):
+            yield event
 
     def result(self) -> T:
         """`aresult`, blocking."""
@@ -140,6 +151,26 @@ class RunHandle(ABC, Generic[T]):
     async def _read(self) -> tuple[RunRecord, Tree]:
         record, stored = await self._store.read(self.run_id)
         return record, await in_thread(read, stored)
+
+    async def _check_stands(self, answers: Json) -> None:
+        """Raise if another answer has come first: one that is on its way, or that the run has just taken."""
+        answering.check_first(answers, await self._store.signals.of(self.run_id))
+        answering.check_taken(answers, (await self._read())[1])
+
+    async def _stored_output(self) -> CrewOutput:
+        """`aoutput`, going by the store alone."""
+        stopped = self._live.stopped
+        while True:
+            rings = stopped.rings
+            if await self.astatus() not in OPEN:
+                record, tree = await self._read()
+                if record.status == "completed":
+                    return await self._recorded_output(record, tree, self._live.memory_errors)
+                if record.status not in OPEN:  # else it has just been submitted again
+                    error = self._recorded_error(record, tree) or RemoteError("No reason is recorded.", "Error")
+                    error.run_id = self.run_id
+                    raise error
+            await watch(self._store, self.run_id, lambda seen: seen.status not in OPEN, stopped, rings)
 
     async def _recorded_output(self, record: RunRecord, tree: Tree, memory_errors: list[str]) -> CrewOutput:
         output = await in_thread(lambda: recorded(self.run_id, tree, record.crew, self._target).result())

@@ -4,7 +4,8 @@ import asyncio
 import threading
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 
 from crewrt.background.following import event_at
@@ -30,14 +31,23 @@ class Bell:
 
     async def wait(self, rings: int, seconds: float) -> None:
         """Return once it has rung more than `rings` times, or after `seconds`."""
+        with self.listening(rings) as woken:
+            timer = asyncio.get_running_loop().call_later(seconds, woken.set)
+            try:
+                await woken.wait()
+            finally:
+                timer.cancel()
+
+    @contextmanager
+    def listening(self, rings: int) -> Iterator[asyncio.Event]:
+        """An event that is set once it has rung more than `rings` times."""
         loop, woken = asyncio.get_running_loop(), asyncio.Event()
         self._waiting.add((loop, woken))
-        timer = loop.call_later(seconds, woken.set)
         try:
-            if self.rings == rings:
-                await woken.wait()
+            if self.rings != rings:
+                woken.set()
+            yield woken
         finally:
-            timer.cancel()
             self._waiting.discard((loop, woken))
 
 

@@ -18,6 +18,7 @@ _COMMANDS = {
         "run:run": "Run a crew or a flow, once or for each row of a file.",
         "chat:chat": "Talk with a crew, a flow or an agent.",
         "migrate:migrate": "Move a CrewAI project to crewrt.",
+        "serve:serve": "Serve crews and flows over HTTP, with a page to start, watch and approve runs.",
     },
     "Runs": {
         "listing:runs": "Find recorded runs, or add up what they spent.",

@@ -20,6 +20,7 @@ from crewrt.definitions.runnable import Runnable
 from crewrt.errors import RunPaused
 from crewrt.outputs import CrewOutput
 from crewrt.project import Loaded
+from crewrt.runs.describing import result_data
 from crewrt.runtime.crew.progress import OwnProgress
 from crewrt.store import is_postgres
 from crewrt.text import printable
@@ -73,10 +74,6 @@ def write_result(result: CrewOutput, out: TextIO, as_json: bool) -> None:
         write_text(_wrapped(result, out) if out.isatty() else result.raw, out)
     for failure in result.memory_errors:
         say(f"Note: {failure}")
-
-
-def result_data(result: CrewOutput, *without: str) -> dict[str, Any]:
-    return {"run_id": result.run_id, **result.model_dump(mode="json", exclude=set(without)), "cost": result.cost}
 
 
 def _wrapped(result: CrewOutput, out: TextIO) -> str:

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
-from crewrt.cli.attending import ask_under, result_data, resumer_for, silence
+from crewrt.cli.attending import ask_under, resumer_for, silence
 from crewrt.cli.batch_plan import RESTART, Choices, Version, find_earlier, version_of
 from crewrt.cli.exits import Exit, code_of, describe, report
 from crewrt.cli.figures import brief, counted, dollars, duration
@@ -21,7 +21,6 @@ from crewrt.cli.results import Results
 from crewrt.cli.rows import Row, read_rows
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, say, write_json
-from crewrt.cli.target import Wanted
 from crewrt.concurrency import owned, run_sync
 from crewrt.definitions.options import Budget
 from crewrt.errors import BatchError, BudgetExceededError, CrewChangedError, DefinitionError, RunPaused, StoreError
@@ -30,8 +29,10 @@ from crewrt.journal.spending import add_costs, total_cost, total_usage
 from crewrt.kickoffs import run_options
 from crewrt.outputs import CrewOutput
 from crewrt.project import Loaded
+from crewrt.project.wanted import Wanted
 from crewrt.run.budget import start_meter
 from crewrt.run.options import SharedOptions
+from crewrt.runs.describing import result_data
 from crewrt.runtime.crew.batch import Batch, OnResult, reserve_files
 from crewrt.runtime.crew.batch_record import EarlierRow, read_batch
 from crewrt.runtime.crew.batch_rows import PlannedRow, plan_rows

@@ -12,11 +12,12 @@ from cyclopts import Parameter
 from crewrt.cli.exits import Exit, report
 from crewrt.cli.options import Inputs, Model, StoreAt, find_store, parse_pairs
 from crewrt.cli.streams import reserved_stdout, say, write_text
-from crewrt.cli.target import Wanted, inside_project, merge_inputs
+from crewrt.cli.target import inside_project, merge_inputs
 from crewrt.errors import InputError, RunPaused
 from crewrt.outputs import CrewOutput
 from crewrt.project import Loaded
 from crewrt.project.loading import load_agent
+from crewrt.project.wanted import Wanted
 from crewrt.run.options import RunOptions, check_name
 from crewrt.run.questions import ask_at_terminal
 from crewrt.run.run import new_id

@@ -2,19 +2,19 @@
 
 import asyncio
 import sys
-import time
 from dataclasses import asdict
-from datetime import datetime
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from crewrt.cli.figures import brief, counted, dollars
 from crewrt.cli.options import AsJson, Pairs, StoreAt, parse_pairs
-from crewrt.cli.records import age_in_seconds, state_of, table, when
+from crewrt.cli.records import table, when
 from crewrt.cli.streams import say, write_json
 from crewrt.cli.visited import find_stores
 from crewrt.errors import InputError
+from crewrt.runs.ages import read_moment
+from crewrt.runs.describing import state_of
 from crewrt.runs.filters import Filters, as_cursor, as_query
 from crewrt.runs.finding import Total, add_up, search
 from crewrt.store import Status, Store
@@ -45,7 +45,7 @@ def runs(
     if by is not None and after is not None:
         raise InputError("--by adds up every run that matches, so it takes no --after.")
     filters = Filters(target=crew, status=status, memory_scope=scope, min_cost=min_cost, max_cost=max_cost)
-    filters["since"], filters["until"] = _moment("--since", since), _moment("--until", until)
+    filters["since"], filters["until"] = read_moment("--since", since), read_moment("--until", until)
     filters["metadata"] = parse_pairs(metadata, "--metadata")
     query, stores = as_query(filters, after), find_stores(store)
     if by is None:
@@ -95,16 +95,3 @@ def _show_totals(totals: list[Total], by: str) -> None:
 
 def _dollars(cost: float | None) -> str:
     return dollars(cost).removeprefix("cost ")
-
-
-def _moment(option: str, text: str | None) -> datetime | float | None:
-    if text is None:
-        return None
-    if (age := age_in_seconds(text)) is not None:
-        return time.time() - age
-    try:
-        return datetime.fromisoformat(text.strip())
-    except ValueError:
-        raise InputError(
-            f"{option} takes a date, a time or an age, such as 2026-03-01, 2026-03-01T14:00 or 7d, not {text!r}."
-        ) from None

@@ -1,7 +1,6 @@
 """`crewrt prune`, and how the commands put a stored run into words."""
 
 import asyncio
-import re
 import sys
 import time
 from collections.abc import Sequence
@@ -15,10 +14,10 @@ from crewrt.cli.options import StoreAt, find_store
 from crewrt.cli.streams import say
 from crewrt.cli.visited import find_store_of
 from crewrt.errors import InputError
-from crewrt.store import RunRecord, Status, Store
+from crewrt.runs.ages import age_in_seconds
+from crewrt.store import Status, Store
 from crewrt.store.base import CONVERSATIONS, FLOW_STATE
 
-_UNITS = {"h": 3600, "d": 86400, "w": 7 * 86400}
 _EVERY = 2**62
 
 OfCrew = Annotated[str | None, Parameter(help="Only this crew's or flow's runs.")]
@@ -82,20 +81,6 @@ def _seconds(age: str) -> float:
     if (seconds := age_in_seconds(age)) is None:
         raise InputError(f"--older-than takes hours, days or weeks, such as 12h, 30d or 8w, not {age!r}.")
     return seconds
-
-
-def age_in_seconds(age: str) -> float | None:
-    """Of text such as 12h, 30d or 8w. None for any other."""
-    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) *(?:(h)(?:ours?)?|(d)(?:ays?)?|(w)(?:eeks?)?)", age.strip().lower())
-    return float(found[1]) * _UNITS[found[2] or found[3] or found[4]] if found else None
-
-
-async def state_of(store: Store, record: RunRecord) -> str:
-    """The run's status, or "died" if it is recorded as running and no live process holds it."""
-    if record.status != "running" or await store.in_progress(record.id):
-        return record.status
-    status = (await store.read(record.id))[0].status  # it may simply have ended meanwhile
-    return "died" if status == "running" else status
 
 
 def when(moment: float) -> str:

@@ -89,7 +89,7 @@ def worker(
             served = stack.enter_context(inside_project(target, model, store)).crew
             options["store"] = served.run_store
         how = f"{counted(concurrency, 'run')} at a time, with {options['store'].location}"
-        options["deps"] = _function(deps) if deps else None
+        options["deps"] = deps_function(deps) if deps else None
         options["on_ready"] = lambda name: say(f"Working on the queue {name}, {how}.")
         with suppress(KeyboardInterrupt):  # Ctrl-C and SIGTERM are how a worker is meant to end
             run_sync(partial(work, served, **options))
@@ -210,7 +210,7 @@ def _signed(words: str, by: str | None, is_flows: bool) -> Answer | str:
     return Answer(verdict, by=by)
 
 
-def _function(name: str) -> Any:
+def deps_function(name: str) -> Any:
     """The target has been loaded, so a module beside it can be found."""
     try:
         return resolve_name(name)

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple, Self
 
 from crewrt.cli.figures import counted
 from crewrt.cli.streams import say
-from crewrt.cli.target import Wanted
 from crewrt.documents.decoding import decode
 from crewrt.documents.files import File
 from crewrt.documents.formats import WORKBOOKS, format_by_content
 from crewrt.documents.tables import Table, find_table, read_table
 from crewrt.documents.workbooks import Sheet, UnsavedFormula, read_sheets
 from crewrt.errors import InputError
+from crewrt.project.wanted import Wanted
 
 MAX_BYTES = 256 * 2**20
 

@@ -34,7 +34,6 @@ from crewrt.cli.options import (
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import reserved_stdout, say
 from crewrt.cli.target import (
-    LAUNCH,
     adapt,
     anchored,
     file_of,
@@ -52,6 +51,7 @@ from crewrt.errors import InputError, RunNotFoundError
 from crewrt.journal import places
 from crewrt.journal.reader import Tree, read
 from crewrt.project import Loaded
+from crewrt.project.loading import LAUNCH
 from crewrt.run.options import SharedOptions
 from crewrt.run.questions import Answer
 from crewrt.store import Store

@@ -12,7 +12,7 @@ from cyclopts import Parameter
 import crewrt.report
 from crewrt.cli.figures import brief, counted, dollars, duration
 from crewrt.cli.options import AsJson, StoreAt
-from crewrt.cli.records import state_of, table, when
+from crewrt.cli.records import table, when
 from crewrt.cli.run_table import RunTable
 from crewrt.cli.step_text import find_steps, step_text
 from crewrt.cli.streams import say, write_json
@@ -21,6 +21,7 @@ from crewrt.cli.visited import find_store_of
 from crewrt.errors import InputError, OutputFileError, RunNotFoundError
 from crewrt.report import ChildRun, Kickoff, RunReport, Setback, StepReport, TaskReport
 from crewrt.report.model import Wait
+from crewrt.runs.describing import state_of
 from crewrt.store import Store
 from crewrt.store.base import FLOW_STATE
 

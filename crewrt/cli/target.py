@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,21 +17,16 @@ from crewrt.crew import Crew
 from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.guardrails import HallucinationGuardrail, LLMGuardrail
 from crewrt.errors import InputError
-from crewrt.hooks import InterceptionPoint
 from crewrt.llm.resolve import FORCED_MODEL
 from crewrt.project import Loaded, load
 from crewrt.project.finding import find_crew
+from crewrt.project.loading import LAUNCH
+from crewrt.project.wanted import Wanted
 from crewrt.store import Store, is_postgres, locate
 from crewrt.store.location import default_store, launched
-from crewrt.validation import nearest
 
 if TYPE_CHECKING:
     from crewrt.targets import Target
-
-LAUNCH = "cli"
-"""The key in a run's metadata under which the target, the model and the working folder are recorded."""
-
-_BEFORE_INPUTS = (InterceptionPoint.EXECUTION_START, InterceptionPoint.INPUT)
 
 
 def load_target(target: str, model: str | None = None, store: str | None = None) -> Loaded:
@@ -98,58 +93,6 @@ def _use_model(crew: Crew, model: str) -> None:
     for user in (*agents, *checks):
         if isinstance(user, AgentDefinition | LLMGuardrail | HallucinationGuardrail):
             user.llm = model
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
-
-
-@dataclass(frozen=True, slots=True)
-class Wanted:
-    """The inputs that a crew or a flow takes. It is `open` if its own code may use or supply others."""
-
-    names: frozenset[str]
-    required: frozenset[str]
-    open: bool
-    kind: str = "crew"
-    convert: Callable[[Mapping[str, Any]], dict[str, Any]] = dict
-    """Gives texts the types that the inputs have."""
-
-    @classmethod
-    def of(cls, crew: Target, supplied: Collection[str]) -> Wanted:
-        if not isinstance(crew, Crew):
-            from crewrt.cli.flow_inputs import InputTypes
-
-            names, is_hooked = crew.input_names(), any(hook.point in _BEFORE_INPUTS for hook in crew.hooks)
-            needed = frozenset(crew.fetch_inputs())
-            required = frozenset() if is_hooked else needed.difference(supplied)
-            known = needed.union(names or (), supplied)
-            return cls(known, required, names is None or is_hooked, crew.kind, InputTypes(crew).convert)
-        is_open, used = crew.sees_inputs, frozenset(crew.fetch_inputs())
-        return cls(used.union(supplied), frozenset() if is_open else used.difference(supplied), is_open)
-
-    def spell(self, typed: str) -> str:
-        """The crew's spelling of a name that differs from it only in case, spaces, hyphens or underscores."""
-        typed = typed.strip()
-        alike = [] if typed in self.names else [name for name in self.names if _folded(name) == _folded(typed)]
-        return alike[0] if len(alike) == 1 else typed
-
-    def check(self, given: Iterable[str], where: str) -> None:
-        """Refuse missing inputs, and a slip that would leave a default in place."""
-        given = list(given)
-        absent = {name.lower(): name for name in self.names.difference(given)}
-        for name in given if absent and not self.open else ():
-            if name not in self.names and (meant := nearest(name, absent)):
-                raise InputError(
-                    f"The {self.kind} has no input {name!r}, which {where} gives. Did you mean {absent[meant]!r}?"
-                )
-        if missing := sorted(self.required.difference(given)):
-            listed = ", ".join(f"{{{name}}}" if self.kind == "crew" else repr(name) for name in missing)
-            got = ", ".join(given[:20]) or "nothing"
-            raise InputError(
-                f"The {self.kind} needs {listed}, which {where} does not give (got: {got}). "
-                f"Add {'it' if len(missing) == 1 else 'each'}, for example as --input {missing[0]}=VALUE."
-            )
 
 
 def merge_inputs(

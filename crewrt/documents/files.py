@@ -111,3 +111,8 @@ class PDFFile(File):
     """A PDF document."""
 
     _expected = PDF
+
+
+def class_for(media_type: object) -> type[File]:
+    """The most particular class of such a file, so that one from a record fits an input that is annotated with it."""
+    return next((kind for kind in (TextFile, ImageFile, PDFFile) if str(media_type).startswith(kind._expected)), File)

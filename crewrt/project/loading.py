@@ -24,6 +24,9 @@ from crewrt.project.mistakes import MIGRATE, at, running_project_code, unknown
 if TYPE_CHECKING:  # it imports the flows, which a crew has no need of
     from crewrt.targets import Target
 
+LAUNCH = "cli"
+"""The key in a run's metadata under which the target, the model and the working folder are recorded."""
+
 _NAMED = re.compile(r"(.+):([^\W\d][\w.]*)", re.DOTALL)
 
 

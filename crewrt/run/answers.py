@@ -142,14 +142,14 @@ def read_answers(run_id: str, tree: Tree, answers: Mapping[str, Any]) -> dict[st
         if answer is not None and question.deadline is not None:
             if is_late(question, answer):
                 raise InputError(f"Question {question_id!r} has passed its deadline, so it counts as refused.")
-            answer = _as_answer(question, answer)
+            answer = as_answer(question, answer)
         sent[question_id] = None if answer is None else to_json(answer)
     return sent
 
 
 def answered(asked: Asked, given: Given) -> Asked:
     """The entry with that answer, or with a refusal if it comes too late."""
-    answer = _as_answer(asked, given)
+    answer = as_answer(asked, given)
     if answer.expired or is_late(asked, answer):
         return expired(asked)
     asked.answer, asked.end, asked.state = verdict_of(given), answer.at or time.time(), State.DONE
@@ -167,7 +167,7 @@ def expired(asked: Asked) -> Asked:
     return asked
 
 
-def _as_answer(asked: Asked, given: Given) -> Answer:
+def as_answer(asked: Asked, given: Given) -> Answer:
     if isinstance(given, Answer):
         return given
     verdict = verdict_of(given)

@@ -11,14 +11,15 @@ from math import inf
 import anyio
 
 from crewrt import log
-from crewrt.background.answers import next_deadline, received
+from crewrt.background.answers import answers_in, next_deadline, received
+from crewrt.background.handles import OPEN
 from crewrt.background.holding import HeldRun
 from crewrt.background.live import Live
 from crewrt.background.working import Worker
 from crewrt.errors import RunBusyError, RunNotFoundError, StoreError, describe
 from crewrt.journal.entries import ModelReply, State, StepRun, ToolRun
 from crewrt.journal.reader import Tree, read
-from crewrt.runner.queue import CANCEL, OPEN, Queue, answers_in
+from crewrt.runner.queue import CANCEL, Queue
 from crewrt.store.signals import Signal
 
 POLL_SECONDS = 0.25

@@ -7,8 +7,7 @@ from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
-from pydantic_core import from_json, to_json
-
+from crewrt.background.answers import as_signals
 from crewrt.background.live import Bell, Live
 from crewrt.errors import QueueFullError, RunNotFoundError
 from crewrt.journal.entries import Json
@@ -17,13 +16,7 @@ from crewrt.store import Status, Store
 from crewrt.store.base import AFTER_ALL
 from crewrt.store.signals import Signal
 
-CANCEL, _ANSWER, _WAKE = "cancel", "answer ", "wake "
-
-OPEN: tuple[Status, ...] = ("queued", "running", "paused")
-
-
-def answers_in(signals: Sequence[Signal]) -> Json:
-    return {name.removeprefix(_ANSWER): from_json(data) for _, name, data, _ in signals if name.startswith(_ANSWER)}
+CANCEL, _WAKE = "cancel", "wake "
 
 
 class Queue:
@@ -50,7 +43,7 @@ class Queue:
         await self._send([Signal(run_id, CANCEL)])
 
     async def answer(self, run_id: str, answers: Json) -> None:
-        await self._send([Signal(run_id, _ANSWER + question, to_json(data)) for question, data in answers.items()])
+        await self._send(as_signals(run_id, answers))
         await self.store.sync()
 
     async def status(self, run_id: str) -> Status | None:

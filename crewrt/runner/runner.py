@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 
 from pydantic import BaseModel
 
-from crewrt.background.handles import RunHandle
+from crewrt.background.handles import OPEN, RunHandle
 from crewrt.background.holding import HeldRun
 from crewrt.background.served import Served, Startable, StoreSetting
 from crewrt.background.submitting import Submitter
@@ -15,7 +15,7 @@ from crewrt.concurrency import run_sync
 from crewrt.errors import DefinitionError, RunBusyError
 from crewrt.runner.dispatcher import Dispatcher
 from crewrt.runner.handles import BackgroundRun
-from crewrt.runner.queue import CANCEL, OPEN, Queue
+from crewrt.runner.queue import CANCEL, Queue
 
 T = TypeVar("T")
 
@@ -82,6 +82,11 @@ class Runner(Submitter[T]):
 
     def __exit__(self, *_: object) -> None:
         run_sync(self.__aexit__)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has been entered, and so works on runs."""
+        return self._dispatcher is not None
 
     def run(self, run_id: str) -> RunHandle[T]:
         """The run with this id, which any process may have submitted."""

@@ -45,6 +45,14 @@ class RunRecord(NamedTuple):
     updated: float = 0
 
 
+class Glance(NamedTuple):
+    """Enough of a run to tell whether it has moved. `updated` changes with every write."""
+
+    status: Status
+    updated: float
+    is_held: bool
+
+
 @dataclass(slots=True, eq=False)
 class Claim:
     """The right to advance one run, with the run as it was found. The fields after `sequence` are the store's own."""
@@ -114,6 +122,10 @@ class Store(ABC):
     async def read_after(self, run_id: str, sequence: int) -> tuple[RunRecord, list[Entry]]:
         """`read`, for following a run. It may leave out entries written with a `claim.sequence` of at most this."""
         return await self.read(run_id)
+
+    async def glance(self, run_ids: Sequence[str]) -> dict[str, Glance]:
+        """Many runs at little cost, for those who follow them. Any may be left out, and is then read instead."""
+        return {}
 
     async def in_progress(self, run_id: str) -> bool:
         """Whether someone alive holds the run. Raises RunNotFoundError."""

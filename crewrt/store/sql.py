@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from crewrt.errors import RunBusyError, RunNotFoundError
-from crewrt.store.base import FLOW_STATE, NOT_RUNS, Claim, Entry, RunRecord, Status, Store, batch_of, busy
+from crewrt.store.base import FLOW_STATE, NOT_RUNS, Claim, Entry, Glance, RunRecord, Status, Store, batch_of, busy
 from crewrt.store.database import Connection, Database
 from crewrt.store.metadata import ADD_METADATA, metadata_rows
 
@@ -42,6 +42,7 @@ INDEXES = [
 _BEFORE_ALL = -1
 _SMALL_BYTES = 64 * 1024
 _SMALL_ENTRIES = 50
+_IDS_AT_ONCE = 500
 _FEW_RUNS = 4  # with more than these at work, it is cheaper to commit their writes together
 
 
@@ -125,6 +126,28 @@ class SqlStore(Store):
             return record, self._entries(connection, number, sequence)
 
         return await self.database.submit(read, writes=False)
+
+    async def glance(self, run_ids: Sequence[str]) -> dict[str, Glance]:
+        def read(connection: Connection) -> list[Any]:
+            rows = []
+            for start in range(0, len(run_ids), _IDS_AT_ONCE):
+                ids = run_ids[start : start + _IDS_AT_ONCE]
+                sql = f"SELECT id, status, updated, owner FROM runs WHERE id IN ({', '.join('?' * len(ids))})"
+                rows += connection.execute(sql, ids).fetchall()
+            return rows
+
+        rows = await self.database.submit(read, writes=False)
+        alive = await self.others_alive({owner for run_id, _, _, owner in rows if owner and run_id not in self.held})
+        return {row[0]: Glance(row[1], row[2], row[0] in self.held or row[3] in alive) for row in rows}
+
+    async def others_alive(self, owners: set[str]) -> set[str]:
+        """Those of them that still hold their runs, but for this process."""
+
+        def living(connection: Connection) -> set[str]:
+            return {owner for owner in owners - {self.owner(connection)} if self.alive(connection, owner)}
+
+        # As a write, because asking after an owner takes a lock.
+        return await self.database.submit(living) if owners else set()
 
     async def has(self, run_id: str) -> bool:
         sql = "SELECT 1 FROM runs WHERE id = ?"

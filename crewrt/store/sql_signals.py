@@ -39,13 +39,7 @@ class SqlSignals(Signals):
     async def due(self, crew: str) -> list[Due]:
         rows, here = await self._read(_DUE, crew, time.time()), self._sql.held
         owners = {owner for run_id, _, owner in rows if owner and run_id not in here}
-
-        def living(connection: Connection) -> set[str]:
-            others = owners - {self._sql.owner(connection)}
-            return {owner for owner in others if self._sql.alive(connection, owner)}
-
-        # As a write, because asking after an owner takes a lock.
-        alive = await self._database.submit(living) if owners else set()
+        alive = await self._sql.others_alive(owners)
         return [Due(run_id, name, run_id in here or owner in alive) for run_id, name, owner in rows]
 
     async def _read(self, sql: str, *values: object) -> list[Any]:

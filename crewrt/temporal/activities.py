@@ -7,7 +7,7 @@ from typing import Any
 import anyio
 from temporalio import activity
 
-from crewrt.background.answers import received
+from crewrt.background.answers import answers_in, received
 from crewrt.background.holding import HeldRun
 from crewrt.background.working import Progress, Worker
 from crewrt.errors import RunBusyError, RunNotFoundError
@@ -26,12 +26,17 @@ class Activities:
     async def advance(self, run_id: str, answers: dict[str, Any]) -> Progress:
         heart = asyncio.create_task(_beat())
         try:
+            # An answer outlasts a workflow that was cancelled before it could pass that on.
+            sent = await self.store.signals.of(run_id)
             # A dead worker's lease is waited out here, so that it costs no retry and sends no failure event.
             while (held := await self._take(run_id)) is None:
                 if self.worker.is_stopping:
                     return Progress("queued")
                 await anyio.sleep(_POLL_SECONDS)
-            return await self.worker.advance(held, received(held.tree, answers))
+            progress = await self.worker.advance(held, received(held.tree, answers_in(sent) | answers))
+            if progress.state != "queued":
+                await self.store.signals.drop(sent)
+            return progress
         except asyncio.CancelledError:
             raise
         except BaseException as error:

@@ -7,6 +7,7 @@ from temporalio import exceptions
 from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
 from temporalio.service import RPCError, RPCStatusCode
 
+from crewrt.background.answers import as_signals, check_first
 from crewrt.background.failures import revive
 from crewrt.background.handles import RunHandle
 from crewrt.background.served import Served, Startable, StoreSetting
@@ -19,6 +20,8 @@ from crewrt.temporal.connection import asking, connect, workflow_id
 from crewrt.temporal.workflow import ANSWER
 
 T = TypeVar("T")
+
+_NO_QUEUE = "(temporal)"  # so that no Runner is woken
 
 
 class RemoteRun(RunHandle[T]):
@@ -58,9 +61,12 @@ class RemoteRun(RunHandle[T]):
             raise self._not_submitted()
 
     async def _send(self, answers: Json) -> None:
+        """The store is told too, so that the question is no longer listed, and a second answer is refused."""
+        check_first(answers, await self._store.signals.of(self.run_id))
         with asking(f"take the answers for run {self.run_id!r}"):
             if await self._unless_gone(lambda handle: handle.signal(ANSWER, answers), gone=True):
                 raise self._not_submitted()
+        await self._store.signals.send(_NO_QUEUE, as_signals(self.run_id, answers))
 
     async def _unless_gone(self, ask: Callable[[WorkflowHandle[Any, Any]], Awaitable[Any]], gone: Any = None) -> Any:
         handle = (await self._client()).get_workflow_handle(workflow_id(self.run_id), result_type=Progress)

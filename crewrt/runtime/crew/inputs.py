@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from crewrt.concurrency import in_thread
-from crewrt.documents.files import File
+from crewrt.documents.files import File, class_for
 from crewrt.errors import InputError
 from crewrt.journal import places
 from crewrt.journal.entries import FileContent, FileReference
@@ -209,5 +209,5 @@ def revive(data: Any, tree: Tree) -> Any:
     if not isinstance(data, dict):
         return data
     if content := tree.get(places.file(str(data.get("$file")))):
-        return File(b64decode(content.base64), data["name"])
+        return class_for(data.get("type"))(b64decode(content.base64), data["name"])
     return {key: revive(value, tree) for key, value in data.items()}

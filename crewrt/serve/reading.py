@@ -1,0 +1,180 @@
+"""One run, pages of runs, and pages of open questions."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import suppress
+from dataclasses import asdict, replace
+from datetime import datetime
+from typing import Any
+
+from crewrt.background.answers import answers_in, still_open
+from crewrt.background.following import recorded
+from crewrt.background.handles import OPEN
+from crewrt.concurrency import in_thread
+from crewrt.errors import CrewError, InputError, RunNotFoundError, StoreError
+from crewrt.journal import places
+from crewrt.journal.spending import total_cost, total_usage
+from crewrt.outputs import Question
+from crewrt.project.loading import LAUNCH
+from crewrt.report import read_run
+from crewrt.runs.ages import read_moment
+from crewrt.runs.describing import result_data, state_of
+from crewrt.runs.filters import Filters, as_cursor, as_query
+from crewrt.runs.finding import search
+from crewrt.serve.refusals import Refusal
+from crewrt.serve.services import Found, Services
+from crewrt.serve.shapes import (
+    ListedRun,
+    OpenQuestion,
+    QuestionFilters,
+    QuestionPage,
+    RunDetail,
+    RunFilters,
+    RunPage,
+    User,
+)
+from crewrt.store import RunRecord, Store, catalog
+from crewrt.store.catalog import Position, Query, position_of
+
+
+async def detail(services: Services, run_id: str, user: User) -> RunDetail:
+    store, _ = await services.visible(run_id, user)
+    sent = await store.signals.of(run_id)  # first, since an answer is recorded before its signal is dropped
+    found = await services.read(store, run_id)
+    record, tree = found.record, found.tree
+    state = "died" if await state_of(store, record) == "died" else record.status
+    questions: list[Question] = []
+    if record.status in OPEN and tree.questions():
+        questions = still_open((await read_run(store, run_id)).questions, sent)
+    if state == "paused" and (answers_in(sent) or not questions):
+        state = "queued"  # it no longer waits for a person
+    charges = [charge for _, charge in tree.charges()]
+    fields = _facts(record, state, tree[places.RUN].metadata or {})
+    fields |= {"inputs": tree[places.RUN].inputs, "token_usage": total_usage(charges)}
+    fields |= {"cost": await in_thread(total_cost, charges), "tokens": fields["token_usage"].total_tokens}
+    if record.status == "completed":
+        fields |= await in_thread(_result, found)
+    elif record.status not in OPEN and (last := tree.last_kickoff()):
+        fields |= {"error": last.error, "error_type": last.error_type}
+    fields["questions"] = [_question(question, found, user) for question in questions]
+    return RunDetail(actions=found.actions(user, state, has_questions=bool(questions)), **fields)
+
+
+async def list_runs(services: Services, filters: RunFilters, user: User) -> RunPage:
+    more = Filters(min_cost=filters.min_cost, max_cost=filters.max_cost, metadata=_pairs(filters.metadata))
+    more["since"], more["until"] = _moment("since", filters.since), _moment("until", filters.until)
+    more["status"] = "running" if filters.status == "died" else filters.status
+    runs: list[ListedRun] = []
+    query = _query(services, filters, user, more, filters.after)
+    async for store, (record, metadata, bill) in _matching(services, query, filters.limit + 1, with_bills=True):
+        assert bill is not None
+        with suppress(RunNotFoundError):  # it was erased meanwhile
+            state = await state_of(store, record)
+            if filters.status == "died" and state != "died":
+                continue
+            if len(runs) == filters.limit:
+                return RunPage(runs=runs, next=as_cursor(Position(runs[-1].created, runs[-1].run_id)))
+            runs.append(ListedRun(cost=bill.cost, tokens=bill.tokens, **_facts(record, state, metadata)))
+    return RunPage(runs=runs, next=None)
+
+
+async def list_questions(services: Services, filters: QuestionFilters, user: User) -> QuestionPage:
+    """A page may end inside a run, so its cursor is the run's and then the id of the last question."""
+    run_cursor, _, last = (filters.after or "").partition(".")
+    query = _query(services, filters, user, Filters(status="paused"), run_cursor or None)
+    begun = query.after
+    if begun:  # the least position that is above that run's
+        query = replace(query, after=Position(begun.created, begun.id + "\x01"))
+    questions: list[OpenQuestion] = []
+    cursor = None
+    async for store, (record, _, _) in _matching(services, query, filters.limit + 2, with_bills=False):
+        for question in await _questions_of(services, store, record.id, user):
+            if position_of(record) == begun and question.id <= last:
+                continue
+            if len(questions) == filters.limit:
+                return QuestionPage(questions=questions, next=cursor)
+            questions.append(question)
+            cursor = f"{as_cursor(position_of(record))}.{question.id}"
+    return QuestionPage(questions=questions, next=None)
+
+
+def scope_for(user: User, asked: str | None) -> str | None:
+    if user.memory_scope is not None and asked not in (None, user.memory_scope):
+        raise Refusal(403, "memory_scope", "You may use only your own memory_scope. Leave it out.")
+    return user.memory_scope or asked
+
+
+async def _questions_of(services: Services, store: Store, run_id: str, user: User) -> list[OpenQuestion]:
+    sent = await store.signals.of(run_id)
+    try:
+        found, report = await services.read(store, run_id), await read_run(store, run_id)
+    except RunNotFoundError:
+        return []
+    except StoreError as error:
+        if isinstance(error.__cause__, ValueError | LookupError | TypeError | AttributeError):
+            return []  # a damaged run must not hide the others
+        raise
+    questions = sorted(still_open(report.questions, sent), key=lambda question: question.id)
+    return [_question(question, found, user) for question in questions]
+
+
+async def _matching(
+    services: Services, query: Query, at_once: int, *, with_bills: bool
+) -> AsyncIterator[tuple[Store, catalog.Found]]:
+    while True:
+        page, more = await search(services.stores, query, at_once, with_bills=with_bills)
+        for each in page:
+            yield each
+        if more is None:
+            return
+        query = replace(query, after=position_of(page[-1][1].record))
+
+
+def _query(services: Services, filters: QuestionFilters, user: User, more: Filters, after: str | None) -> Query:
+    service = services.named(filters.target) if filters.target else None
+    more["target"] = service.name if service else filters.target
+    more["memory_scope"] = scope_for(user, filters.memory_scope)
+    try:
+        query = as_query(more, after)
+    except InputError as error:
+        raise Refusal(422, "after", f"{error!s:.300}") from None
+    texts = {"target": query.crew, "memory_scope": query.scope, "after": query.after and query.after.id}
+    for field, text in texts.items():
+        if text and "\x00" in text:  # which Postgres cannot even be asked about
+            raise Refusal(422, field, f"{field} cannot hold a null character.")
+    return query
+
+
+def _moment(field: str, text: str | None) -> datetime | float | None:
+    try:
+        return read_moment(field, text)
+    except InputError as error:
+        if text and text.replace(".", "", 1).isdecimal():
+            return float(text)
+        raise Refusal(422, field, f"{error!s:.300}") from None
+
+
+def _pairs(pairs: list[str]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise Refusal(422, "metadata", "metadata takes KEY=VALUE. Repeat it for each key.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _facts(record: RunRecord, state: str, metadata: Mapping[str, Any]) -> dict[str, Any]:
+    facts = {"run_id": record.id, "target": record.crew, "status": state, "memory_scope": record.scope}
+    own = {name: value for name, value in metadata.items() if name != LAUNCH}
+    return facts | {"created": record.created, "updated": record.updated, "metadata": own}
+
+
+def _question(question: Question, found: Found, user: User) -> OpenQuestion:
+    can_answer = found.service is not None and "answer" in user.may
+    fields: dict[str, Any] = asdict(question) | {"run_id": found.record.id, "summary": question.summary}
+    return OpenQuestion(target=found.record.crew, can_answer=can_answer, **fields)
+
+
+def _result(found: Found) -> dict[str, Any]:
+    """A result that no longer fits the target's classes is still given, as data."""
+    record = found.record
+    if found.service:
+        with suppress(CrewError):
+            return result_data(recorded(record.id, found.tree, record.crew, found.service.served.target).result())
+    return result_data(recorded(record.id, found.tree, record.crew, None).result())
