@@ -8,7 +8,7 @@ from typing import Any
 from crewrt.report.model import RunReport
 from crewrt.text import printable
 
-_LAUNCH = "cli"
+LAUNCH = "cli"
 """The key of a run's metadata under which `crewrt run` says where the run's code is."""
 
 
@@ -18,7 +18,7 @@ def resume_advice(report: RunReport) -> dict[str, Any] | None:
         return None
     run_id, command = report.record.id, None
     answers = [question.id for question in report.questions[:1]]
-    if _LAUNCH in report.metadata:
+    if LAUNCH in report.metadata:
         words = ["crewrt", "resume", f"--run={run_id}" if run_id.startswith("-") else run_id]
         words += [f"--answer={question}=yes" for question in answers]
         command = _command([*words, "--store", report.location])

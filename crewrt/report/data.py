@@ -2,7 +2,7 @@
 
 import re
 import time
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from pydantic_core import from_json, to_json
 from crewrt.messages import UsageMetrics
 from crewrt.outputs import Question
 from crewrt.report.call_model import ModelCall, ToolUse
-from crewrt.report.commands import resume_advice
+from crewrt.report.commands import LAUNCH, resume_advice
 from crewrt.report.hooked import as_plain
 from crewrt.report.model import Attempt, RunReport, StepReport, TaskReport, Wait
 from crewrt.report.step_rows import with_rows
@@ -24,8 +24,13 @@ _CONTENT = frozenset(
 """The keys under which a user's or a model's words stand. Names, ids and states are never masked."""
 
 
-def report_data(report: RunReport) -> dict[str, Any]:
-    """What the page's scripts draw a run from, as JSON data. Its shape is theirs, and no promise to anyone else."""
+def report_data(report: RunReport, *, with_paths: bool = True) -> dict[str, Any]:
+    """What the page's scripts draw a run from, as JSON data. Its shape is theirs, and no promise to anyone else.
+
+    Without `with_paths`, it does not say where the run's store and code are.
+    """
+    if not with_paths:
+        report = replace(report, metadata={key: value for key, value in report.metadata.items() if key != LAUNCH})
     packer = _Packer(report)
     run = packer.pack(report)
     run |= {"read_at": time.time(), "resume": resume_advice(report)}

@@ -52,7 +52,7 @@ async def test_a_retry_and_its_wait_are_drawn_and_counted(show):
     page = await show(await report_of(crew(task("a", agent([busy, "Done"])))))
     await expect(page.locator(".bar.failure")).to_have_count(1)
     await expect(page.locator(".bar.limited").first).to_be_visible()
-    await expect(page.locator(".figures")).to_contain_text("held back")
+    await expect(page.locator(".figures")).to_contain_text("backing off")
     await page.get_by_label("Show", exact=True).select_option("retries")
     await expect(page.locator(".match").first).to_contain_text("Slow down")
 

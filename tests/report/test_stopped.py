@@ -42,7 +42,7 @@ def in_shell(command, *words):
 @pytest.mark.parametrize("run_id", ["it's $(touch made) `x`; a", "-r"])
 async def test_the_command_in_the_banner_resumes_the_run_from_any_folder(show, run_id):
     await asyncio.to_thread(Path("project.py").write_text, PROJECT)
-    await asyncio.to_thread(in_shell, 'crewrt run project.py --run-id="$1"', run_id)
+    await asyncio.to_thread(in_shell, 'crewrt run project.py:crew --run-id="$1"', run_id)
     page = await show(await read_run(None, run_id))
     await expect(page.locator(".notice h2")).to_have_text("Failed in task 1a")
     command = await page.locator(".notice code").text_content()
@@ -52,7 +52,7 @@ async def test_the_command_in_the_banner_resumes_the_run_from_any_folder(show, r
 
 async def test_the_command_of_a_paused_run_answers_its_question(show):
     await asyncio.to_thread(Path("project.py").write_text, PROJECT)
-    await asyncio.to_thread(in_shell, "touch mended ask; crewrt run project.py --run-id=r")
+    await asyncio.to_thread(in_shell, "touch mended ask; crewrt run project.py:crew --run-id=r")
     page = await show(await read_run(None, "r"))
     ran = await asyncio.to_thread(in_shell, await page.locator(".notice code").text_content())
     assert ran.stdout == "Mended\n"

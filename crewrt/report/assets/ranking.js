@@ -1,6 +1,7 @@
 // Where the time, tokens and money went: by task or step, and by agent.
 
 const MOST_RANKED = 50;
+const NO_SPEND = { usage: { successful_requests: 0, prompt_tokens: 0, completion_tokens: 0 }, cost: 0 };
 
 const COLUMNS = {
   Time: [(line) => line.time, duration],
@@ -41,7 +42,10 @@ function rankingView(run) {
   const ownTime = covered(run.barsOf(null).filter((bar) => bar.busy));
   const outside = { key: "", name: run.own.title, time: ownTime, spend: run.planning_spend };
   const times = agentTimes(run);
-  const agents = run.agents.map(([name, spend]) => ({ key: name, name: named(name || "No agent"), time: times.get(name) ?? 0, spend }));
+  const spends = new Map(run.agents);
+  const agents = [...new Set([...spends.keys(), ...times.keys()])].map((name) => {
+    return { key: name, name: named(name || "No agent"), time: times.get(name) ?? 0, spend: spends.get(name) ?? NO_SPEND };
+  });
   const tables = [rankingTable(run.unit, [outside, ...rows]), rankingTable("Agent", agents)];
   if (!tables.some(Boolean)) return null;
   return el("section.card.ranking", el("header", el("h2", "Time and cost")), el(".tables", { "data-roving": true }, tables));

@@ -20,7 +20,7 @@ function figuresView(run) {
   return el(
     ".figures",
     { "data-roving": true },
-    figure("Time", duration(run.axis.shown), waited > 0 && `${duration(waited)} held back`, idle),
+    figure("Time", duration(run.axis.shown), waited > 0 && `${duration(waited)} backing off`, idle),
     done,
     figure("Model calls", count(usage.successful_requests), tally("failures", "failed", is("setback")), tally("rejected", "rejected")),
     figure("Tool calls", count(run.entries.filter(is("tool")).length), tally("failures", "failed", is("tool"))),

@@ -31,7 +31,7 @@ function liveQuestions(run, { questions }) {
   if (!questions.some((question) => question.can_answer)) return questions.length ? null : [];
   function form(question) {
     const entry = run.entriesById.get(question.id);
-    const where = entry?.row && button("link.where", () => select(entry.row, entry.id), `Show in ${entry.row.number} `, named(entry.row.id));
+    const where = entry?.row && button("link.where", () => select(entry.row, entry.id), "Show where");
     return questionForm(question, { where });
   }
   return el(".questions", stillOpen(questions).map(form));

@@ -11,8 +11,9 @@ const hasNamedArguments = (question) => isProps(question.arguments) && Object.ke
 const FEEDBACK_HINTS = {
   output: "If you refuse, the agent tries again with your feedback.",
   tool: "If you refuse, the call is not made, and the agent is told why.",
-  repeat: "It was interrupted, and may have taken effect already.",
 };
+const REPEAT_WARNING = "It was interrupted, and may have taken effect already.";
+const NOT_SERVED = "It cannot be answered here, since this server does not run its crew or flow.";
 
 function argumentsView(question, isEditing, problems) {
   const line = ([name, value]) => {
@@ -44,7 +45,9 @@ function readChanges(form, question) {
 function questionHeading(question, isInInbox) {
   const origin = isInInbox ? [titleOf(question.target), ["run ", runLink(question.run_id)]] : [];
   const deadline = question.deadline && ["counts as refused ", fromNow(question.deadline)];
-  const facts = dotted(...origin, question.task_id && ["task ", named(question.task_id)], question.agent_role, deadline);
+  const isFlowsOwn = question.message !== null;
+  const asker = isFlowsOwn ? [question.task_id !== question.agent_role && question.task_id] : [["task ", named(question.task_id)], question.agent_role];
+  const facts = dotted(...origin, ...asker, deadline);
   return el("header", el("h2", asking(question)), el("p.facts", facts));
 }
 
@@ -89,17 +92,21 @@ function questionForm(question, { isInInbox = false, where = null } = {}) {
     return el(
       "form.card.question",
       { tabindex: -1, onsubmit: (event) => event.preventDefault() },
-      questionHeading(question, isInInbox),
-      question.kind === "repeat" && el("p.warning", FEEDBACK_HINTS.repeat),
-      material,
-      question.can_answer ? [feedback, problemView(problem), el(".buttons", buttons, where)] : note("It cannot be answered here, since this server does not run its crew or flow."),
+      el(".subject", questionHeading(question, isInInbox), question.kind === "repeat" && el("p.warning", REPEAT_WARNING), material),
+      el(".reply", question.can_answer ? [feedback, problemView(problem), el(".buttons", buttons, where)] : note(NOT_SERVED)),
     );
   });
 }
 
 function inboxPage() {
+  // A new question joins at the end, so that it cannot slide under a finger that is about to approve another.
+  const places = new Map();
+  function inOrderSeen(questions) {
+    for (const key of questions.map(questionKey)) if (!places.has(key)) places.set(key, places.size);
+    return questions.toSorted((a, b) => places.get(questionKey(a)) - places.get(questionKey(b)));
+  }
   const page = listPage("questions", ["after"], (list) => {
-    const questions = stillOpen(list.value?.questions ?? []);
+    const questions = inOrderSeen(stillOpen(list.value?.questions ?? []));
     const none = emptyState("Nothing is waiting", el("p", "When a run needs an approval or an answer, it appears here."));
     const forms = questions.length ? questions.map((question) => questionForm(question, { isInInbox: true })) : none;
     const content = list.value ? [forms, cursorLinks(list.value.next, ["First", "More"])] : pending(list);

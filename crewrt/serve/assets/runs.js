@@ -26,11 +26,11 @@ function filtersView({ value, error }) {
   return el(
     ".filters",
     { role: "search" },
-    choice(control("target", "Crew or flow"), [["", "All crews and flows"], ...targets]),
+    choice(control("target", "Target"), [["", "All targets"], ...targets]),
     choice(control("status", "Status"), [["", "Any status"], ...STATUSES.map((status) => [status, status])]),
     choice(control("since", "Started"), PERIODS),
     !server.value.user.memory_scope && box("memory_scope", "Memory scope"),
-    box("metadata", "Metadata", "Metadata key=value"),
+    box("metadata", "Metadata", "Metadata a=b"),
     box("min_cost", "Least cost", "Costs at least $"),
     RUN_FILTERS.some((name) => params.has(name)) && el("a", { href: "#/" }, "Clear"),
   );

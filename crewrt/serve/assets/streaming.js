@@ -22,7 +22,8 @@ function followRun(id, onchange) {
   function onmessage({ data, lastEventId }) {
     const event = JSON.parse(data);
     lastId = lastEventId;
-    if (event.type === "llm_stream_chunk") return addChunk(event);
+    // A tool's arguments are left to the record, which has them as hooks leave them.
+    if (event.type === "llm_stream_chunk") return event.tool_call || addChunk(event);
     if (event.type === "llm_call_failed") texts.delete(event.call_id);
     if (event.final) setWanted(false);
     onchange();
