@@ -1,6 +1,5 @@
 """Finding one's way in a run's page: rankings, search, the keyboard, the address, phones and other scripts."""
 
-
 import pytest
 from playwright.async_api import expect
 

@@ -67,12 +67,13 @@ function waitBars(wait) {
 /** Where a row has too many steps to tell apart, one bar stands for several. */
 function stepBars(steps, run) {
   const size = Math.ceil(steps.length / MOST_STEP_BARS);
+  const endOf = (step) => step.end ?? (step.status === "running" ? run.read_at : step.start);
   const bars = [];
   for (let at = 0; at < steps.length; at += size) {
     const some = steps.slice(at, at + size);
     const step = some.find((each) => each.status !== "completed") ?? some[0];
     const start = some[0].start;
-    const end = some.reduce((latest, each) => Math.max(latest, each.end ?? each.start), start);
+    const end = some.reduce((latest, each) => Math.max(latest, endOf(each)), start);
     const label = some.length > 1 ? `${several(some.length, "call")} of ${step.name}` : joined(step.name, step.label);
     let kind = step.label === null ? "called" : "routed";
     if (step.status === "failed") kind = "raised";

@@ -6,8 +6,10 @@ from typing import Any
 
 from crewrt.definitions.fields import ToolSetting
 from crewrt.errors import ToolError
+from crewrt.hooks import InterceptionPoint
 from crewrt.journal.entries import Delegation
 from crewrt.journal.places import ToolPlace
+from crewrt.run.hooks import hooked
 from crewrt.run.step import step
 from crewrt.runtime.agent.conversation import Conversation
 from crewrt.runtime.agent.notes import agent_notes
@@ -74,6 +76,8 @@ async def _hand_over(asker: Conversation, place: ToolPlace, request: str, contex
         conversation = Conversation(crew, task, agent, place.conversation)
         conversation.open(brief, [context] if context else [], tools)
         conversation.attempt = asker.attempt
+        if hooked(crew.run, InterceptionPoint.POST_TOOL_CALL):
+            conversation.origin.streams = False  # its answer is a tool's result, which the hook has yet to see
         return (await converse(conversation)).text
 
     with within_time(task, agent):

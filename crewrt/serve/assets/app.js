@@ -54,8 +54,8 @@ function barView(waiting) {
   const badge = waiting > 0 && el("span.badge", inbox.value.next ? `${waiting}+` : `${waiting}`);
   const isOpen = server.value && connection !== "signed out";
   const start = () => {
-    if (isReadOnly()) return el("span.pill", { title: "This server was started with no crew or flow." }, "Read-only");
-    return el("a.button.primary", { href: "#/new" }, "New run");
+    if (canStart()) return el("a.button.primary", { href: "#/new" }, "New run");
+    return !inbox.value?.questions.some((question) => question.can_answer) && pill("lapsed", "Read-only");
   };
   return el(
     "header.masthead",

@@ -37,7 +37,10 @@ function fieldsOf(schema, definitions, path, depth = 0) {
   });
 }
 
-const optionLabel = (option) => ({ true: "Yes", false: "No" })[typeof option === "boolean" && option] ?? asText(option);
+function optionLabel(option) {
+  if (typeof option !== "boolean") return asText(option);
+  return option ? "Yes" : "No";
+}
 
 /** What a field holds at first: its default, as it would be typed. */
 function startText({ kind, start = null, options }) {

@@ -2,6 +2,13 @@
 
 const isAtWork = (status) => status === "queued" || status === "running";
 
+/** Seconds between looks at a run, when no event asks for one. */
+function periodOf({ status, questions }) {
+  const isAboutToGoOn = questions.length > 0 && stillOpen(questions).length === 0;
+  if (isAtWork(status) || isAboutToGoOn) return 1;
+  return status === "completed" ? 60 : 3;
+}
+
 function actionsView(id, { actions, status }) {
   return stateful("actions", ({ isConfirming, isSending, problem }, update) => {
     async function send(action) {
@@ -52,7 +59,7 @@ function runPage(id) {
     stream.setWanted(isAtWork(state.status) && !isClosed && !document.hidden);
     return { state, run };
   }
-  const watched = watch(load, ({ state }) => ({ queued: 1, running: 1.5, completed: 60 })[state.status] ?? 3);
+  const watched = watch(load, ({ state }) => periodOf(state));
 
   // A browser opens only six connections to a server, which tabs that are out of sight must not use up.
   const rest = () => document.hidden && stream.setWanted(false);

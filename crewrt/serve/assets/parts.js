@@ -10,7 +10,7 @@ const AGES = [
 const runHref = (id) => `#/${runPath(id)}`;
 const runLink = (id) => el("a", { href: runHref(id) }, named(id));
 const titleOf = (name) => server.value.targets.find((target) => target.name === name)?.title ?? name;
-const isReadOnly = () => server.value.targets.length === 0;
+const canStart = () => server.value.targets.length > 0;
 
 function fromNow(time) {
   const seconds = time - Date.now() / 1000;

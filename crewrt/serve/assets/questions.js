@@ -13,7 +13,7 @@ const FEEDBACK_HINTS = {
   tool: "If you refuse, the call is not made, and the agent is told why.",
 };
 const REPEAT_WARNING = "It was interrupted, and may have taken effect already.";
-const NOT_SERVED = "It cannot be answered here, since this server does not run its crew or flow.";
+const NOT_SERVED = "It cannot be answered here: this server does not run its crew or flow, or you may only look.";
 
 function argumentsView(question, isEditing, problems) {
   const line = ([name, value]) => {

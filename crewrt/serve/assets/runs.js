@@ -61,7 +61,7 @@ function totalOf(runs) {
 
 function noRuns() {
   if (address.params.size) return emptyState("No runs match", el("a", { href: "#/" }, "Show all runs"));
-  if (isReadOnly()) return emptyState("No runs yet", el("p", "Runs appear here as they are recorded in this store."));
+  if (!canStart()) return emptyState("No runs yet", el("p", "Runs appear here as they are recorded in this store."));
   return emptyState("No runs yet", el("p", "Start one here, or through the API."), el("a.button.primary", { href: "#/new" }, "Start a run"));
 }
 

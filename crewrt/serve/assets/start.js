@@ -87,9 +87,9 @@ function targetLinks(targets, chosen) {
 
 function startPage() {
   function view() {
-    if (isReadOnly()) {
-      const advice = el("p", "To start runs and answer questions, name a crew or flow: ", el("code", "crewrt serve TARGET"));
-      return el(".column.narrow", emptyState("This server only reads", advice));
+    if (!canStart()) {
+      const advice = el("p", "Either you may not start any, or the server was given no crew or flow, as in ", el("code", "crewrt serve TARGET"), ".");
+      return el(".column.narrow", emptyState("No run can be started here", advice));
     }
     const { targets } = server.value;
     const chosen = targets.find((target) => target.name === address.params.get("target")) ?? targets[0];

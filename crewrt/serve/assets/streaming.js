@@ -25,6 +25,7 @@ function followRun(id, onchange) {
     // A tool's arguments are left to the record, which has them as hooks leave them.
     if (event.type === "llm_stream_chunk") return event.tool_call || addChunk(event);
     if (event.type === "llm_call_failed") texts.delete(event.call_id);
+    if (event.type === "llm_call_completed" && texts.has(event.call_id)) texts.get(event.call_id).isDone = true;
     if (event.final) setWanted(false);
     onchange();
   }
@@ -58,14 +59,15 @@ function latestReply(run) {
 
 /** It keeps one height, so that the page beneath does not jump as text comes. */
 function activityView(run, status, texts) {
-  const writing = [...texts.values()].filter((each) => each.text).slice(-SHOWN_STREAMS);
+  const streamed = [...texts.values()].filter((each) => each.text);
+  const writing = streamed.filter((each) => !each.isDone).slice(-SHOWN_STREAMS);
   run.latest ??= latestReply(run);
-  const shown = writing.length ? writing : [run.latest].filter(Boolean);
+  const shown = writing.length ? writing : [streamed.at(-1) ?? run.latest].filter(Boolean);
   function streamView({ id, agent, task, text, isDone }) {
     const who = el("small", dotted(agent, task, isDone ? "last reply" : "writing"));
     const box = el(".text", { ...followingEnd, class: { writing: !isDone } }, text.slice(-SHOWN_TAIL).toWellFormed());
     return el(".stream", { key: id }, who, box);
   }
-  const waiting = note(status === "queued" ? "Waiting for its turn." : "Waiting for the first reply.");
+  const waiting = note(status === "queued" ? "Waiting for its turn." : "No model has written anything yet.");
   return el("section.card.activity", { "aria-label": "Being written now" }, shown.length ? shown.map(streamView) : waiting);
 }
