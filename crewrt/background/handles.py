@@ -17,7 +17,7 @@ from crewrt.background.live import Live
 from crewrt.background.served import Served
 from crewrt.background.watching import has_moved, watch
 from crewrt.concurrency import in_thread, run_sync
-from crewrt.errors import CrewError, RemoteError, RunCancelledError, RunPaused
+from crewrt.errors import CrewError, InputError, RemoteError, RunCancelledError, RunPaused
 from crewrt.events import BaseEvent
 from crewrt.flow.output import FlowOutput
 from crewrt.journal.entries import Json
@@ -34,6 +34,10 @@ T = TypeVar("T")
 OPEN: tuple[Status, ...] = ("queued", "running", "paused")
 
 _TEXT_SECONDS = 0.02  # live text is gathered for this long, since each look at it also reads the store
+
+
+class NotSubmittedError(InputError):
+    """The run is in the store, but in no queue."""
 
 
 class RunHandle(ABC, Generic[T]):

@@ -1,12 +1,13 @@
 """Holding a submitted run from before its kickoff until after it."""
 
 import time
+from contextlib import suppress
 from typing import Self
 
 import anyio
 
 from crewrt.background.failures import fields_of, message_of
-from crewrt.errors import StoreError
+from crewrt.errors import RunBusyError, StoreError
 from crewrt.journal import places
 from crewrt.journal.entries import Ending, Kickoff
 from crewrt.journal.reader import Tree
@@ -40,6 +41,13 @@ class HeldRun(Writer):
         if held.record.status == "completed":
             held.left_as = "completed"
         return held
+
+    @classmethod
+    async def requeue(cls, store: Store, run_id: str) -> None:
+        """Mark a run that failed or was cancelled as waiting for work again."""
+        with suppress(RunBusyError):  # someone else has just continued it
+            held = await cls.take(store, run_id)
+            await held.release("paused" if held.record.status == "paused" else "queued")
 
     @property
     def tree(self) -> Tree:

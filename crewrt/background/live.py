@@ -68,6 +68,10 @@ class Live:
                 self._pieces.append((self._time, chunk))
         self.changed.ring()
 
+    def clear(self) -> None:
+        with self._lock:
+            self._pieces.clear()
+
     def between(self, after: int, until: float) -> list[tuple[BaseEvent, int]]:
         """The pieces since the one at `after` microseconds and up to the time `until`, each with its own."""
         with self._lock:

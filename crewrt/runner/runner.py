@@ -1,7 +1,7 @@
 """`Runner`: submits runs as `Remote` does, and while it is open works on them as a worker does."""
 
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from contextlib import AbstractAsyncContextManager
 from typing import Self, TypeVar
 
 from pydantic import BaseModel
@@ -12,7 +12,7 @@ from crewrt.background.served import Served, Startable, StoreSetting
 from crewrt.background.submitting import Submitter
 from crewrt.background.working import CONCURRENCY, GRACE_SECONDS, MakeDeps, Worker, check_settings
 from crewrt.concurrency import run_sync
-from crewrt.errors import DefinitionError, RunBusyError
+from crewrt.errors import DefinitionError
 from crewrt.runner.dispatcher import Dispatcher
 from crewrt.runner.handles import BackgroundRun
 from crewrt.runner.queue import CANCEL, Queue
@@ -96,11 +96,11 @@ class Runner(Submitter[T]):
         return self._queue.admitting(run_ids)
 
     async def _start(self, run_id: str, *, is_new: bool) -> None:
-        if not is_new:
+        if is_new:  # an erased run may have had this id
+            self._queue.live(run_id).clear()
+        else:
             signals = await self.store.signals.of(run_id)
             if await self._queue.status(run_id) not in OPEN:
                 await self.store.signals.drop([signal for signal in signals if signal.name == CANCEL])
-                with suppress(RunBusyError):  # someone else has just continued it
-                    held = await HeldRun.take(self.store, run_id)
-                    await held.release("paused" if held.record.status == "paused" else "queued")
+                await HeldRun.requeue(self.store, run_id)
         await self._queue.wake([run_id])

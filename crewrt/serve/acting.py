@@ -5,7 +5,8 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from crewrt.background.answers import MAX_ANSWER, to_send
-from crewrt.background.handles import OPEN
+from crewrt.background.handles import OPEN, NotSubmittedError
+from crewrt.background.holding import HeldRun
 from crewrt.concurrency import in_thread
 from crewrt.definitions.options import Budget
 from crewrt.errors import CrewChangedError, InputError, RunNotFoundError
@@ -43,7 +44,9 @@ async def start(services: Services, new: NewRun, uploads: Uploads, user: User) -
         except InputError as error:
             raise Refusal(422, field, str(error)) from None
     inputs, files = await in_thread(service.inputs.take, new.inputs or {}, uploads)
-    if new.run_id and (located := await services.locate(new.run_id)):
+    if new.run_id is None:
+        await services.check_stores()
+    elif located := await services.locate(new.run_id):
         store, record = located
         if store is not service.queue.store or record.scope != scope:
             raise Refusal(409, "run_id", f"The run_id {new.run_id!r} is taken. Use another.")
@@ -75,7 +78,7 @@ async def answer(services: Services, run_id: str, body: dict[str, Any], user: Us
         if found.record.status not in OPEN and to_send(run_id, found.tree, answers):
             raise Refusal(409, "run_id", f"The run has ended ({found.record.status}). Resume it, and then answer.")
         try:
-            await service.queue.run(run_id).aanswer(answers)
+            await _send(service, found, answers)
         except RunNotFoundError:
             raise
         except InputError as error:
@@ -92,10 +95,9 @@ async def cancel(services: Services, run_id: str, user: User) -> Accepted:
         raise Refusal(409, "run_id", "The run was kicked off directly, by another program. Stop it there.")
     try:
         await service.queue.run(run_id).acancel()
-    except RunNotFoundError:
-        raise
-    except InputError as error:
-        raise Refusal(409, "run_id", str(error)) from None
+    except NotSubmittedError:
+        held = await HeldRun.take(store, run_id)
+        await (held.cancel() if held.record.status in OPEN else held.put_back())
     return await _accepted(store, run_id)
 
 
@@ -116,6 +118,15 @@ async def resume(services: Services, run_id: str, body: Resumption, user: User) 
         except InputError as error:
             raise Refusal(409, "run_id", str(error)) from None
     return await _accepted(found.store, run_id)
+
+
+async def _send(service: Service, found: Found, answers: dict[str, Given]) -> None:
+    run = service.queue.run(found.record.id)
+    try:
+        await run.aanswer(answers)
+    except NotSubmittedError:  # a plain kickoff paused it, so the workers have yet to hear of it
+        await service.queue.asubmit(run_id=run.run_id, memory_scope=found.record.scope)
+        await run.aanswer(answers)
 
 
 def _service_of(found: Found) -> Service:

@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
+from python_multipart.multipart import parse_options_header
 from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message
@@ -26,10 +27,7 @@ _MAX_FILE_NAME = 200
 
 
 async def read_json(request: Request, limit: int) -> dict[str, Any]:
-    try:
-        data = await _limited(request, limit).body()
-    except ClientDisconnect:
-        raise _cut_short() from None
+    data = await _body(_limited(request, limit))
     if not data:
         return {}
     if _media_type(request) != "application/json":
@@ -45,8 +43,12 @@ async def read_new_run(request: Request, limit: int) -> tuple[NewRun, Uploads]:
         return checked(NewRun, await read_json(request, limit)), {}
     fields: dict[str, Any] = {}
     uploads: Uploads = {}
+    request = _limited(request, limit)
+    boundary = parse_options_header(request.headers["content-type"])[1].get(b"boundary")
+    if not boundary or b"--%b--" % boundary not in await _body(request):  # the parser would drop the last part
+        raise Refusal(400, None, "The form is cut short, or its Content-Type does not name its boundary.")
     try:
-        async with _limited(request, limit).form(max_files=MAX_FILES, max_part_size=limit) as form:
+        async with request.form(max_files=MAX_FILES, max_part_size=limit) as form:
             for name, value in form.multi_items():
                 if isinstance(value, UploadFile):
                     if value.filename or value.size:  # a browser sends a part for a chooser that was left empty
@@ -55,8 +57,6 @@ async def read_new_run(request: Request, limit: int) -> tuple[NewRun, Uploads]:
                     raise Refusal(422, name, f"The form has {name!r:.80} twice. Keep one.")
                 elif value:
                     fields[name] = _parse(as_text(value), name) if name in _JSON_FIELDS else value
-    except ClientDisconnect:
-        raise _cut_short() from None
     except (ValueError, LookupError) as error:
         raise Refusal(400, None, f"The form cannot be read: {error!s:.200}") from None
     return checked(NewRun, fields), uploads
@@ -86,8 +86,11 @@ def _media_type(request: Request) -> str:
     return request.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
-def _cut_short() -> Refusal:
-    return Refusal(400, None, "The connection was closed before the whole body had come.")
+async def _body(request: Request) -> bytes:
+    try:
+        return await request.body()
+    except ClientDisconnect:
+        raise Refusal(400, None, "The connection was closed before the whole body had come.") from None
 
 
 def _limited(request: Request, limit: int) -> Request:

@@ -120,6 +120,7 @@ async def _questions_of(services: Services, store: Store, run_id: str, user: Use
 async def _matching(
     services: Services, query: Query, at_once: int, *, with_bills: bool
 ) -> AsyncIterator[tuple[Store, catalog.Found]]:
+    await services.check_stores()
     while True:
         page, more = await search(services.stores, query, at_once, with_bills=with_bills)
         for each in page:
@@ -134,14 +135,9 @@ def _query(services: Services, filters: QuestionFilters, user: User, more: Filte
     more["target"] = service.name if service else filters.target
     more["memory_scope"] = scope_for(user, filters.memory_scope)
     try:
-        query = as_query(more, after)
+        return as_query(more, after)
     except InputError as error:
         raise Refusal(422, "after", f"{error!s:.300}") from None
-    texts = {"target": query.crew, "memory_scope": query.scope, "after": query.after and query.after.id}
-    for field, text in texts.items():
-        if text and "\x00" in text:  # which Postgres cannot even be asked about
-            raise Refusal(422, field, f"{field} cannot hold a null character.")
-    return query
 
 
 def _moment(field: str, text: str | None) -> datetime | float | None:

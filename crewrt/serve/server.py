@@ -123,6 +123,8 @@ class Server:
         """Hold the Runners open until cancelled, at the latest by the end of the event loop."""
         entered: list[Any] = []
         try:
+            for store in self._services.stores:
+                await store.runs(limit=1)
             for service in filter(_needs_opening, self._services.by_name.values()):
                 queue: Any = service.queue
                 entered.append(await queue.__aenter__())

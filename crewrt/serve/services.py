@@ -1,5 +1,6 @@
 """The targets that are served, and finding the run that a request names."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from crewrt.background.served import StoreSetting
 from crewrt.background.stored import StoredRun
 from crewrt.background.submitting import Submitter
 from crewrt.concurrency import in_thread
-from crewrt.errors import DefinitionError, InputError, RunNotFoundError
+from crewrt.errors import DefinitionError, InputError, RunNotFoundError, StoreError
 from crewrt.journal.reader import Tree, read
 from crewrt.project import Loaded
 from crewrt.run.options import check_name
@@ -20,6 +21,8 @@ from crewrt.serve.refusals import Refusal, no_such
 from crewrt.serve.shapes import Action, User
 from crewrt.store import RunRecord, Store, open_store
 from crewrt.store.base import AFTER_ALL, NOT_RUNS
+
+STORE_SECONDS = 10
 
 
 class Service:
@@ -107,9 +110,17 @@ class Services:
         except InputError:
             return None
         for store in self.stores:
-            with suppress(RunNotFoundError):
-                return store, (await store.read_after(run_id, AFTER_ALL))[0]
+            try:
+                with suppress(RunNotFoundError):
+                    async with asyncio.timeout(STORE_SECONDS):
+                        return store, (await store.read_after(run_id, AFTER_ALL))[0]
+            except TimeoutError:
+                raise StoreError(f"The store {store.location} has not answered in {STORE_SECONDS} s.") from None
         return None
+
+    async def check_stores(self) -> None:
+        """Raises if one is down. A store waits out an outage, which suits a run, but would pile up requests."""
+        await self.locate("-")
 
     async def visible(self, run_id: str, user: User) -> tuple[Store, RunRecord]:
         """Another user's run is refused in the same words as one that does not exist."""

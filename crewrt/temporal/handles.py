@@ -9,10 +9,9 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from crewrt.background.answers import as_signals, check_first
 from crewrt.background.failures import revive
-from crewrt.background.handles import RunHandle
+from crewrt.background.handles import NotSubmittedError, RunHandle
 from crewrt.background.served import Served, Startable, StoreSetting
 from crewrt.background.working import Progress
-from crewrt.errors import InputError
 from crewrt.journal.entries import Json
 from crewrt.outputs import CrewOutput
 from crewrt.store import open_store
@@ -77,5 +76,7 @@ class RemoteRun(RunHandle[T]):
                 raise
             return gone
 
-    def _not_submitted(self) -> InputError:
-        return InputError(f"Run {self.run_id!r} is in the store, but Temporal is not running it. Submit it by its id.")
+    def _not_submitted(self) -> NotSubmittedError:
+        return NotSubmittedError(
+            f"Run {self.run_id!r} is in the store, but Temporal is not running it. Submit it by its id."
+        )

@@ -1,20 +1,25 @@
 """Submitting runs to Temporal, which is told only their ids, so that its limit on payloads never applies."""
 
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import TypeVar
 
+import anyio
 from pydantic import BaseModel
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 
+from crewrt.background.holding import HeldRun
 from crewrt.background.served import Served, Startable, StoreSetting
 from crewrt.background.submitting import Submitter
+from crewrt.errors import CrewError
 from crewrt.temporal.connection import asking, check_shared, connect, queue_of, workflow_id
 from crewrt.temporal.handles import RemoteRun
 from crewrt.temporal.workflow import WORKFLOW
 
 T = TypeVar("T")
+
+_CLOSING_SECONDS = 5  # one that is still open after this is between two tries
 
 
 class Remote(Submitter[T]):
@@ -64,7 +69,12 @@ class Remote(Submitter[T]):
         yield
 
     async def _start(self, run_id: str, *, is_new: bool) -> None:
-        client = await self.client()
+        client, run = await self.client(), self.run(run_id)
+        if not is_new and await run.astatus() in ("failed", "cancelled"):
+            # The store hears of an end before Temporal does, and a workflow that is closing would swallow the start.
+            with anyio.move_on_after(_CLOSING_SECONDS), suppress(CrewError):
+                await run.aoutput()
+            await HeldRun.requeue(self.store, run_id)
         with asking(f"take run {run_id!r}, so submit it again under that id"):
             await client.start_workflow(
                 WORKFLOW,

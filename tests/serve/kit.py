@@ -65,7 +65,8 @@ class Client(httpx.AsyncClient):
         headers = {"Last-Event-ID": after} if after else {}
         async with self.stream("GET", at(run_id, "/events"), headers=headers) as reply:
             assert reply.headers["content-type"].startswith("text/event-stream"), await reply.aread()
-            yield Events(reply.aiter_lines())
+            events = Events(reply.aiter_lines())  # held here, since dropping it would close the stream
+            yield events
 
     async def events(self, run_id, after=None):
         async with self.following(run_id, after) as events:
@@ -76,7 +77,7 @@ class Events:
     """Each is its data, with its `id` added."""
 
     def __init__(self, lines):
-        self.lines, self.comments = lines, 0
+        self.lines = lines
 
     async def next(self):
         event = {}

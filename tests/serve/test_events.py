@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from crewrt import Runner
 from crewrt.errors import RunPaused, StoreError
 from crewrt.flow import flow
 from crewrt.store import open_store
@@ -14,7 +15,7 @@ from tests.serve.kit import at, refusal, serving
 
 
 def types(events):
-    return [event["type"] for event in events]
+    return [event["type"] for event in events if event["type"] != "llm_stream_chunk"]
 
 
 async def test_a_stream_has_live_text_and_ends_with_the_run(shared_store):
@@ -97,7 +98,7 @@ async def test_readers_who_come_and_go_each_get_every_event(replay, monkeypatch)
             await first.until("task_completed")
             readers = [await stack.enter_async_context(api.following("r")) for _ in range(5)]
         hold.release.set()
-        told = [[kind for kind in types(await reader.rest()) if kind != "llm_stream_chunk"] for reader in readers]
+        told = [types(await reader.rest()) for reader in readers]
         assert told == [types(await api.events("r"))] * 5
 
 
@@ -131,6 +132,15 @@ async def test_a_stream_ends_when_its_run_is_erased():
         await open_store().delete(run_id="r")
         [last] = await events.rest()
         assert (last["type"], last["final"]) == ("stream_error", True)
+
+
+async def test_a_new_run_has_none_of_the_text_of_an_erased_one_with_its_id():
+    runner = Runner(shop.billing)
+    async with serving(runner) as api:
+        kept = runner.run("r")
+        await api.until(await api.start({"order": "secret"}, run_id="r"), "completed")
+        await open_store().delete(run_id=kept.run_id)
+        assert "secret" not in str(await api.events(await api.start({"order": 2}, run_id="r")))
 
 
 async def test_a_stream_outlasts_an_outage_of_the_store(monkeypatch):

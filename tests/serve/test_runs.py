@@ -40,6 +40,7 @@ async def test_runs_are_filtered_and_paged(shared_store):
         assert await ids(api, status="paused", target="", since="1h") == ["asks"]
         assert await ids(api, metadata="odd=1", memory_scope="a") == ["1"]
         assert await ids(api, since=f"{time.time() + 99}") == await ids(api, until="2001-01-01") == []
+        assert await ids(api, target="\x00") == []
         for name, value in [
             ("status", "done"),
             ("limit", 0),
@@ -48,7 +49,6 @@ async def test_runs_are_filtered_and_paged(shared_store):
             ("since", "lately"),
             ("metadata", "odd"),
             ("min_cost", "nan"),
-            ("target", "\x00"),
             ("staus", "paused"),
         ]:
             assert refusal(await api.get("runs", params={name: value}), 422)[0] == name
@@ -74,7 +74,7 @@ async def test_a_tool_call_is_approved_with_other_arguments():
         paid.append(euros)
         return "paid"
 
-    agent = Agent(role="Clerk", tools=[pay], llm=ScriptedLLM(tool_call("pay", euros=500), "Done."))
+    agent = Agent(role="Clerk", tools=[pay], llm=ScriptedLLM([tool_call("pay", euros=500), "Done."]))
     async with serving(Crew(tasks=[Task(description="Pay.", agent=agent)])) as api:
         [question] = (await api.until(await api.start(run_id="r"), "paused"))["questions"]
         assert (question["kind"], question["arguments"]) == ("tool", {"euros": 500})
