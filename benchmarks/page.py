@@ -87,16 +87,21 @@ def timings(page: Page, url: str, rounds: int) -> list[float]:
     return [statistics.median(column) for column in zip(*samples, strict=True)]
 
 
+def first_served(page: Page, store: Path, run_id: str) -> float:
+    """Milliseconds to open a run from the list of a new server, which has not made its report before."""
+    with serving(store) as link:
+        page.goto(link)
+        page.wait_for_selector(".runs")
+        return timings(page, f"{page.url.partition('#')[0]}#/runs/{run_id}", 1)[0]
+
+
 def measure(folder: Path, calls: int, rounds: int) -> None:
     store = folder / "runs.db"
     runs = {tasks: record(store, tasks, calls) for tasks in (10, 200, calls)}
-    with serving(store) as link, sync_playwright() as playwright:
+    with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.set_viewport_size({"width": 1400, "height": 900})
         page.add_init_script(WHEN_SHOWN)
-        page.goto(link)
-        page.wait_for_selector(".runs")
-        home = page.url.partition("#")[0]
         print("| Tasks | Write the file | Its size | Open the file | Open it served | Choose a call | Search |")
         print("|---|---|---|---|---|---|---|")
         for tasks, run_id in runs.items():
@@ -105,7 +110,7 @@ def measure(folder: Path, calls: int, rounds: int) -> None:
             subprocess.run(command, check=True, capture_output=True)
             written = f"{(time.perf_counter() - began) * 1000:,.0f} ms | {file.stat().st_size / 1e6:.1f} MB"
             opened, chosen, searched = timings(page, file.as_uri(), rounds)
-            served = timings(page, f"{home}#/runs/{run_id}", rounds)[0]
+            served = statistics.median(first_served(page, store, run_id) for _ in range(rounds))
             times = " | ".join(f"{each:,.0f} ms" for each in (opened, served, chosen, searched))
             print(f"| {tasks:,} | {written} | {times} |", flush=True)
 

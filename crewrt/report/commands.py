@@ -17,13 +17,18 @@ def resume_advice(report: RunReport) -> dict[str, Any] | None:
     if report.status == "completed" or report.location == "memory":
         return None
     run_id, command = report.record.id, None
-    answers = [question.id for question in report.questions[:1]]
+    # One line must not approve one of several things, or say "yes" where words are wanted. `resume` asks for those.
+    questions = report.questions
+    approves = len(questions) == 1 and questions[0].kind != "text"
     if LAUNCH in report.metadata:
         words = ["crewrt", "resume", f"--run={run_id}" if run_id.startswith("-") else run_id]
-        words += [f"--answer={question}=yes" for question in answers]
+        if approves:
+            words.append(f"--answer={questions[0].id}=yes")
         command = _command([*words, "--store", report.location])
-    options = f"from_checkpoint={run_id!r}" + "".join(f", answers={{{question!r}: True}}" for question in answers)
-    return {"command": command, "call": f"{report.kind}.kickoff({options})"}
+    options = f"from_checkpoint={run_id!r}"
+    if questions:
+        options += f", answers={{{questions[0].id!r}: {'True' if approves else '...'}}}"
+    return {"approves": approves, "command": command, "call": f"{report.kind}.kickoff({options})"}
 
 
 def _command(words: list[str]) -> str | None:

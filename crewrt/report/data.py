@@ -2,7 +2,7 @@
 
 import re
 import time
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, replace
 from functools import cache
 from typing import Any
 
@@ -18,6 +18,8 @@ from crewrt.report.step_rows import with_rows
 from crewrt.text import printable
 
 _SHARED_FROM = 200
+_PLAIN = frozenset({type(None), bool, int, float})
+_COUNTS = ("total_tokens", "prompt_tokens", "cached_prompt_tokens", "completion_tokens", "successful_requests")
 _CONTENT = frozenset(
     "text content arguments output result reason error message said summary changes value sources".split()  # noqa: SIM905
 )
@@ -65,6 +67,7 @@ def _view(part: Any) -> dict[str, Any]:
         case ModelCall():
             view["settings"] = [f"{name}={_shown(value)}" for name, value in part.settings.items()]
             view["sent"] = [*map(as_plain, part.sent)]
+            del view["provider"]
         case ToolUse():
             view["arguments"] = None if part.is_withheld else _readable(part.given or part.arguments)
             del view["given"]
@@ -107,18 +110,17 @@ class _Packer:
         self.indexes: dict[str, int] = {}
 
     def pack(self, value: Any, is_content: bool = False) -> Any:
-        if value is None or isinstance(value, int | float):
+        if type(value) in _PLAIN:
             return value
         if isinstance(value, str):
             text = self._masked(value) if is_content else value
             return printable(text) if len(text) < _SHARED_FROM else {"$": self._index(text)}
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):
             return [self.pack(item, is_content) for item in value]
-        if isinstance(value, UsageMetrics):
-            return vars(value)
-        if is_dataclass(value):
-            value = _view(value)
-        return {key: self.pack(item, key in _CONTENT) for key, item in value.items()}
+        if type(value) is UsageMetrics:
+            return {name: getattr(value, name) for name in _COUNTS}
+        view = value if isinstance(value, dict) else _view(value)
+        return {key: item if type(item) in _PLAIN else self.pack(item, key in _CONTENT) for key, item in view.items()}
 
     def _masked(self, text: str) -> str:
         return self.removed.sub("[redacted]", text) if self.removed else text

@@ -5,6 +5,7 @@ passed around, must not.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -62,24 +63,40 @@ def removed_phrases(tree: Tree) -> list[str]:
 
 
 def _prompt_edits(tree: Tree) -> Iterator[tuple[str, str]]:
-    """Each message that was sent in another form, before and after. A conversation's last prompt has them all."""
-    last: dict[str, TurnPlace] = {}
-    for at, reply in sorted(tree.find(ModelReply), key=lambda item: item[1].start):
+    """Each message that a hook sent in another form, before and after."""
+    if InterceptionPoint.PRE_MODEL_CALL not in hooked_points(tree):
+        return
+    turns: defaultdict[str, list[TurnPlace]] = defaultdict(list)
+    for at, reply in tree.find(ModelReply):
         if reply.purpose == "work" and reply.prompt:
-            last[TurnPlace(at).conversation] = TurnPlace(at)
-    for place in last.values():
-        parts = tree[place].prompt or []
-        kept = {part for part in parts if isinstance(part, int)}
-        written = [each for index, each in enumerate(history.conversation_before(tree, place)) if index not in kept]
-        sent = [tree[places.message(part)].message for part in parts if isinstance(part, str)]
-        for message in written:
-            alike = [as_plain(each)["content"] for each in sent if _is_alike(each, message)]
-            if alike:
-                yield as_plain(message)["content"], "\n".join(alike)
+            turns[TurnPlace(at).conversation].append(TurnPlace(at))
+    for conversation in turns.values():
+        last = max(conversation, key=lambda turn: turn.number)
+        written = history.conversation_before(tree, last)
+        yield from _replaced(tree, written, tree[last].prompt or [])
+        seen = {part for part in tree[last].prompt or () if isinstance(part, str)}
+        for turn in conversation:  # a hook may edit only the newest message, and leave it alone the next time
+            parts = tree[turn].prompt or []
+            if not seen.issuperset(part for part in parts if isinstance(part, str)):
+                yield from _replaced(tree, written[: len(parts)], parts)
+                seen.update(part for part in parts if isinstance(part, str))
 
 
-def _is_alike(one: Message, other: Message) -> bool:
-    return all(one.get(key) == other.get(key) for key in ("role", "tool_call_id"))
+def _replaced(tree: Tree, written: list[Message], parts: list[int | str]) -> Iterator[tuple[str, str]]:
+    """Each of `written` that is not among a prompt's `parts`, with what is there in its stead."""
+    kept = set(parts)
+    sent: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for part in parts:
+        if isinstance(part, str):
+            message = tree[places.message(part)].message
+            sent[_slot(message)].append(as_plain(message)["content"])
+    for index, message in enumerate(written):
+        if index not in kept and _slot(message) in sent:
+            yield as_plain(message)["content"], "\n".join(sent[_slot(message)])
+
+
+def _slot(message: Message) -> tuple[str, str]:
+    return str(message.get("role")), str(message.get("tool_call_id"))
 
 
 def _tool_edits(tree: Tree) -> Iterator[tuple[str, str]]:

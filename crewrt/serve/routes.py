@@ -164,7 +164,8 @@ def _add_reads(api: FastAPI, services: Services, caller: Any, max_body: int) -> 
         """What the page draws a run from. Its shape may change with any release."""
         store, _ = await services.visible(run_id, user)
         report = await read_run(store, run_id)
-        data = await in_thread(lambda: to_json(report_data(report), inf_nan_mode="null"))
+        with_paths = user.memory_scope is None
+        data = await in_thread(lambda: to_json(report_data(report, with_paths=with_paths), inf_nan_mode="null"))
         return Response(data, media_type="application/json")
 
     @api.get(_RUN)

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -14,7 +15,7 @@ from crewrt.testing import tool_call
 from crewrt.tools import tool
 from tests.report.runs import agent, crew, report_of, task
 
-secrets = pytest.mark.parametrize("secret", ["ann@example.com", "Zoë", "4711"])
+secrets = pytest.mark.parametrize("secret", ["ann@example.com", "Zoë", "47110"])
 DELEGATE = "delegate_work_to_coworker"
 
 
@@ -26,7 +27,10 @@ def hiding(point, secret, **only):
 
 
 async def page_of(report):
-    return await asyncio.to_thread(render_html, report)
+    """Every text in the page's data. Its numbers are left out, since a time may hold any digits."""
+    page = await asyncio.to_thread(render_html, report)
+    data = json.loads(re.search(r'id="data">(.*?)</script>', page)[1], parse_float=lambda _: 0)
+    return json.dumps(data, ensure_ascii=False)
 
 
 def delegating(request, answer, hooks, last="Done."):
@@ -133,3 +137,17 @@ async def test_a_text_that_was_only_shortened_for_the_model_is_shown_whole():
         await report_of(crew(task("a", worker), hooks=[Hook(InterceptionPoint.PRE_MODEL_CALL, shorten)]))
     )
     assert "Chapter98 Chapter99" in page
+
+
+async def test_a_hook_that_edits_only_the_newest_message_is_heeded():
+    @tool
+    async def look_up(word: str) -> str:
+        """Look it up."""
+        return {"pin": "The pin is 4711."}.get(word, "Nothing.")
+
+    def hide(context):
+        context.messages[-1]["content"] = context.messages[-1]["content"].replace("4711", "[hidden]")
+
+    script = [tool_call("look_up", word="pin"), tool_call("look_up", word="more"), "Done."]
+    made = crew(task("a", agent(script, tools=[look_up])), hooks=[Hook(InterceptionPoint.PRE_MODEL_CALL, hide)])
+    assert "is 4711" not in await page_of(await report_of(made))

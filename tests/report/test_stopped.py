@@ -134,4 +134,12 @@ async def test_a_replay_names_the_run_that_it_came_from(show):
 
 async def test_the_banner_has_a_nested_crews_question_and_what_to_judge(show):
     page = await show(await report_of(runpy.run_path(nested.__file__)["crew"], raises=RunPaused))
-    await expect(page.locator(".notice .asked")).to_contain_text("approve the output of task 'polish'?Tidy notes.")
+    await expect(page.locator(".notice .asked")).to_contain_text("approve the output of task 'polish'?")
+    await expect(page.locator(".notice .text")).to_have_text("Tidy notes.")
+
+
+async def test_with_several_questions_the_line_to_paste_approves_none(show):
+    asking = [task(name, human_input=True, async_execution=True) for name in "ab"]
+    page = await show(await report_of(crew(*asking, task("c")), raises=RunPaused))
+    await expect(page.locator(".notice .asked")).to_have_count(2)
+    await expect(page.locator(".notice code")).to_contain_text(": ...}")

@@ -1,6 +1,8 @@
 import pytest
 
+from tests.browser import browser  # noqa: F401
 from tests.serve.kit import Command
+from tests.serve.pages import visit  # noqa: F401
 from tests.store.databases import database, own_server  # noqa: F401
 
 

@@ -12,11 +12,11 @@ from crewrt.hooks import Hook, InterceptionPoint
 from crewrt.messages import Reply
 from crewrt.testing import ScriptedLLM, tool_call
 from crewrt.tools import tool
-from tests.browser import browser, label  # noqa: F401
+from tests.browser import label
 from tests.report.runs import agent, crew, task
 from tests.serve import shop
 from tests.serve.kit import at, serving
-from tests.serve.pages import go, press, status_of, visit  # noqa: F401
+from tests.serve.pages import go, press, status_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 

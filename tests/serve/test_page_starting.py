@@ -12,10 +12,10 @@ from crewrt import Agent, Crew, Task, TextFile
 from crewrt.flow import flow
 from crewrt.serve import Server, User
 from crewrt.testing import ScriptedLLM
-from tests.browser import PHONE, browser, overflows, tab_stops  # noqa: F401
+from tests.browser import PHONE, overflows, tab_stops
 from tests.serve import shop
 from tests.serve.kit import hosting, serving
-from tests.serve.pages import go, press, status_of, visit  # noqa: F401
+from tests.serve.pages import go, press, status_of
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -39,7 +39,19 @@ def order(
     sizes: dict[str, int] | None = None,
     letter: TextFile | None = None,
 ) -> list:
-    return [number, speed, to.city, back, price, gift, note, tags, day and day.year, sizes, letter and letter.load()[0].decode()]
+    return [
+        number,
+        speed,
+        to.city,
+        back,
+        price,
+        gift,
+        note,
+        tags,
+        day and day.year,
+        sizes,
+        letter and letter.load()[0].decode(),
+    ]
 
 
 def field(page, path):

@@ -57,7 +57,10 @@ function setbackBars(setback) {
   if (setback.cause !== "failure") return [{ kind: "limited", label: `Rate limit: ${setback.model}`, busy: true }];
   const failure = { kind: "failure", label: `Failed call: ${setback.model}`, busy: true };
   if (!setback.retry_in) return [failure];
-  return [failure, { kind: "limited", label: "Wait before a retry", start: setback.end, end: retryTime(setback), busy: true }];
+  return [
+    failure,
+    { kind: "limited", label: "Wait before a retry", start: setback.end, end: retryTime(setback), busy: true },
+  ];
 }
 
 function waitBars(wait) {
@@ -97,12 +100,21 @@ function covered(spans) {
 /** How long a row was at work, which leaves out waits for a person and the time between a stop and a resumption. */
 function rowTime(run, row) {
   if (row.start === null) return 0;
-  const until = ({ start, end, status }) => ({ start, end: end ?? (status === "running" || !row.steps ? run.ended : start) });
+  const until = ({ start, end, status }) => ({
+    start,
+    end: end ?? (status === "running" || !row.steps ? run.ended : start),
+  });
   const spans = (row.steps ?? [row]).map(until);
-  const stops = run.kickoffs.map(({ end }, index) => ({ start: end, end: run.kickoffs[index + 1]?.start ?? run.ended }));
+  const stops = run.kickoffs.map(({ end }, index) => ({
+    start: end,
+    end: run.kickoffs[index + 1]?.start ?? run.ended,
+  }));
   const isInside = (inner) => Boolean(inner) && (inner === row || isInside(inner.parent));
   const waits = run.allWaits.filter((wait) => isInside(wait.entry.row) && (wait.is_open || wait.end !== null));
-  const idle = [...stops.filter((stop) => stop.start !== null), ...waits.map(({ start, end }) => ({ start, end: end ?? run.ended }))];
+  const idle = [
+    ...stops.filter((stop) => stop.start !== null),
+    ...waits.map(({ start, end }) => ({ start, end: end ?? run.ended })),
+  ];
   return Math.max(covered([...spans, ...idle]) - covered(idle), 0);
 }
 

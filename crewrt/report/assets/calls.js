@@ -33,7 +33,12 @@ function callView(view, call) {
   const { run } = view;
   const { usage, cost, text, purpose } = call;
   const tokens = usage && `${count(usage.prompt_tokens)} in, ${count(usage.completion_tokens)} out`;
-  const facts = dotted(call.model, lasted({ start: sentAt(run, call), end: call.end }), tokens, cost !== null && dollars(cost));
+  const facts = dotted(
+    call.model,
+    lasted({ start: sentAt(run, call), end: call.end }),
+    tokens,
+    cost !== null && dollars(cost),
+  );
   const finish = FINISHES[call.finish_reason];
   const said = text === "" ? !call.tools.length && note("An empty reply.") : textBox(text);
   const [kind, title] = purpose === "work" ? ["model", "Reply"] : ["aid", PURPOSES[purpose]];
@@ -42,14 +47,24 @@ function callView(view, call) {
   const sent = call.sent.length > 0 && folded(changed, () => messagesView(call.sent));
   return [
     run.setbacksOf(call.id).map((setback) => setbackView(view, setback)),
-    happening(view, call, kind, [title, finish && pill("failed", finish)], facts, asked.length > 0 && note(asked), sent, said),
+    happening(
+      view,
+      call,
+      kind,
+      [title, finish && pill("failed", finish)],
+      facts,
+      asked.length > 0 && note(asked),
+      sent,
+      said,
+    ),
     call.tools.map((use) => toolView(view, use)),
   ];
 }
 
 function setbackView(view, setback) {
   const { cause, model, status, error, retry_in: retry } = setback;
-  if (cause !== "failure") return happening(view, setback, "limited", "Wait for a rate limit", dotted(model, lasted(setback)));
+  if (cause !== "failure")
+    return happening(view, setback, "limited", "Wait for a rate limit", dotted(model, lasted(setback)));
   const next = retry === null ? "given up" : `tried again after ${duration(retry)}`;
   const facts = dotted(model, status && `HTTP ${status}`, lasted(setback), next);
   return happening(view, setback, "bad", setback.error_type, facts, textBox(error));
@@ -64,7 +79,8 @@ function toolView(view, use) {
     const result = isOther && labelled("Result", textBox(use.result));
     return happening(view, use, "delegation", title, dotted(agent, lasted(use)), asked, callsView(view, calls), result);
   }
-  const result = (use.result !== null || use.end !== null) && textBox(use.result, use.status === "failed" ? "reason" : "");
+  const result =
+    (use.result !== null || use.end !== null) && textBox(use.result, use.status === "failed" ? "reason" : "");
   const kind = use.status === "failed" ? "bad" : "tool";
   return happening(view, use, kind, title, lasted(use), textBox(use.arguments, "code"), startedBy(view, use), result);
 }

@@ -1,7 +1,16 @@
 // A group marked `data-roving` is one stop for Tab, however much it holds. The arrow keys move inside it.
 
 const CONTROLS = "a[href], button, summary";
-const STRIDES = { ArrowDown: 1, ArrowUp: -1, ArrowRight: 1, ArrowLeft: -1, PageDown: 10, PageUp: -10, Home: -Infinity, End: Infinity };
+const STRIDES = {
+  ArrowDown: 1,
+  ArrowUp: -1,
+  ArrowRight: 1,
+  ArrowLeft: -1,
+  PageDown: 10,
+  PageUp: -10,
+  Home: -Infinity,
+  End: Infinity,
+};
 
 /** Leaves one control of each group in or around `node` in the tab order: the last one used, or the current one. */
 function keepTabStops(node) {

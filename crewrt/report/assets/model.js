@@ -79,9 +79,16 @@ function markStopped(run) {
 /** What belongs to no row, in the form of one. */
 function ownWork(run) {
   const all = (kind) => run.reports.flatMap((report) => report[kind]);
-  const isMore = run.kind === "flow" || run.children.length > 0 || all("aids").some((call) => call.purpose === "direct");
+  const isMore =
+    run.kind === "flow" || run.children.length > 0 || all("aids").some((call) => call.purpose === "direct");
   const title = isMore ? `Outside ${run.unit.toLowerCase()}s` : "Planning";
-  return { title, attempts: [], aids: [...all("planning"), ...all("aids")], waits: all("waits"), setbacks: all("setbacks") };
+  return {
+    title,
+    attempts: [],
+    aids: [...all("planning"), ...all("aids")],
+    waits: all("waits"),
+    setbacks: all("setbacks"),
+  };
 }
 
 function entriesOf(owner, row) {

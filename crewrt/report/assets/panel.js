@@ -30,22 +30,43 @@ function looseEnds(view, owner, children) {
   const direct = owner.aids.filter((call) => call.purpose === "direct" && isLoose(call.step));
   return [
     partOf(view, "Direct calls", direct, callView),
-    partOf(view, "Nested runs", children.filter((child) => isLoose(child.step)), childView),
-    partOf(view, "Calls that got no reply", owner.setbacks.filter((setback) => isLoose(setback.call_id)), setbackView),
+    partOf(
+      view,
+      "Nested runs",
+      children.filter((child) => isLoose(child.step)),
+      childView,
+    ),
+    partOf(
+      view,
+      "Calls that got no reply",
+      owner.setbacks.filter((setback) => isLoose(setback.call_id)),
+      setbackView,
+    ),
   ];
 }
 
 const preparations = (view, { aids }) => {
-  return partOf(view, "Plans and summaries", aids.filter((call) => call.purpose !== "direct"), callView);
+  return partOf(
+    view,
+    "Plans and summaries",
+    aids.filter((call) => call.purpose !== "direct"),
+    callView,
+  );
 };
 
 function rowHeading({ run }, row) {
   const { usage, cost } = row.spend;
-  const spent = usage.successful_requests > 0 ? [`${count(usage.total_tokens)} tokens`, cost !== null && dollars(cost)] : [];
+  const spent =
+    usage.successful_requests > 0 ? [`${count(usage.total_tokens)} tokens`, cost !== null && dollars(cost)] : [];
   const time = rowTime(run, row);
   const origin = row.child && ["In ", named(row.child.name), `, started by a ${row.child.started_by}`];
   return [
-    el("header", el("h2", named(row.id)), pill(row.status), button("chip.back", () => select(null), "Result and inputs")),
+    el(
+      "header",
+      el("h2", named(row.id)),
+      pill(row.status),
+      button("chip.back", () => select(null), "Result and inputs"),
+    ),
     el("p.facts", dotted(row.agent, row.steps && several(callsIn(row), "call"), time > 0 && duration(time), ...spent)),
     origin && note(origin, row.parent && [" of ", rowLink(row.parent)]),
   ];
@@ -102,7 +123,15 @@ function panelView(view) {
   else if (chosen.steps) content = [rowHeading(view, chosen), stepsView(view, chosen), looseEnds(view, chosen, [])];
   else content = [rowHeading(view, chosen), taskPanel(view, chosen)];
   // Once the reader is in the panel, a change in the run must not swap it for another.
-  const stay = () => address.params.has("task") || address.go(address.with({ task: chosen?.key ?? "" }), { replace: true });
-  const props = { "aria-label": "Details", tabindex: 0, onfocus: stay, onclick: stay, onwheel: stay, ontouchmove: stay };
+  const stay = () =>
+    address.params.has("task") || address.go(address.with({ task: chosen?.key ?? "" }), { replace: true });
+  const props = {
+    "aria-label": "Details",
+    tabindex: 0,
+    onfocus: stay,
+    onclick: stay,
+    onwheel: stay,
+    ontouchmove: stay,
+  };
   return el("aside.card.panel", props, el(".inside", { key: `of ${chosen?.key ?? ""}`, "data-roving": true }, content));
 }

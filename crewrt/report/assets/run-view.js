@@ -63,5 +63,10 @@ function workspaceView(run, host) {
 function runView(run, host) {
   if (run.shown?.hash !== location.hash) run.shown = { hash: location.hash, workspace: workspaceView(run, host) };
   run.figures ??= figuresView(run);
-  return [el("header.top", titleView(run, host), run.figures), noticesView(run, host), host.activity, run.shown.workspace];
+  return [
+    el("header.top", titleView(run, host), run.figures),
+    noticesView(run, host),
+    host.activity,
+    run.shown.workspace,
+  ];
 }

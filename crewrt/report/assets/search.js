@@ -15,11 +15,34 @@ const contents = (messages = []) => messages.map((message) => message.content);
 /** For each type of entry: what to call one, and then the texts in which to search. */
 const WORDS = {
   row: (row) => [row.steps ? "Step" : "Task", row.output, ...contents(row.prompt), row.id, row.agent, row.child?.name],
-  call: (call) => [PURPOSES[call.purpose], call.text, call.entry.rejection, ...contents(call.sent), call.model, call.agent],
+  call: (call) => [
+    PURPOSES[call.purpose],
+    call.text,
+    call.entry.rejection,
+    ...contents(call.sent),
+    call.model,
+    call.agent,
+  ],
   tool: (use) => [use.name, use.result, use.arguments, ...contents(use.delegation?.prompt), use.name],
   setback: (it) => [it.error_type ?? "Rate limit", it.error, it.error_type, it.model, it.status && `HTTP ${it.status}`],
-  wait: ({ question, said, answer, by }) => ["Question", question.summary, question.output, question.arguments, said, answer, by, question.id],
-  step: (step) => [`${step.number}. ${step.name}`, step.error?.message, step.result, step.label, ...step.changes, step.error?.type],
+  wait: ({ question, said, answer, by }) => [
+    "Question",
+    question.summary,
+    question.output,
+    question.arguments,
+    said,
+    answer,
+    by,
+    question.id,
+  ],
+  step: (step) => [
+    `${step.number}. ${step.name}`,
+    step.error?.message,
+    step.result,
+    step.label,
+    ...step.changes,
+    step.error?.type,
+  ],
 };
 
 const patternOf = (query, flags = "") => new RegExp(query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), `iu${flags}`);
@@ -59,12 +82,19 @@ function searchBar() {
   }
   const { params } = address;
   const box = { type: "search", dir: "auto", placeholder: "Search this run", "aria-label": "Search this run" };
-  const menu = { "aria-label": "Show", value: params.get("show") ?? "", onchange: ({ target }) => set("show", target.value) };
+  const menu = {
+    "aria-label": "Show",
+    value: params.get("show") ?? "",
+    onchange: ({ target }) => set("show", target.value),
+  };
   return el(
     ".finder",
     { role: "search" },
     el("input", { ...box, value: params.get("q") ?? "", oninput }),
-    choice(menu, Object.entries(FILTERS).map(([name, [label]]) => [name, label])),
+    choice(
+      menu,
+      Object.entries(FILTERS).map(([name, [label]]) => [name, label]),
+    ),
   );
 }
 
@@ -72,9 +102,19 @@ function matchesView(run, { query, show, matches }, wanted) {
   function line({ entry, title, text }) {
     const from = Math.max(text.search(patternOf(query)) - 30, 0);
     const gist = (from ? "…" : "") + head(text.slice(from, from + 200), 160).toWellFormed();
-    const props = { type: "button", onclick: () => select(entry.row, entry.id), "aria-current": String(entry === wanted) };
+    const props = {
+      type: "button",
+      onclick: () => select(entry.row, entry.id),
+      "aria-current": String(entry === wanted),
+    };
     const where = el("span.where", el("small", entry.row?.number), named(entry.row?.id ?? run.own.title));
-    return el("button.match", props, where, el("b", { class: { failing: hasFailed(entry) } }, named(title)), el("small", { dir: "auto" }, gist));
+    return el(
+      "button.match",
+      props,
+      where,
+      el("b", { class: { failing: hasFailed(entry) } }, named(title)),
+      el("small", { dir: "auto" }, gist),
+    );
   }
   const clear = button("link", () => address.go(address.with({ q: null, show: null })), "Clear");
   return el(

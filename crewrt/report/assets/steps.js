@@ -16,7 +16,8 @@ function stepView(view, step) {
   let kind = isTroubled(step) ? "wait" : "called";
   if (step.status === "failed") kind = "bad";
   const outer = view.run.entriesById.get(step.parent)?.item;
-  const result = step.result !== null && step.result !== step.label && textBox(step.result, step.is_change ? "code" : "");
+  const result =
+    step.result !== null && step.result !== step.label && textBox(step.result, step.is_change ? "code" : "");
   return happening(
     view,
     step,
@@ -34,7 +35,10 @@ function stepView(view, step) {
 /** The calls of one step, opened at the wanted one, or else at the last that did not complete. */
 function stepsView(view, { steps }) {
   const wanted = view.wanted ? indexOfWanted(view, steps) : steps.findLastIndex(isTroubled);
-  return part("Calls", paged(steps, (step) => stepView(view, step), wanted));
+  return part(
+    "Calls",
+    paged(steps, (step) => stepView(view, step), wanted),
+  );
 }
 
 /** The path that the flow took: a line for each step, which leads to the whole of it. */

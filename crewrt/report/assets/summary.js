@@ -2,11 +2,20 @@
 
 function figuresView(run) {
   const { usage, cost } = run.spend;
-  const figure = (name, value, ...notes) => el(".figure", el("small", name), el("b", value), notes.map((it) => it && el("small", it)));
+  const figure = (name, value, ...notes) =>
+    el(
+      ".figure",
+      el("small", name),
+      el("b", value),
+      notes.map((it) => it && el("small", it)),
+    );
   /** A count that leads to what it counts. */
   function tally(show, words, isOfKind = () => true) {
     const number = run.entries.filter((entry) => FILTERS[show][1](entry) && isOfKind(entry)).length;
-    return number > 0 && button(`link.${show}`, () => address.go(address.with({ show, q: null })), `${count(number)} ${words}`);
+    return (
+      number > 0 &&
+      button(`link.${show}`, () => address.go(address.with({ show, q: null })), `${count(number)} ${words}`)
+    );
   }
   const is = (type) => (entry) => entry.type === type;
   const listedTasks = run.tasks.filter((task) => task.status !== "removed");
@@ -15,14 +24,23 @@ function figuresView(run) {
   const cached = usage.cached_prompt_tokens > 0 && `${count(usage.cached_prompt_tokens)} cached`;
   const done =
     run.kind === "flow"
-      ? figure("Steps done", count(run.steps.filter((step) => !isTroubled(step)).length), tally("failures", "failed", is("step")))
+      ? figure(
+          "Steps done",
+          count(run.steps.filter((step) => !isTroubled(step)).length),
+          tally("failures", "failed", is("step")),
+        )
       : figure("Tasks done", `${listedTasks.filter((task) => task.output !== null).length} of ${listedTasks.length}`);
   return el(
     ".figures",
     { "data-roving": true },
     figure("Time", duration(run.axis.shown), waited > 0 && `${duration(waited)} backing off`, idle),
     done,
-    figure("Model calls", count(usage.successful_requests), tally("failures", "failed", is("setback")), tally("rejected", "rejected")),
+    figure(
+      "Model calls",
+      count(usage.successful_requests),
+      tally("failures", "failed", is("setback")),
+      tally("rejected", "rejected"),
+    ),
     figure("Tool calls", count(run.entries.filter(is("tool")).length), tally("failures", "failed", is("tool"))),
     figure("Tokens", count(usage.total_tokens), cached),
     figure("Cost", dollars(cost), cost === null && "price unknown"),
@@ -33,7 +51,10 @@ function titleView(run, host) {
   const { crew, id } = run.record;
   const resumes = run.kickoffs.slice(1).filter((kickoff) => kickoff.start && kickoff.status !== "refused").length;
   const crashes = run.kickoffs.filter((kickoff) => kickoff.status === "crashed").length;
-  const history = [crashes > 0 && several(crashes, "crash", "crashes"), resumes > 0 && `resumed ${several(resumes, "time")}`];
+  const history = [
+    crashes > 0 && several(crashes, "crash", "crashes"),
+    resumes > 0 && `resumed ${several(resumes, "time")}`,
+  ];
   const origin = run.replay_of && ["a replay of ", host.runLink(run.replay_of)];
   return el(
     ".title",
@@ -67,7 +88,11 @@ function stopNotice(run, host) {
     return notice("failed", ["Failed", where], run.error && textBox(errorText(run.error)));
   }
   if (run.status === "died") {
-    return notice("died", ["Its process died", whereStopped(run)], el("p", `It was last heard from at ${moment(run.record.updated)}.`));
+    return notice(
+      "died",
+      ["Its process died", whereStopped(run)],
+      el("p", `It was last heard from at ${moment(run.record.updated)}.`),
+    );
   }
   return run.status === "cancelled" && notice("cancelled", ["Cancelled", whereStopped(run)]);
 }
@@ -82,16 +107,29 @@ function questionLink(wait) {
 function questionsNotice(run) {
   const open = run.allWaits.filter((wait) => wait.is_open);
   if (!open.length) return null;
-  const ask = (wait) => el(".asked", { key: wait.question.id }, questionLink(wait), materialView(wait.question));
-  const advice = run.status === "paused" && resumeView(run, open.length > 1 ? "To say yes to one" : "To say yes");
-  return el("section.notice.paused", { "data-roving": true }, el("h2", "Waiting for a person"), listed(open, "question", ask), advice);
+  const ask = (wait) =>
+    el(
+      ".asked",
+      { key: wait.question.id },
+      el("p", questionLink(wait), el("small", wait.question.id)),
+      materialView(wait.question),
+    );
+  const advice = run.status === "paused" && resumeView(run, run.resume?.approves ? "To approve it" : "To answer");
+  return el(
+    "section.notice.paused",
+    { "data-roving": true },
+    el("h2", "Waiting for a person"),
+    listed(open, "question", ask),
+    advice,
+  );
 }
 
 function noticesView(run, host) {
   const isStill = ["running", "queued"].includes(run.status) && !host.isLive;
   return el(
     ".notices",
-    isStill && el("section.notice", `This run was still ${run.status} at ${moment(run.read_at)}, when this page was made.`),
+    isStill &&
+      el("section.notice", `This run was still ${run.status} at ${moment(run.read_at)}, when this page was made.`),
     stopNotice(run, host),
     host.questions ?? questionsNotice(run),
   );

@@ -2,7 +2,9 @@
 
 const MAX_ZOOM = 256;
 const ROOMY_ROWS = 14;
+const ROOMY_BARS = 12;
 const MOST_LANES = 8;
+const LANE_HEIGHT = 14;
 
 const LEGEND = {
   called: "Step",
@@ -56,19 +58,26 @@ function trackView(run, row, search, wanted) {
       tabindex: -1,
       onclick: () => select(row, entry.id),
       class: { open: entry.item.end === null, dimmed: isDimmed, picked: stands.includes(wanted) },
-      style: { ...spanning(run, start, lanes[lane]), "--lane": lane },
+      style: { ...spanning(run, start, lanes[lane]), top: lane ? `${lane * LANE_HEIGHT}px` : null },
     });
   });
   const span = row?.start && el(`.span.${row.status}`, { style: spanning(run, row.start, until) });
+  const height = `${Math.max(lanes.length, 1) * LANE_HEIGHT + 6}px`;
   const state = row && !bars.length && el("span.note", row.status);
-  return el(".track", { style: { "--lanes": Math.max(lanes.length, 1) } }, span, state, bars);
+  return el(".track", { class: { roomy: bars.length <= ROOMY_BARS }, style: { height } }, span, state, bars);
 }
 
 function labelView(run, row, isChosen) {
   const from = row && sourceNumbers(row);
   const calls = row?.steps && callsIn(row) > 1 && several(callsIn(row), "call");
   const failures = run.entriesIn(row).filter(hasFailed).length;
-  const title = joined(row?.id, row?.status, row?.child && `in ${row.child.name}`, row?.agent, from && `context from ${from}`);
+  const title = joined(
+    row?.id,
+    row?.status,
+    row?.child && `in ${row.child.name}`,
+    row?.agent,
+    from && `context from ${from}`,
+  );
   return el(
     "button.label",
     { title, onclick: () => select(row), "aria-current": String(isChosen) },
@@ -103,16 +112,32 @@ function wiring(run, chosen) {
 function rowView(run, row, { chosen, wanted, search }, wires) {
   const owner = row ?? run.own;
   const [isChosen, picked] = [row === chosen, wanted?.row === row ? wanted : null];
-  if (!owner.parts || owner.parts.search !== search || owner.parts.picked !== picked || owner.parts.isChosen !== isChosen) {
-    owner.parts = { search, picked, isChosen, shapes: [labelView(run, row, isChosen), trackView(run, row, search, picked)] };
+  if (
+    !owner.parts ||
+    owner.parts.search !== search ||
+    owner.parts.picked !== picked ||
+    owner.parts.isChosen !== isChosen
+  ) {
+    owner.parts = {
+      search,
+      picked,
+      isChosen,
+      shapes: [labelView(run, row, isChosen), trackView(run, row, search, picked)],
+    };
   }
-  const props = { key: `row ${row?.key ?? ""}`, "data-row": true, class: row && wires(row), style: { "--depth": row?.depth ?? 0 } };
+  const props = {
+    key: `row ${row?.key ?? ""}`,
+    "data-row": true,
+    class: row && wires(row),
+    style: { "--depth": row?.depth || null },
+  };
   return el(".row", props, owner.parts.shapes);
 }
 
-const breaksOf = (run) => run.kickoffs.filter(({ status, end }, index) => {
-  return end && (status === "crashed" || (status === "failed" && index < run.kickoffs.length - 1));
-});
+const breaksOf = (run) =>
+  run.kickoffs.filter(({ status, end }, index) => {
+    return end && (status === "crashed" || (status === "failed" && index < run.kickoffs.length - 1));
+  });
 
 function scaleView(run, zoom) {
   const { axis } = run;
@@ -133,7 +158,15 @@ function scaleView(run, zoom) {
       axis.folds.map((each) => fold(each)),
       breaksOf(run).map(({ end }) => el(".break", at(axis.place(end)))),
     ),
-    el(".row.ruler", el(".label", run.unit), el(".track", labels, axis.folds.map((each) => fold(each, duration(each.length))))),
+    el(
+      ".row.ruler",
+      el(".label", run.unit),
+      el(
+        ".track",
+        labels,
+        axis.folds.map((each) => fold(each, duration(each.length))),
+      ),
+    ),
   ];
 }
 
@@ -167,8 +200,18 @@ function timelineView(run, selection) {
       }
       return el("button.zoom", { onclick, title: name, "aria-label": name }, sign);
     }
-    const zooms = el(".zooms", { "data-roving": true }, zoomButton("−", "Zoom out", 0.5), zoomButton("+", "Zoom in", 2));
-    const grid = { class: looks, "data-roving": "grid", role: "group", "aria-label": "Timeline. The arrow keys move in it." };
+    const zooms = el(
+      ".zooms",
+      { "data-roving": true },
+      zoomButton("−", "Zoom out", 0.5),
+      zoomButton("+", "Zoom in", 2),
+    );
+    const grid = {
+      class: looks,
+      "data-roving": "grid",
+      role: "group",
+      "aria-label": "Timeline. The arrow keys move in it.",
+    };
     return el(
       "section.card",
       el("header", el("h2", "Timeline"), searchBar(), zooms),

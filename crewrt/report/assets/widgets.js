@@ -64,7 +64,7 @@ function textBox(text, kind = "") {
 
 function blocksOf(text) {
   const blocks = [];
-  for (let at = 0; at < text.length; ) {
+  for (let at = 0; at < text.length;) {
     const block = head(text.slice(at, at + BLOCK + 1), BLOCK);
     blocks.push(el(".block", block));
     at += block.length;
@@ -90,5 +90,9 @@ function copyable(text) {
 
 /** A menu of [value, label] pairs. */
 function choice(props, options) {
-  return el("select", props, options.map(([value, label]) => el("option", { value, key: value }, label)));
+  return el(
+    "select",
+    props,
+    options.map(([value, label]) => el("option", { value, key: value }, label)),
+  );
 }

@@ -45,7 +45,10 @@ async function request(path, options = {}, parse = parseExactly) {
   setConnection(isSignedOut ? "signed out" : "open");
   if (response.ok && isJson) return parse(text);
   const error = isJson && JSON.parse(text).error;
-  throw new Refusal(response.status, error?.message ? error : { message: `The server answered with status ${response.status}.` });
+  throw new Refusal(
+    response.status,
+    error?.message ? error : { message: `The server answered with status ${response.status}.` },
+  );
 }
 
 function post(path, body = {}) {

@@ -2,8 +2,14 @@
 // A page is { view(), title(), refresh?(), onaddress?(), close?() }.
 
 const root = document.body.appendChild(document.createElement("div"));
-const server = watch(() => request("targets"), () => 60);
-const inbox = watch(() => request("questions?limit=50"), () => 5);
+const server = watch(
+  () => request("targets"),
+  () => 60,
+);
+const inbox = watch(
+  () => request("questions?limit=50"),
+  () => 5,
+);
 
 let page = null;
 let pagePath = null;
@@ -50,7 +56,8 @@ function navigate() {
 
 function barView(waiting) {
   const section = ["/new", "/inbox"].includes(pagePath) ? pagePath : "/";
-  const link = (path, ...label) => el("a", { key: path, href: `#${path}`, "aria-current": path === section && "page" }, label);
+  const link = (path, ...label) =>
+    el("a", { key: path, href: `#${path}`, "aria-current": path === section && "page" }, label);
   const badge = waiting > 0 && el("span.badge", inbox.value.next ? `${waiting}+` : `${waiting}`);
   const isOpen = server.value && connection !== "signed out";
   const start = () => {
@@ -71,7 +78,10 @@ function barView(waiting) {
 function contentView() {
   if (connection === "signed out") {
     const again = button("button.primary", () => location.reload(), "Sign in");
-    return el(".column.narrow", emptyState("You are signed out", el("p", "Your sign-in has ended, or the server has a new token."), again));
+    return el(
+      ".column.narrow",
+      emptyState("You are signed out", el("p", "Your sign-in has ended, or the server has a new token."), again),
+    );
   }
   return server.value ? page.view() : el(".column.narrow", pending(server));
 }

@@ -51,7 +51,8 @@ function startText({ kind, start = null, options }) {
 }
 
 function controlView(field, props) {
-  if (field.kind === "file" || field.kind === "files") return el("input", { ...props, type: "file", multiple: field.kind === "files" });
+  if (field.kind === "file" || field.kind === "files")
+    return el("input", { ...props, type: "file", multiple: field.kind === "files" });
   props.value = startText(field);
   if (field.kind === "menu") {
     const options = field.options.map((option, index) => [`${index}`, optionLabel(option)]);
@@ -70,9 +71,25 @@ const KIND_NOTES = { lines: "one to a line", json: "JSON", number: "a number" };
 function fieldView(field, problems) {
   const { path, kind, hint } = field;
   const id = `field-${encodeURIComponent(path)}`;
-  const title = [named(field.label ?? field.name), " ", el("small", joined(!field.isRequired && "optional", KIND_NOTES[kind]))];
-  const below = el(".below", { id: `${id}-about` }, hint && el("p.note", { dir: "auto" }, hint), problemView(problems.get(path)));
-  if (kind === "group") return el("fieldset", { key: path }, el("legend", title), below, field.fields.map((each) => fieldView(each, problems)));
+  const title = [
+    named(field.label ?? field.name),
+    " ",
+    el("small", joined(!field.isRequired && "optional", KIND_NOTES[kind])),
+  ];
+  const below = el(
+    ".below",
+    { id: `${id}-about` },
+    hint && el("p.note", { dir: "auto" }, hint),
+    problemView(problems.get(path)),
+  );
+  if (kind === "group")
+    return el(
+      "fieldset",
+      { key: path },
+      el("legend", title),
+      below,
+      field.fields.map((each) => fieldView(each, problems)),
+    );
   const props = { id, name: path, "aria-describedby": `${id}-about`, "aria-required": `${Boolean(field.isRequired)}` };
   props["aria-invalid"] = problems.has(path) && "true";
   return el(".field", { key: path }, el("label", { for: id }, title), controlView(field, props), below);
@@ -104,7 +121,10 @@ const READERS = {
 function readFields(form, fields, found) {
   const values = new Map();
   for (const field of fields) {
-    const value = field.kind === "group" ? readGroup(form, field, found) : readField(form.elements.namedItem(field.path), field, found);
+    const value =
+      field.kind === "group"
+        ? readGroup(form, field, found)
+        : readField(form.elements.namedItem(field.path), field, found);
     if (value !== undefined) values.set(field.name, value);
   }
   return Object.fromEntries(values);
@@ -113,7 +133,8 @@ function readFields(form, fields, found) {
 function readGroup(form, group, found) {
   const inner = { files: found.files, problems: new Map() };
   const value = readFields(form, group.fields, inner);
-  const isUntouched = Object.keys(value).length === 0 && [...inner.problems.values()].every((problem) => problem === MISSING);
+  const isUntouched =
+    Object.keys(value).length === 0 && [...inner.problems.values()].every((problem) => problem === MISSING);
   if (isUntouched && !group.isRequired) return undefined;
   for (const [path, problem] of inner.problems) found.problems.set(path, problem);
   return value;
@@ -142,6 +163,8 @@ function readField({ value: typed, files }, field, found) {
 
 /** The path of the field that an error is about: the deepest that holds the place which it names. */
 function pathFor(fields, place) {
-  const field = fields.find(({ path }) => place === path || place?.startsWith(`${path}.`) || place?.startsWith(`${path}[`));
+  const field = fields.find(
+    ({ path }) => place === path || place?.startsWith(`${path}.`) || place?.startsWith(`${path}[`),
+  );
   return (field?.fields && pathFor(field.fields, place)) ?? field?.path;
 }

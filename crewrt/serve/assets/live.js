@@ -1,5 +1,7 @@
 // The page of one run: the report's own view, kept fresh, with its text as it is written and what can be done to it.
 
+const LARGE_RUN = 500;
+
 const isAtWork = (status) => status === "queued" || status === "running";
 
 /** Seconds between looks at a run, when no event asks for one. */
@@ -25,10 +27,15 @@ function actionsView(id, { actions, status }) {
     }
     const canCancel = actions.includes("cancel");
     // Resuming a run that waits for an answer would only pause it again.
-    const resume = actions.includes("resume") && status !== "paused" && button("button.primary", () => send("resume"), "Resume");
+    const resume =
+      actions.includes("resume") && status !== "paused" && button("button.primary", () => send("resume"), "Resume");
     const toggle = () => update({ isConfirming: !isConfirming });
-    const cancel = canCancel && el("button.button", { key: "cancel", onclick: toggle }, isConfirming ? "Keep it" : "Cancel run");
-    const confirm = canCancel && isConfirming && el("button.button.danger", { key: "yes", onclick: () => send("cancel") }, "Yes, cancel it");
+    const cancel =
+      canCancel && el("button.button", { key: "cancel", onclick: toggle }, isConfirming ? "Keep it" : "Cancel run");
+    const confirm =
+      canCancel &&
+      isConfirming &&
+      el("button.button.danger", { key: "yes", onclick: () => send("cancel") }, "Yes, cancel it");
     return el(".buttons", resume, cancel, confirm, problemView(problem));
   });
 }
@@ -47,12 +54,19 @@ function liveQuestions(run, { questions }) {
 function runPage(id) {
   const stream = followRun(id, () => watched.nudge());
   let isClosed = false;
+  /** A large run is shown while its questions and actions are still on their way. */
+  let early = null;
 
   async function load(before) {
     const loadReport = async () => readRun(await request(`${runPath(id)}/report`, {}, JSON.parse));
-    let [state, run] = await Promise.all([request(runPath(id)), before ? null : loadReport()]);
-    const isSame = before && !isAtWork(state.status) && before.run.status === state.status && before.run.record.updated === state.updated;
-    run ??= isSame ? before.run : await loadReport();
+    let run = before?.run ?? (await loadReport());
+    if (!before && run.entries.length > LARGE_RUN) {
+      early = run;
+      redraw();
+    }
+    const state = await request(runPath(id));
+    const hasChanged = run.status !== state.status || run.record.updated !== state.updated;
+    if (hasChanged || (before && state.status === "running")) run = await loadReport();
     for (const callId of stream.texts.keys()) {
       if (run.entriesById.has(callId) || !isAtWork(state.status)) stream.texts.delete(callId);
     }
@@ -66,10 +80,13 @@ function runPage(id) {
   document.addEventListener("visibilitychange", rest);
 
   function view() {
+    if (early && !watched.value && !watched.error)
+      return runView(early, { runLink, isLive: true, canResume: true, questions: [] });
     if (!watched.value || watched.error?.status === 404) return el(".column.narrow", pending(watched));
     const { state, run } = watched.value;
     return [
-      watched.error?.status > 0 && el("section.notice.failed", { role: "alert" }, `This may be out of date. ${watched.error.message}`),
+      watched.error?.status > 0 &&
+        el("section.notice.failed", { role: "alert" }, `This may be out of date. ${watched.error.message}`),
       runView(run, {
         runLink,
         isLive: true,
@@ -89,5 +106,10 @@ function runPage(id) {
     stream.setWanted(false);
     document.removeEventListener("visibilitychange", rest);
   }
-  return { view, close, refresh: watched.refresh, title: () => joined(watched.value && titleOf(watched.value.state.target), `run ${id}`) };
+  return {
+    view,
+    close,
+    refresh: watched.refresh,
+    title: () => joined(watched.value && titleOf(watched.value.state.target), `run ${id}`),
+  };
 }

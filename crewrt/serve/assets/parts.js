@@ -27,7 +27,11 @@ const problemView = (message) => message && el("p.problem", { role: "alert" }, m
 /** What stands in for something that has not been loaded. */
 function pending({ error }) {
   if (!error || error.status === 0) return el("p.loading", { role: "status" }, "Loading…");
-  return emptyState(error.status === 404 ? "Not found" : "This cannot be shown", el("p", error.message), el("a", { href: "#/" }, "All runs"));
+  return emptyState(
+    error.status === 404 ? "Not found" : "This cannot be shown",
+    el("p", error.message),
+    el("a", { href: "#/" }, "All runs"),
+  );
 }
 
 /** Links to the next page of a list, and back to its first. */
@@ -39,6 +43,9 @@ function cursorLinks(next, [firstLabel, nextLabel]) {
 /** A page that shows one list from the server, chosen by the address. It keeps the old list until the new one comes. */
 function listPage(path, names, view) {
   const query = () => `${new URLSearchParams([...address.params].filter(([name]) => names.includes(name)))}`;
-  const list = watch(() => request(`${path}?${query()}`), () => 3);
+  const list = watch(
+    () => request(`${path}?${query()}`),
+    () => 3,
+  );
   return { view: () => view(list), refresh: list.refresh, onaddress: list.refresh, close: list.close };
 }

@@ -18,8 +18,15 @@ const NOT_SERVED = "It cannot be answered here: this server does not run its cre
 function argumentsView(question, isEditing, problems) {
   const line = ([name, value]) => {
     const isText = typeof value === "string";
-    if (!isEditing) return el(".argument", { key: name }, el("small", named(name)), textBox(asText(value), isText ? "" : "code"));
-    const props = { "data-argument": name, value: asText(value), rows: 1, dir: isText ? "auto" : "ltr", class: { code: !isText } };
+    if (!isEditing)
+      return el(".argument", { key: name }, el("small", named(name)), textBox(asText(value), isText ? "" : "code"));
+    const props = {
+      "data-argument": name,
+      value: asText(value),
+      rows: 1,
+      dir: isText ? "auto" : "ltr",
+      class: { code: !isText },
+    };
     const box = el("textarea", { ...props, "aria-invalid": problems.has(name) && "true" });
     return el("label.argument", { key: name }, el("small", named(name)), el("", box, problemView(problems.get(name))));
   };
@@ -46,7 +53,9 @@ function questionHeading(question, isInInbox) {
   const origin = isInInbox ? [titleOf(question.target), ["run ", runLink(question.run_id)]] : [];
   const deadline = question.deadline && ["counts as refused ", fromNow(question.deadline)];
   const isFlowsOwn = question.message !== null;
-  const asker = isFlowsOwn ? [question.task_id !== question.agent_role && question.task_id] : [["task ", named(question.task_id)], question.agent_role];
+  const asker = isFlowsOwn
+    ? [question.task_id !== question.agent_role && question.task_id]
+    : [["task ", named(question.task_id)], question.agent_role];
   const facts = dotted(...origin, ...asker, deadline);
   return el("header", el("h2", asking(question)), el("p.facts", facts));
 }
@@ -55,7 +64,9 @@ function questionForm(question, { isInInbox = false, where = null } = {}) {
   return stateful(questionKey(question), ({ isEditing, isSending, problem, problems = new Map() }, update) => {
     async function send(form, approved) {
       if (isSending) return;
-      const { changes, problems } = approved ? readChanges(form, question) : { changes: new Map(), problems: new Map() };
+      const { changes, problems } = approved
+        ? readChanges(form, question)
+        : { changes: new Map(), problems: new Map() };
       update({ problems, problem: null, isSending: problems.size === 0 });
       if (problems.size) return form.querySelector("[aria-invalid]").focus();
       const text = form.elements.feedback.value.trim();
@@ -78,9 +89,13 @@ function questionForm(question, { isInInbox = false, where = null } = {}) {
       return el(`button.button.${kind}`, { type: "button", onclick, "aria-disabled": isSending && "true" }, label);
     };
     const canEdit = question.kind === "tool" && hasNamedArguments(question);
-    const edit = canEdit && button("button.edit", () => update({ isEditing: !isEditing }), isEditing ? "Discard edits" : "Edit arguments");
+    const edit =
+      canEdit &&
+      button("button.edit", () => update({ isEditing: !isEditing }), isEditing ? "Discard edits" : "Edit arguments");
     const isText = question.kind === "text";
-    const buttons = isText ? act("primary", "Send answer", true) : [act("primary", "Approve", true), edit, act("danger", "Refuse", false)];
+    const buttons = isText
+      ? act("primary", "Send answer", true)
+      : [act("primary", "Approve", true), edit, act("danger", "Refuse", false)];
     const feedback = el(
       "label.field",
       el("span", isText ? "Your answer" : ["Feedback ", el("small", "optional")]),
@@ -88,12 +103,23 @@ function questionForm(question, { isInInbox = false, where = null } = {}) {
     );
     const material = hasNamedArguments(question)
       ? argumentsView(question, isEditing, problems)
-      : materialView({ output: question.output, arguments: question.arguments === null ? null : asText(question.arguments) });
+      : materialView({
+          output: question.output,
+          arguments: question.arguments === null ? null : asText(question.arguments),
+        });
     return el(
       "form.card.question",
       { tabindex: -1, onsubmit: (event) => event.preventDefault() },
-      el(".subject", questionHeading(question, isInInbox), question.kind === "repeat" && el("p.warning", REPEAT_WARNING), material),
-      el(".reply", question.can_answer ? [feedback, problemView(problem), el(".buttons", buttons, where)] : note(NOT_SERVED)),
+      el(
+        ".subject",
+        questionHeading(question, isInInbox),
+        question.kind === "repeat" && el("p.warning", REPEAT_WARNING),
+        material,
+      ),
+      el(
+        ".reply",
+        question.can_answer ? [feedback, problemView(problem), el(".buttons", buttons, where)] : note(NOT_SERVED),
+      ),
     );
   });
 }
@@ -107,7 +133,10 @@ function inboxPage() {
   }
   const page = listPage("questions", ["after"], (list) => {
     const questions = inOrderSeen(stillOpen(list.value?.questions ?? []));
-    const none = emptyState("Nothing is waiting", el("p", "When a run needs an approval or an answer, it appears here."));
+    const none = emptyState(
+      "Nothing is waiting",
+      el("p", "When a run needs an approval or an answer, it appears here."),
+    );
     const forms = questions.length ? questions.map((question) => questionForm(question, { isInInbox: true })) : none;
     const content = list.value ? [forms, cursorLinks(list.value.next, ["First", "More"])] : pending(list);
     return el(".column.narrow", pageHeading("Inbox"), content);

@@ -21,7 +21,11 @@ function filtersView({ value, error }) {
   });
   const box = (name, label, placeholder = label) => el("input", { ...control(name, label), placeholder, dir: "auto" });
   // The store may have runs of crews that this server does not serve.
-  const names = [...server.value.targets.map((it) => it.name), ...(value?.runs ?? []).map((it) => it.target), params.get("target")];
+  const names = [
+    ...server.value.targets.map((it) => it.name),
+    ...(value?.runs ?? []).map((it) => it.target),
+    params.get("target"),
+  ];
   const targets = [...new Set(names.filter(Boolean))].map((name) => [name, titleOf(name)]);
   return el(
     ".filters",
@@ -38,7 +42,11 @@ function filtersView({ value, error }) {
 
 function runLine(run) {
   const tags = Object.entries(run.metadata).filter(([, value]) => typeof value !== "object");
-  const about = dotted(run.run_id, run.memory_scope, ...tags.slice(0, 3).map(([name, value]) => head(`${name}=${value}`, 60)));
+  const about = dotted(
+    run.run_id,
+    run.memory_scope,
+    ...tags.slice(0, 3).map(([name, value]) => head(`${name}=${value}`, 60)),
+  );
   const isOver = !["queued", "running"].includes(run.status);
   return el(
     "tr",
@@ -56,19 +64,41 @@ function totalOf(runs) {
   const priced = runs.filter((run) => run.cost !== null);
   const cost = priced.length > 0 && dollars(priced.reduce((sum, run) => sum + run.cost, 0));
   const unpriced = cost && priced.length < runs.length && `${count(runs.length - priced.length)} with no known cost`;
-  return joined(`${several(runs.length, "run")} on this page`, several(runs.reduce((sum, run) => sum + run.tokens, 0), "token"), cost, unpriced);
+  return joined(
+    `${several(runs.length, "run")} on this page`,
+    several(
+      runs.reduce((sum, run) => sum + run.tokens, 0),
+      "token",
+    ),
+    cost,
+    unpriced,
+  );
 }
 
 function noRuns() {
   if (address.params.size) return emptyState("No runs match", el("a", { href: "#/" }, "Show all runs"));
   if (!canStart()) return emptyState("No runs yet", el("p", "Runs appear here as they are recorded in this store."));
-  return emptyState("No runs yet", el("p", "Start one here, or through the API."), el("a.button.primary", { href: "#/new" }, "Start a run"));
+  return emptyState(
+    "No runs yet",
+    el("p", "Start one here, or through the API."),
+    el("a.button.primary", { href: "#/new" }, "Start a run"),
+  );
 }
 
 function runsTable({ runs, next }) {
   if (!runs.length) return noRuns();
-  const headings = { state: "Status", name: "Run", started: "Started", lasted: "Lasted", tokens: "Tokens", cost: "Cost" };
-  const top = el("tr", Object.entries(headings).map(([kind, name]) => el(`th.${kind}`, name)));
+  const headings = {
+    state: "Status",
+    name: "Run",
+    started: "Started",
+    lasted: "Lasted",
+    tokens: "Tokens",
+    cost: "Cost",
+  };
+  const top = el(
+    "tr",
+    Object.entries(headings).map(([kind, name]) => el(`th.${kind}`, name)),
+  );
   return el(
     "section.card.runs",
     el("table", el("thead", top), el("tbody", { "data-roving": true }, runs.map(runLine))),

@@ -8,7 +8,8 @@ function optionsOf(target) {
     target.kind !== "flow" && option("files", "files", "Attachments", "Files for the agents to read."),
     takesMore && option("more", "json", "Other inputs", 'Any that are not listed above, as {"name": "value"}.'),
     option("run_id", "line", "Run id", "Starting the same id twice makes one run."),
-    !server.value.user.memory_scope && option("memory_scope", "line", "Memory scope", "Whose memories it may use, such as a customer's."),
+    !server.value.user.memory_scope &&
+      option("memory_scope", "line", "Memory scope", "Whose memories it may use, such as a customer's."),
     option("conversation_id", "line", "Conversation id", "Runs with the same one see each other's turns."),
     option("metadata", "json", "Metadata", 'Labels to find it by, as {"name": "value"}.'),
   ].filter(Boolean);
@@ -23,7 +24,10 @@ function readStart(form, target, inputFields, optionFields) {
   const size = found.files.reduce((sum, [, file]) => sum + file.size, 0);
   const megabytes = (bytes) => `${count(+(bytes / 2 ** 20).toFixed(2))} MB`;
   if (size > server.value.max_body) {
-    found.problems.set(null, `The files come to ${megabytes(size)}, and the server takes ${megabytes(server.value.max_body)}.`);
+    found.problems.set(
+      null,
+      `The files come to ${megabytes(size)}, and the server takes ${megabytes(server.value.max_body)}.`,
+    );
   }
   const fields = { target: target.name, inputs: { ...more, ...inputs }, ...options };
   if (!found.files.length) return { body: fields, problems: found.problems };
@@ -72,7 +76,10 @@ function startForm(target) {
       inputFields.length ? show(inputFields) : note(`This ${target.kind} needs no inputs.`),
       el("details.options", el("summary", "More options"), el(".fields", show(optionFields))),
       problemView(problems.get(null)),
-      el(".buttons", el("button.button.primary", { type: "submit", "aria-disabled": isSending && "true" }, "Start run")),
+      el(
+        ".buttons",
+        el("button.button.primary", { type: "submit", "aria-disabled": isSending && "true" }, "Start run"),
+      ),
     );
   });
 }
@@ -88,7 +95,12 @@ function targetLinks(targets, chosen) {
 function startPage() {
   function view() {
     if (!canStart()) {
-      const advice = el("p", "Either you may not start any, or the server was given no crew or flow, as in ", el("code", "crewrt serve TARGET"), ".");
+      const advice = el(
+        "p",
+        "Either you may not start any, or the server was given no crew or flow, as in ",
+        el("code", "crewrt serve TARGET"),
+        ".",
+      );
       return el(".column.narrow", emptyState("No run can be started here", advice));
     }
     const { targets } = server.value;

@@ -69,5 +69,9 @@ function activityView(run, status, texts) {
     return el(".stream", { key: id }, who, box);
   }
   const waiting = note(status === "queued" ? "Waiting for its turn." : "No model has written anything yet.");
-  return el("section.card.activity", { "aria-label": "Being written now" }, shown.length ? shown.map(streamView) : waiting);
+  return el(
+    "section.card.activity",
+    { "aria-label": "Being written now" },
+    shown.length ? shown.map(streamView) : waiting,
+  );
 }
