@@ -32,10 +32,7 @@ def test_a_pages_samples_run_in_order(page, monkeypatch):
     assert done.returncode == 0, done.stderr
 
 
-# The server runs until it is stopped, and has a test of its own.
-@pytest.mark.parametrize(
-    "example", sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples/server.py"}), ids=lambda p: p.name
-)
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda p: p.name)
 def test_an_example_runs(example, monkeypatch):
     monkeypatch.setenv("CREWRT_STORE", "runs.db")  # the default would be in this repository
     done = subprocess.run([sys.executable, "-W", "error", example], capture_output=True, text=True)

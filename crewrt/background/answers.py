@@ -43,6 +43,12 @@ def answers_in(signals: Sequence[Signal]) -> Json:
     return {name.removeprefix(_ANSWER): parse_json(data) for _, name, data, _ in signals if name.startswith(_ANSWER)}
 
 
+def spent(tree: Tree, signals: Sequence[Signal]) -> list[Signal]:
+    """Those that answer a question which no longer waits."""
+    waiting = {_ANSWER + asked.id for asked in _waiting(tree)}
+    return [signal for signal in signals if signal.name.startswith(_ANSWER) and signal.name not in waiting]
+
+
 def still_open(questions: Sequence[Question], signals: Sequence[Signal]) -> list[Question]:
     """Without those that are past their deadline, or whose answer is on its way."""
     sent, now = answers_in(signals), time.time()

@@ -57,7 +57,7 @@ async def start(services: Services, new: NewRun, uploads: Uploads, user: User) -
             run_id=new.run_id,
             memory_scope=scope,
             conversation_id=new.conversation_id,
-            metadata=new.metadata,
+            metadata={**(new.metadata or {}), **user.metadata},
         )
     except (InputError, CrewChangedError) as error:
         if new.run_id and await services.locate(new.run_id):

@@ -97,13 +97,13 @@ class _Feed:
                 try:
                     await asyncio.wait([telling, dying], return_when=asyncio.FIRST_COMPLETED)
                 finally:
-                    dying.cancel()
+                    await _stop(dying)
                 if not telling.done():
                     await self._tell_death(dying.result(), telling)
             if not self.is_over:
                 telling.result()
         finally:
-            telling.cancel()
+            await _stop(telling)
 
     async def _handle(self) -> RunHandle[Any]:
         found = await self._services.read(self._store, self._run_id)
@@ -132,8 +132,7 @@ class _Feed:
             while await self._record() == record and not telling.done():
                 await watch(self._store, self._run_id, lambda seen: has_moved(record, seen))
             return
-        telling.cancel()
-        await asyncio.wait([telling])
+        await _stop(telling)
         async for event in (await self._handle()).recorded_events(self._cursor):
             self._cursor = event.cursor
             self._add(event, event.cursor)
@@ -213,6 +212,11 @@ async def has_had_all(event_id: str | None, store: Store, record: RunRecord) -> 
     if not event_id or event_id != _last_id(event_id.partition(_ENDED)[0], record):
         return False
     return await state_of(store, record) not in OPEN
+
+
+async def _stop(task: asyncio.Task[Any]) -> None:
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)
 
 
 def _last_id(cursor: str | None, record: RunRecord) -> str:

@@ -191,10 +191,12 @@ def _declared(target: object) -> dict[str, Input]:
     values = {name: value for name, value in parts_of(state).items() if name != "id"}  # each run has its own
     if not isinstance(state, BaseModel):
         return {name: _input(Any, value) for name, value in values.items() if isinstance(name, str)}
-    fields = type(state).model_fields
-    return {
-        name: _input(field.rebuild_annotation(), values.get(name, Parameter.empty)) for name, field in fields.items()
-    }
+    inputs = {}
+    for name, field in type(state).model_fields.items():
+        inputs[name] = _input(field.rebuild_annotation(), values.get(name, Parameter.empty))
+        if field.alias and field.alias != name and inputs[name].way not in ("json", "either"):
+            inputs[field.alias] = Input(way="never")  # a state that takes any input would take it by this name too
+    return inputs
 
 
 def _input(annotation: Any, default: Any) -> Input:

@@ -22,11 +22,14 @@ def listen(host: str, port: int) -> socket.socket:
         raise InputError("--host is empty. Name an address, or leave the option out.")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except (OSError, UnicodeError) as error:
         if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise InputError(f"Port {port} is in use. Name another with --port, or 0 for any that is free.") from None
         raise InputError(f"Nothing can listen on {host}, port {port}: {error}") from None
+    # asyncio sets this only on sockets of its own making. Without it, each reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 async def run(server: Server, listener: socket.socket, on_ready: Callable[[], object]) -> None:

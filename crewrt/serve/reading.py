@@ -44,9 +44,10 @@ async def detail(services: Services, run_id: str, user: User) -> RunDetail:
     state = "died" if await state_of(store, record) == "died" else record.status
     questions: list[Question] = []
     if record.status in OPEN and tree.questions():
-        questions = still_open((await read_run(store, run_id)).questions, sent)
-    if state == "paused" and (answers_in(sent) or not questions):
-        state = "queued"  # it no longer waits for a person
+        asked = (await read_run(store, run_id)).questions
+        questions = still_open(asked, sent)
+        if state == "paused" and any(question.id in answers_in(sent) for question in asked):
+            state = "queued"  # an answer is on its way, so it waits for a worker and not for a person
     charges = [charge for _, charge in tree.charges()]
     fields = _facts(record, state, tree[places.RUN].metadata or {})
     fields |= {"inputs": tree[places.RUN].inputs, "token_usage": total_usage(charges)}

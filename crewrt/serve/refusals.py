@@ -7,6 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import Match
 
 from crewrt import log
 from crewrt.errors import CrewError, QueueFullError, RunBusyError, RunNotFoundError, StoreError, describe
@@ -77,6 +78,10 @@ def problems_in(errors: Iterable[Any], within: Iterable[str] = (), known: Collec
 async def reply_to(request: Request, error: Exception) -> Response:
     if isinstance(error, Refusal):
         return error.reply()
+    if isinstance(error, HTTPException) and error.status_code == 405:  # the router knows only its first match's methods
+        routes = [route for route in request.app.routes if route.matches(request.scope)[0] is Match.PARTIAL]
+        allowed = ", ".join(sorted({method for route in routes for method in route.methods}))
+        return Refusal(405, None, f"This path takes {allowed}.").reply({"Allow": allowed})
     if isinstance(error, HTTPException):  # the router's, or that of the host's sign-in
         return Refusal(error.status_code, None, str(error.detail)).reply(error.headers)
     if isinstance(error, RequestValidationError):

@@ -72,7 +72,7 @@ class Found:
         possible: dict[Action, bool] = {
             "answer": has_questions,
             "cancel": self.record.status in OPEN,
-            "resume": state in ("failed", "cancelled", "died"),
+            "resume": state in ("failed", "cancelled", "died") or (state == "paused" and not has_questions),
         }
         return [action for action, is_so in possible.items() if is_so and self.service and action in user.may]
 

@@ -1,6 +1,7 @@
 """The JSON of requests and replies."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
@@ -27,6 +28,8 @@ class User:
     """If given, the runs that they start have this scope, and no other run exists for them."""
     may: frozenset[Action] | set[Action] = ACTIONS
     """What they may do besides reading: any of "start", "answer", "cancel" and "resume"."""
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    """Laid over the metadata of the runs that they start, so a run's `deps` can trust these keys."""
 
     def __post_init__(self) -> None:
         for what, name in (("A User's name", self.name), ("A User's memory_scope", self.memory_scope)):
@@ -87,7 +90,7 @@ class RunFilters(QuestionFilters):
     status: State | None = Field(default=None, description="Running includes died.")
     since: str | None = Field(default=None, description="An ISO date or time, Unix seconds, or an age such as 7d.")
     until: str | None = Field(default=None, description="The same.")
-    metadata: list[str] = Field(default=[], description="KEY=VALUE. Repeat it for each key.")
+    metadata: list[str] = Field(default=[], examples=[["team=a"]], description="KEY=VALUE. Repeat it for each key.")
     min_cost: float | None = Field(default=None, allow_inf_nan=False, description="In US dollars.")
     max_cost: float | None = Field(default=None, allow_inf_nan=False)
 

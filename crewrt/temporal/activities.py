@@ -7,7 +7,7 @@ from typing import Any
 import anyio
 from temporalio import activity
 
-from crewrt.background.answers import answers_in, received
+from crewrt.background.answers import answers_in, received, spent
 from crewrt.background.holding import HeldRun
 from crewrt.background.working import Progress, Worker
 from crewrt.errors import RunBusyError, RunNotFoundError
@@ -26,7 +26,7 @@ class Activities:
     async def advance(self, run_id: str, answers: dict[str, Any]) -> Progress:
         heart = asyncio.create_task(_beat())
         try:
-            # An answer outlasts a workflow that was cancelled before it could pass that on.
+            # An answer in the store outlasts a workflow that was cancelled before it could pass that on.
             sent = await self.store.signals.of(run_id)
             # A dead worker's lease is waited out here, so that it costs no retry and sends no failure event.
             while (held := await self._take(run_id)) is None:
@@ -34,8 +34,8 @@ class Activities:
                     return Progress("queued")
                 await anyio.sleep(_POLL_SECONDS)
             progress = await self.worker.advance(held, received(held.tree, answers_in(sent) | answers))
-            if progress.state != "queued":
-                await self.store.signals.drop(sent)
+            if held.tree.questions():
+                await self.store.signals.drop(spent(held.tree, await self.store.signals.of(run_id)))
             return progress
         except asyncio.CancelledError:
             raise

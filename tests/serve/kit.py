@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import re
-import socket
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -15,6 +14,7 @@ import httpx
 import uvicorn
 
 from crewrt.serve import Server
+from crewrt.serve.listening import listen
 from tests.kit import ROOT
 
 TOKEN = "open-sesame"
@@ -103,7 +103,7 @@ class Events:
 
 @asynccontextmanager
 async def hosting(app, prefix="", token=TOKEN):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listen("127.0.0.1", 0) as listener:
         web = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", timeout_graceful_shutdown=5))
         task = asyncio.create_task(web.serve([listener]))
         try:

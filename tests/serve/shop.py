@@ -77,6 +77,16 @@ class Tally(BaseModel):
     count: int = Field(default=1, ge=0, description="How many.")
 
 
+class Archive(BaseModel, extra="allow"):
+    folder: Path = Field(default=Path("own"), alias="dir")
+
+
+class Archiver(Flow[Archive]):
+    @start()
+    def look(self):
+        return str(self.state.folder)
+
+
 class Counter(Flow[Tally]):
     @start()
     def double(self):

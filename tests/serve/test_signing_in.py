@@ -78,7 +78,7 @@ def account(x_account: Annotated[str | None, Header()] = None):
 def current_user(name: Annotated[str | None, Depends(account)]):
     if name == "auditor":
         return User(name, may=set())
-    return name and User(name, memory_scope=None if name == "boss" else name)
+    return name and User(name, memory_scope=None if name == "boss" else name, metadata={"user": name})
 
 
 def mounted(*targets, with_lifespan=True):
@@ -107,8 +107,9 @@ async def test_a_sign_in_that_gives_something_else_lets_nobody_in(caplog):
 async def test_users_with_a_scope_have_only_their_own_runs():
     async with mounted(shop.refund) as api:
         api.headers["X-Account"] = "ann"
-        question = await api.question(await api.start(run_id="r"))
-        assert (await api.read("runs/r"))["memory_scope"] == "ann"
+        question = await api.question(await api.start(run_id="r", metadata={"user": "boss", "a": 1}))
+        run = await api.read("runs/r")
+        assert (run["memory_scope"], run["metadata"]) == ("ann", {"user": "ann", "a": 1})
         api.headers["X-Account"] = "bob"
         for method, path in [request for request in REQUESTS if request[1].startswith("runs/r")]:
             body = {question: True} if path.endswith("answers") else None

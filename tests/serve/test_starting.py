@@ -1,6 +1,7 @@
 """POST /runs, and what it refuses."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -84,7 +85,7 @@ async def test_a_bad_request_names_its_field_and_starts_nothing():
         for text in (b"{", b'{"inputs": {"order": NaN}}', b"[" * 100_000, b"\xff", rb'{"run_id": "\ud800"}'):
             refusal(await api.post("runs", content=text, headers={"content-type": "application/json"}), 400)
         assert refusal(await api.post("runs", data={"target": "billing"}), 415)[0] == "Content-Type"
-        refusal(await api.delete("runs"), 405)
+        assert "GET, POST" in refusal(await api.delete("runs"), 405)[1]
         refusal(await api.get("nothing"), 404)
         assert (await api.read("runs"))["runs"] == []
 
@@ -182,6 +183,26 @@ async def test_no_request_names_a_file_or_code_of_the_servers():
             assert refusal(await api.post("runs", json={"inputs": {name: value}}), 422)[0] == f"inputs.{name}"
         assert refusal(await api.post("runs", json={"files": {"document": "secret.txt"}}), 422)[0] == "files"
         assert (await api.read("runs"))["runs"] == []
+
+
+async def test_a_path_in_a_flows_state_is_not_given_by_its_name_or_its_alias():
+    async with serving(shop.Archiver()) as api:
+        for name in ("folder", "dir"):
+            assert refusal(await api.post("runs", json={"inputs": {name: "other"}}), 422)[0] == f"inputs.{name}"
+        assert (await api.until(await api.start({"anything": 1}), "completed"))["raw"] == "own"
+
+
+async def test_the_description_has_each_targets_inputs_and_its_page_loads_nothing():
+    async with serving(shop.billing, shop.ship, shop.reader) as api:
+        spec, page = await api.read("openapi.json"), (await api.get("docs")).text
+    schemas = spec["components"]["schemas"]
+    assert set(re.findall(r'"\$ref": "(.*?)"', json.dumps(spec))) <= {
+        f"#/components/schemas/{name}" for name in schemas
+    }
+    bodies = spec["paths"]["/runs"]["post"]["requestBody"]["content"]["application/json"]["schema"]["oneOf"]
+    inputs = [schemas[body["properties"]["inputs"]["$ref"].rpartition("/")[2]] for body in bodies]
+    assert [each["required"] for each in inputs] == [["order"], ["to"], []]
+    assert "POST /runs/{run_id}/answers" in page and not re.search(r"https?://|<script|<link", page)
 
 
 async def test_a_bad_form_names_its_part():
