@@ -55,5 +55,10 @@ def price(provider: str, model: str, usage: UsageMetrics, at: float | None = Non
         tier = {"service_tier": "ultrafast"}
     elif usage.flex_requests:
         tier = {"service_tier": "flex"}
+    if tier is None and not (usage.hour_cache_creation_tokens or usage.web_searches):
+        from crewrt.llm.rates import rates_of
+
+        if (usual := rates_of(listed.get_prices(when)).cost(usage)) is not None:
+            return usual
     cost = listed.calc_price(Usage(**counts), seller, genai_request_timestamp=when, price_context=tier)
     return float(cost.total_price)

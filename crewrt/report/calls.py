@@ -1,12 +1,10 @@
 """Model calls for a report, with the tool calls and delegations that they led to."""
 
-from functools import lru_cache
-
 from pydantic_core import to_json
 
 from crewrt.hooks import InterceptionPoint
 from crewrt.journal import entries, places
-from crewrt.journal.entries import Charge, Child, ModelReply, State, ToolRun
+from crewrt.journal.entries import Child, ModelReply, State, ToolRun
 from crewrt.journal.places import ConversationPlace, ToolPlace, TurnPlace
 from crewrt.journal.reader import Tree
 from crewrt.journal.spending import cost_of
@@ -48,7 +46,7 @@ class Calls:
             text=entry.text if entry.state is State.DONE else None,
             finish_reason=entry.finish,
             usage=None if entry.usage is None else UsageMetrics(**entry.usage),
-            cost=_cost(entry),
+            cost=cost_of(entry),
             tools=[self._tool_use(place.tool(index), call) for index, call in enumerate(asked)],
             id=self.prefix + place,
             settings=entry.settings or {},
@@ -97,18 +95,6 @@ class Calls:
         if awaits_hook and calls and not calls[-1].tools:  # the coworker's answer is the tool's result
             calls[-1].text = None
         return Delegation(role, prompt, calls, form)
-
-
-def _cost(entry: ModelReply) -> float | None:
-    if entry.usage is None:
-        return None
-    return _price(entry.provider, entry.model, entry.start, tuple(entry.usage.items()))
-
-
-@lru_cache(maxsize=20_000)
-def _price(provider: str, model: str, start: float, counts: tuple[tuple[str, int], ...]) -> float | None:
-    """Pricing is most of the work of reading a run, and a live page reads its run again and again."""
-    return cost_of(Charge(provider=provider, model=model, start=start, usage=dict(counts)))
 
 
 def _status(entry: ToolRun) -> ToolStatus:
