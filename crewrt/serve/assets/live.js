@@ -46,7 +46,7 @@ function liveQuestions(run, { questions }) {
   function form(question) {
     const entry = run.entriesById.get(question.id);
     const where = entry?.row && button("link.where", () => select(entry.row, entry.id), "Show where");
-    return questionForm(question, { where });
+    return questionForm(question, { where, within: entry?.row?.child?.name });
   }
   return el(".questions", stillOpen(questions).map(form));
 }
@@ -70,6 +70,7 @@ function runPage(id) {
     for (const callId of stream.texts.keys()) {
       if (run.entriesById.has(callId) || !isAtWork(state.status)) stream.texts.delete(callId);
     }
+    if (state.questions.length !== (before?.state.questions.length ?? 0)) inbox.refresh();
     stream.setWanted(isAtWork(state.status) && !isClosed && !document.hidden);
     return { state, run };
   }

@@ -49,18 +49,18 @@ function readChanges(form, question) {
   return { changes, problems };
 }
 
-function questionHeading(question, isInInbox) {
+function questionHeading(question, isInInbox, within) {
   const origin = isInInbox ? [titleOf(question.target), ["run ", runLink(question.run_id)]] : [];
   const deadline = question.deadline && ["counts as refused ", fromNow(question.deadline)];
   const isFlowsOwn = question.message !== null;
   const asker = isFlowsOwn
     ? [question.task_id !== question.agent_role && question.task_id]
     : [["task ", named(question.task_id)], question.agent_role];
-  const facts = dotted(...origin, ...asker, deadline);
+  const facts = dotted(...origin, within && ["in ", named(within)], ...asker, deadline);
   return el("header", el("h2", asking(question)), el("p.facts", facts));
 }
 
-function questionForm(question, { isInInbox = false, where = null } = {}) {
+function questionForm(question, { isInInbox = false, where = null, within = null } = {}) {
   return stateful(questionKey(question), ({ isEditing, isSending, problem, problems = new Map() }, update) => {
     async function send(form, approved) {
       if (isSending) return;
@@ -112,7 +112,7 @@ function questionForm(question, { isInInbox = false, where = null } = {}) {
       { tabindex: -1, onsubmit: (event) => event.preventDefault() },
       el(
         ".subject",
-        questionHeading(question, isInInbox),
+        questionHeading(question, isInInbox, within),
         question.kind === "repeat" && el("p.warning", REPEAT_WARNING),
         material,
       ),
