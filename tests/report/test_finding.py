@@ -1,10 +1,14 @@
 """Finding one's way in a run's page: rankings, search, the keyboard, the address, phones and other scripts."""
 
+import asyncio
+from html import escape
+
 import pytest
 from playwright.async_api import expect
 
 from crewrt import RunPaused
 from crewrt.errors import ModelError
+from crewrt.report import render_html
 from crewrt.testing import tool_call
 from crewrt.tools import tool
 from tests.browser import PHONE, boxes, label, overflows, tab_stops
@@ -137,3 +141,14 @@ async def test_right_to_left_text_runs_from_the_right_and_leaves_its_neighbours_
     assert left > box["x"] + box["width"] / 2
     facts = [fact["x"] for fact in await boxes(page, ".panel p.facts bdi")]
     assert len(facts) > 2 and facts == sorted(facts)
+
+
+async def test_it_works_in_a_sandboxed_frame_and_leaves_the_history_alone(browser):
+    report = await asyncio.to_thread(render_html, await report_of(looking(2)))
+    async with await browser.new_context(offline=True) as context:
+        page = await context.new_page()
+        await page.set_content(f'<iframe sandbox="allow-scripts" width=1200 height=700 srcdoc="{escape(report)}">')
+        frame, before = page.frame_locator("iframe"), await page.evaluate("history.length")
+        await label(frame, "t1").click()
+        await expect(frame.locator(".panel h2")).to_have_text("t1")
+        assert await page.evaluate("history.length") == before

@@ -22,7 +22,8 @@ const address = {
   /** With `replace`, the back button skips the address that is left. */
   go(hash, { replace = false } = {}) {
     const url = location.href.split("#")[0] + hash;
-    if (replace || hash === location.hash) history.replaceState(null, "", url);
+    // In a frame, the back button belongs to the page around it.
+    if (replace || hash === location.hash || parent !== window) history.replaceState(null, "", url);
     else history.pushState(null, "", url);
     dispatchEvent(new Event("hashchange"));
   },
