@@ -16,6 +16,7 @@ from crewrt.cli.options import Model, StoreAt, find_store
 from crewrt.cli.remote import Queue, deps_function
 from crewrt.cli.streams import say
 from crewrt.cli.target import inside_project
+from crewrt.cli.visited import find_stores
 from crewrt.errors import InputError
 from crewrt.project.loading import load_agent
 
@@ -52,12 +53,11 @@ def serve(
     with listening.listen(host, port) as listener, ExitStack() as stack:
         make = partial(_remote, queue) if temporal else partial(_runner, settings)
         services = [_load(target, model, store, make, stack if len(targets) == 1 else None) for target in targets]
-        own_store = None if targets else find_store(store)
+        stores = [service.queue.store for service in services] or find_stores(store)
         given = os.environ.get(TOKEN, "").strip()  # only now, since a project's .env may have it
         token = given or secrets.token_urlsafe(32)
-        server = Server(*services, token=token, store=own_store, max_body=max(1, int(max_body * 2**20)))
-        stores = {service.queue.store.location for service in services} or {find_store(store).location}
-        announce = partial(_announce, services, stores, listener, None if given else token)
+        server = Server(*services, *stores, token=token, max_body=max(1, int(max_body * 2**20)))
+        announce = partial(_announce, services, {each.location for each in stores}, listener, None if given else token)
         with suppress(KeyboardInterrupt):  # Ctrl-C and SIGTERM are how a server is meant to end
             asyncio.run(listening.run(server, listener, announce))
     say("Stopped." + " Unfinished runs go on when it is started again." * bool(targets and not temporal))

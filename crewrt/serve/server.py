@@ -21,6 +21,7 @@ from crewrt.serve.refusals import Refusal, reply_to
 from crewrt.serve.routes import build_api
 from crewrt.serve.services import Service, Services, as_service
 from crewrt.serve.signin import TokenSignIn
+from crewrt.store import Store, open_store
 
 TOKEN = "CREWRT_TOKEN"
 
@@ -47,7 +48,7 @@ class Server:
 
         Args:
             targets: Crews, flows, agents or loaded projects; or for other settings, a `Runner` or a `Remote` of one.
-                With none, it only reads the store.
+                A store is only read. With none of these, it reads `store`.
             user: Your own sign-in: a FastAPI dependency that gives a `User`, or None to refuse the request.
             token: Without `user`, the bearer token that every request needs. The default is CREWRT_TOKEN.
             store: Where runs are recorded, in place of each target's store.
@@ -65,7 +66,9 @@ class Server:
             )
         self._sign_in = None if user else TokenSignIn(_token(token))
         self._origins = frozenset(origins)
-        self._services = Services([as_service(target, store, temporal) for target in targets], store)
+        services = [as_service(target, store, temporal) for target in targets if not isinstance(target, Store)]
+        others = [target for target in targets if isinstance(target, Store)]
+        self._services = Services(services, [*others, open_store(store)] if store else others)
         self._api = build_api(self._services, user, max_body)
         self._working: asyncio.Task[None] | None = None
         self._opened: asyncio.Future[None] | None = None

@@ -78,14 +78,12 @@ class Found:
 
 
 class Services:
-    def __init__(self, services: Sequence[Service], store: StoreSetting) -> None:
+    def __init__(self, services: Sequence[Service], others: Sequence[Store]) -> None:
         self.by_name: dict[str, Service] = {}
         for service in services:
             if self.by_name.setdefault(service.name, service) is not service:
                 raise DefinitionError(f"Two targets are called {service.name!r}. Give each a name of its own.")
-        stores = [service.queue.store for service in services]
-        if store or not stores:
-            stores.append(open_store(store))
+        stores = [*(service.queue.store for service in services), *others] or [open_store()]
         self.stores = list({id(each): each for each in stores}.values())
 
     def choose(self, name: str | None) -> Service:

@@ -1,6 +1,7 @@
 """`crewrt serve`, as a process."""
 
 import asyncio
+import shutil
 import signal
 import socket
 from pathlib import Path
@@ -24,6 +25,15 @@ async def test_it_serves_what_the_other_commands_load(command):
         run = await api.until(await api.start({"label": "eggs"}, target="Counter"), "completed")
         assert (run["raw"], run["metadata"]) == ("eggs 2", {})
     assert await server.ended(signal.SIGINT) == 0 and "Traceback" not in server.log.read_text()
+
+
+async def test_with_no_target_it_lists_the_runs_that_the_command_line_does(command, monkeypatch):
+    monkeypatch.delenv("CREWRT_STORE")
+    Path("elsewhere").mkdir()
+    shutil.copy(ROOT / "examples/demo.yaml", "elsewhere/crew.yaml")
+    assert await command("run", "elsewhere", "--run-id", "r").ended() == 0
+    async with await command("serve", "--port", 0).client() as api:
+        assert [run["run_id"] for run in (await api.read("runs"))["runs"]] == ["r"]
 
 
 async def test_a_token_that_was_given_is_not_printed(command, monkeypatch):
