@@ -211,7 +211,9 @@ async def has_had_all(event_id: str | None, store: Store, record: RunRecord) -> 
     """Whether that was the final event, and the run has not been resumed since."""
     if not event_id or event_id != _last_id(event_id.partition(_ENDED)[0], record):
         return False
-    return await state_of(store, record) not in OPEN
+    if await state_of(store, record) == "died":
+        return not await store.signals.of(record.id)  # its record stays as it is until a Runner has a place for it
+    return record.status not in OPEN
 
 
 async def _stop(task: asyncio.Task[Any]) -> None:

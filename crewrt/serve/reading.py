@@ -42,6 +42,8 @@ async def detail(services: Services, run_id: str, user: User) -> RunDetail:
     found = await services.read(store, run_id)
     record, tree = found.record, found.tree
     state = "died" if await state_of(store, record) == "died" else record.status
+    if state == "died" and sent and found.service and not found.service.is_remote:
+        state = "queued"  # this server's Runner will take it up
     questions: list[Question] = []
     if record.status in OPEN and tree.questions():
         asked = (await read_run(store, run_id)).questions

@@ -83,7 +83,7 @@ async def test_a_run_of_the_command_line_is_answered_here(command):
 
 
 async def test_a_run_whose_process_dies_is_told_as_died_and_can_be_resumed(command, shared_store):
-    async with await command("serve", GATED, "--port", 0).client() as api:
+    async with await command("serve", GATED, "--port", 0, "--concurrency", 1).client() as api:
         running = command("run", GATED, "--run-id", "r")
         await running.said("pass_gate")
         async with api.following("r") as events:
@@ -95,9 +95,12 @@ async def test_a_run_whose_process_dies_is_told_as_died_and_can_be_resumed(comma
         assert (await api.get("runs/r/events", params={"after": last["id"]})).status_code == 204
         assert [run["status"] for run in (await api.read("runs", status="died"))["runs"]] == ["died"]
         assert (await api.until("r", "died"))["actions"] == ["cancel", "resume"]
-        Path("gate").touch()
+        await api.until(await api.start(), "running")  # which takes the only place
         await api.accepted("runs/r/resume")
-        assert (await api.events("r", last["id"]))[-1]["result"] == "through"
+        assert (await api.read("runs/r"))["status"] == "queued"
+        async with api.following("r", last["id"]) as events:
+            Path("gate").touch()
+            assert (await events.rest())[-1]["result"] == "through"
 
 
 async def test_it_outlasts_a_crash_of_postgres(command, own_server):
