@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
-from crewrt.cli.attending import ask_under, result_data, resumer_for, silence
+from crewrt.cli.attending import ask_under, resumer_for, silence
 from crewrt.cli.batch_plan import RESTART, Choices, Version, find_earlier, version_of
 from crewrt.cli.exits import Exit, code_of, describe, report
 from crewrt.cli.ledger import Result
@@ -33,6 +33,7 @@ from crewrt.rows.reading import Row, read_rows
 from crewrt.rows.wanted import Wanted
 from crewrt.run.budget import start_meter
 from crewrt.run.options import SharedOptions
+from crewrt.runs.describing import result_data
 from crewrt.runtime.crew.batch import Batch, OnResult, reserve_files
 from crewrt.runtime.crew.batch_record import EarlierRow, read_batch
 from crewrt.runtime.crew.batch_rows import PlannedRow, plan_rows

@@ -20,15 +20,13 @@ from crewrt.errors import InputError
 from crewrt.llm.resolve import FORCED_MODEL
 from crewrt.project import Loaded, load
 from crewrt.project.finding import find_crew
+from crewrt.project.loading import LAUNCH
 from crewrt.rows.wanted import Wanted
 from crewrt.store import Store, is_postgres, locate
 from crewrt.store.location import default_store, launched
 
 if TYPE_CHECKING:
     from crewrt.targets import Target
-
-LAUNCH = "cli"
-"""The key in a run's metadata under which the target, the model and the working folder are recorded."""
 
 
 def load_target(target: str, model: str | None = None, store: str | None = None) -> Loaded:

@@ -33,6 +33,8 @@ class Wanted:
     """Gives texts the types that the inputs have."""
     is_extra: Callable[[str], bool] = lambda name: False
     """Whether a column that is no input is read all the same."""
+    is_hooked: bool = False
+    """A flow's hooks see its inputs before they are checked."""
 
     @classmethod
     def of(cls, crew: Runnable, supplied: Collection[str]) -> Wanted:
@@ -45,7 +47,9 @@ class Wanted:
             needed = frozenset(crew.fetch_inputs())
             required = frozenset() if is_hooked else needed.difference(supplied)
             known = needed.union(names or (), supplied)
-            return cls(known, required, names is None or is_hooked, crew.kind, InputTypes(crew).convert)
+            return cls(
+                known, required, names is None or is_hooked, crew.kind, InputTypes(crew).convert, is_hooked=is_hooked
+            )
         is_open, used = crew.sees_inputs, frozenset(crew.fetch_inputs())
         return cls(used.union(supplied), frozenset() if is_open else used.difference(supplied), is_open)
 

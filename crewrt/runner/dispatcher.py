@@ -10,7 +10,8 @@ from math import inf
 import anyio
 
 from crewrt import log
-from crewrt.background.answers import next_deadline, received
+from crewrt.background.answers import answers_in, next_deadline, received
+from crewrt.background.handles import OPEN
 from crewrt.background.holding import HeldRun
 from crewrt.background.live import Live
 from crewrt.background.working import Worker
@@ -18,7 +19,7 @@ from crewrt.errors import RunBusyError, RunNotFoundError, StoreError, describe
 from crewrt.journal.entries import ModelReply, State, StepRun, ToolRun
 from crewrt.journal.reader import Tree, read
 from crewrt.llm.stand_in import bare_context
-from crewrt.runner.queue import CANCEL, OPEN, Queue, answers_in
+from crewrt.runner.queue import CANCEL, Queue
 from crewrt.store.signals import Signal
 
 POLL_SECONDS = 0.25

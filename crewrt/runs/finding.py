@@ -6,10 +6,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Unpack
 
-from crewrt.errors import InputError, RunNotFoundError
+from crewrt.errors import InputError
+from crewrt.runs.describing import state_of
 from crewrt.runs.filters import Filters, RunQuery, State, as_cursor, as_query
-from crewrt.store import Entry, RunRecord, Store, open_store
-from crewrt.store.base import AFTER_ALL
+from crewrt.store import Entry, Store, open_store
 from crewrt.store.catalog import (
     PERIOD_SECONDS,
     Amount,
@@ -152,18 +152,6 @@ async def add_up(stores: Sequence[Store], query: RunQuery, by: str) -> list[Tota
     if by != "day":
         totals.sort(key=lambda total: total.cost or 0, reverse=True)
     return totals
-
-
-async def state_of(store: Store, record: RunRecord) -> State:
-    """The run's status as it was listed, or "died"."""
-    try:
-        if record.status != "running" or await store.in_progress(record.id):
-            return record.status
-        now, _ = await store.read_after(record.id, AFTER_ALL)
-    except RunNotFoundError:  # it was erased since it was listed
-        return record.status
-    # One that has been written to meanwhile was alive, and has simply ended.
-    return "died" if (now.status, now.updated) == ("running", record.updated) else record.status
 
 
 def _open(store: Store | str | Path | None, filters: Filters) -> Store:

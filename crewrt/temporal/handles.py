@@ -7,11 +7,11 @@ from temporalio import exceptions
 from temporalio.client import Client, WorkflowFailureError, WorkflowHandle
 from temporalio.service import RPCError, RPCStatusCode
 
+from crewrt.background.answers import as_signals, check_first
 from crewrt.background.failures import revive
-from crewrt.background.handles import RunHandle
+from crewrt.background.handles import NotSubmittedError, RunHandle
 from crewrt.background.served import Served, Startable, StoreSetting
 from crewrt.background.working import Progress
-from crewrt.errors import InputError
 from crewrt.journal.entries import Json
 from crewrt.outputs import CrewOutput
 from crewrt.store import open_store
@@ -19,6 +19,8 @@ from crewrt.temporal.connection import asking, connect, workflow_id
 from crewrt.temporal.workflow import ANSWER
 
 T = TypeVar("T")
+
+_NO_QUEUE = "(temporal)"  # so that no Runner is woken
 
 
 class RemoteRun(RunHandle[T]):
@@ -58,9 +60,12 @@ class RemoteRun(RunHandle[T]):
             raise self._not_submitted()
 
     async def _send(self, answers: Json) -> None:
+        """The store is told too, so that the question is no longer listed, and a second answer is refused."""
+        check_first(answers, await self._store.signals.of(self.run_id))
         with asking(f"take the answers for run {self.run_id!r}"):
             if await self._unless_gone(lambda handle: handle.signal(ANSWER, answers), gone=True):
                 raise self._not_submitted()
+        await self._store.signals.send(_NO_QUEUE, as_signals(self.run_id, answers))
 
     async def _unless_gone(self, ask: Callable[[WorkflowHandle[Any, Any]], Awaitable[Any]], gone: Any = None) -> Any:
         handle = (await self._client()).get_workflow_handle(workflow_id(self.run_id), result_type=Progress)
@@ -71,5 +76,7 @@ class RemoteRun(RunHandle[T]):
                 raise
             return gone
 
-    def _not_submitted(self) -> InputError:
-        return InputError(f"Run {self.run_id!r} is in the store, but Temporal is not running it. Submit it by its id.")
+    def _not_submitted(self) -> NotSubmittedError:
+        return NotSubmittedError(
+            f"Run {self.run_id!r} is in the store, but Temporal is not running it. Submit it by its id."
+        )
