@@ -17,7 +17,7 @@ from crewrt.cli.options import AsJson, Inputs, Pairs, Quiet, StoreAt, parse_pair
 from crewrt.cli.run import budget_of
 from crewrt.cli.shell import Shell
 from crewrt.cli.streams import is_live, reserved_stdout, say, write_json, write_text
-from crewrt.cli.target import LAUNCH, file_of, gather_inputs, inside_project
+from crewrt.cli.target import file_of, gather_inputs, inside_project
 from crewrt.concurrency import run_sync
 from crewrt.errors import BudgetExceededError, InputError
 from crewrt.evaluation import Evaluation, EvaluationOptions, Progress
@@ -27,6 +27,7 @@ from crewrt.figures import counted, dollars, duration
 from crewrt.journal.spending import add_costs
 from crewrt.project.env import load_env
 from crewrt.project.importing import import_file, locate_module, member
+from crewrt.project.loading import LAUNCH
 from crewrt.project.mistakes import at, running_project_code
 
 _FUNCTION = re.compile(r"(.+\.py|[^\W\d][\w.]*):([^\W\d][\w.]*)")

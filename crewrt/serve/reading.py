@@ -18,7 +18,7 @@ from crewrt.project.loading import LAUNCH
 from crewrt.report import read_run
 from crewrt.runs.ages import read_moment
 from crewrt.runs.describing import result_data, state_of
-from crewrt.runs.filters import Filters, as_cursor, as_query
+from crewrt.runs.filters import Filters, RunQuery, as_cursor, as_query
 from crewrt.runs.finding import search
 from crewrt.serve.refusals import Refusal
 from crewrt.serve.services import Found, Services
@@ -33,7 +33,7 @@ from crewrt.serve.shapes import (
     User,
 )
 from crewrt.store import RunRecord, Store, catalog
-from crewrt.store.catalog import Position, Query, position_of
+from crewrt.store.catalog import Position, position_of
 
 
 async def detail(services: Services, run_id: str, user: User) -> RunDetail:
@@ -41,7 +41,7 @@ async def detail(services: Services, run_id: str, user: User) -> RunDetail:
     sent = await store.signals.of(run_id)  # first, since an answer is recorded before its signal is dropped
     found = await services.read(store, run_id)
     record, tree = found.record, found.tree
-    state = "died" if await state_of(store, record) == "died" else record.status
+    state = await state_of(store, record)
     if state == "died" and sent and found.service and not found.service.is_remote:
         state = "queued"  # this server's Runner will take it up
     questions: list[Question] = []
@@ -65,15 +65,13 @@ async def detail(services: Services, run_id: str, user: User) -> RunDetail:
 async def list_runs(services: Services, filters: RunFilters, user: User) -> RunPage:
     more = Filters(min_cost=filters.min_cost, max_cost=filters.max_cost, metadata=_pairs(filters.metadata))
     more["since"], more["until"] = _moment("since", filters.since), _moment("until", filters.until)
-    more["status"] = "running" if filters.status == "died" else filters.status
+    more["status"] = filters.status
     runs: list[ListedRun] = []
     query = _query(services, filters, user, more, filters.after)
     async for store, (record, metadata, bill) in _matching(services, query, filters.limit + 1, with_bills=True):
         assert bill is not None
         with suppress(RunNotFoundError):  # it was erased meanwhile
             state = await state_of(store, record)
-            if filters.status == "died" and state != "died":
-                continue
             if len(runs) == filters.limit:
                 return RunPage(runs=runs, next=as_cursor(Position(runs[-1].created, runs[-1].run_id)))
             runs.append(ListedRun(cost=bill.cost, tokens=bill.tokens, **_facts(record, state, metadata)))
@@ -121,7 +119,7 @@ async def _questions_of(services: Services, store: Store, run_id: str, user: Use
 
 
 async def _matching(
-    services: Services, query: Query, at_once: int, *, with_bills: bool
+    services: Services, query: RunQuery, at_once: int, *, with_bills: bool
 ) -> AsyncIterator[tuple[Store, catalog.Found]]:
     await services.check_stores()
     while True:
@@ -133,7 +131,7 @@ async def _matching(
         query = replace(query, after=position_of(page[-1][1].record))
 
 
-def _query(services: Services, filters: QuestionFilters, user: User, more: Filters, after: str | None) -> Query:
+def _query(services: Services, filters: QuestionFilters, user: User, more: Filters, after: str | None) -> RunQuery:
     service = services.named(filters.target) if filters.target else None
     more["target"] = service.name if service else filters.target
     more["memory_scope"] = scope_for(user, filters.memory_scope)
