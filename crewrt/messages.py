@@ -176,5 +176,6 @@ def text_size(messages: Iterable[Message]) -> int:
     for message in messages:
         content = message.get("content") or ""
         size += len(content) if isinstance(content, str) else sum(len(part.get("text", "")) for part in content)
-        size += sum(len(call["function"]["arguments"]) for call in message.get("tool_calls") or ())
+        for call in message.get("tool_calls") or ():
+            size += len(call["function"]["arguments"])
     return size

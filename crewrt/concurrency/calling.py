@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from contextvars import ContextVar
 from functools import partial
-from inspect import isawaitable, iscoroutinefunction
+from inspect import isawaitable, iscoroutinefunction, isroutine
 from typing import Any, TypeVar
 
 import anyio
@@ -68,12 +68,16 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
     return await anyio.to_thread.run_sync(function, *args, abandon_on_cancel=True, limiter=slot[0])
 
 
+def _is_async(function: Callable[..., Any]) -> bool:
+    return iscoroutinefunction(function) or (not isroutine(function) and iscoroutinefunction(type(function).__call__))
+
+
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Await `function`, or run it in a thread with the caller's context variables."""
     if watch := thread_watch.get():
         thread_watch.set(None)
     try:
-        if iscoroutinefunction(function) or iscoroutinefunction(type(function).__call__):
+        if _is_async(function):
             return await function(*args, **kwargs)
         work = partial(function, *args, **kwargs)
         result = await in_thread(watch.wrap(work) if watch else work)

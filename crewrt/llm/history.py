@@ -123,7 +123,7 @@ def with_valid_ids(messages: Sequence[Message], pattern: str, unique: bool = Fal
                 names[given] = given if valid else f"call{count:05}"
                 calls.append(call if valid else {**call, "id": names[given]})
             yield {**message, "tool_calls": calls}
-        elif message.get("tool_call_id") in names:
-            yield {**message, "tool_call_id": names[message["tool_call_id"]]}
+        elif (given := message.get("tool_call_id", "")) != names.get(given, given):
+            yield {**message, "tool_call_id": names[given]}
         else:
             yield message

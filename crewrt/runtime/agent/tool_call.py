@@ -11,14 +11,14 @@ from pydantic_core import to_jsonable_python
 
 from crewrt.concurrency import in_thread
 from crewrt.errors import Halt, ToolError, UnknownToolError, describe
-from crewrt.events import ToolUsageErrorEvent, ToolUsageFinishedEvent, ToolUsageStartedEvent
+from crewrt.events import BaseEvent, ToolUsageErrorEvent, ToolUsageFinishedEvent, ToolUsageStartedEvent
 from crewrt.hooks import InterceptionPoint
 from crewrt.journal.entries import Json, State, ToolRun
 from crewrt.journal.places import ToolPlace, digest
 from crewrt.messages import REPEATED, ToolCall
 from crewrt.run.acting import act
 from crewrt.run.hooks import hooked, intercept
-from crewrt.run.listening import emit, emit_failure
+from crewrt.run.listening import emit, emit_failure, listeners_for
 from crewrt.run.redacting import erase_removed, removed
 from crewrt.run.run import UserCall
 from crewrt.run.step import begin, step
@@ -77,10 +77,14 @@ class ToolInvocation:
             raise
         self.is_news, text = is_news, self.entry.text
         if self._failure:
-            await emit(run, ToolUsageErrorEvent, origin, error=text, exception=self._failure, **self._about())
+            await self._emit(ToolUsageErrorEvent, error=text, exception=self._failure)
         elif self._announced:
-            await emit(run, ToolUsageFinishedEvent, origin, output=text, from_cache=not self.entry.ran, **self._about())
+            await self._emit(ToolUsageFinishedEvent, output=text, from_cache=not self.entry.ran)
         await run.flush()  # the calls beside this one may take a long time yet
+
+    async def _emit(self, kind: type[BaseEvent], **fields: Any) -> None:
+        if listeners_for(self.run, kind):
+            await emit(self.run, kind, self.conversation.origin, **fields, **self._about())
 
     def _about(self) -> dict[str, Any]:
         return {"call_id": self.run.call_id(self.place), "tool_name": self.call.name, "tool_args": self.call.arguments}
@@ -91,7 +95,7 @@ class ToolInvocation:
         entry = self.entry = ToolRun(tool=tool.name if tool else self.call.name, start=time.time())
         entry.state, entry.ran = State.WAITING, bool(earlier and earlier.ran)
         self._announced = True
-        await emit(self.run, ToolUsageStartedEvent, self.conversation.origin, **self._about())
+        await self._emit(ToolUsageStartedEvent)
         try:
             if tool is None:
                 known = ", ".join(self.conversation.tools) or "none"
