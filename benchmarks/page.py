@@ -88,7 +88,7 @@ def timings(page: Page, url: str, rounds: int) -> list[float]:
 
 
 def first_served(page: Page, store: Path, run_id: str) -> float:
-    """Milliseconds to open a run from the list of a new server, which has not made its report before."""
+    """Milliseconds to load a run's address in a blank tab, from a server that has only listed its runs so far."""
     with serving(store) as link:
         page.goto(link)
         page.wait_for_selector(".runs")
