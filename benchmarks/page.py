@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,6 +31,11 @@ window.shown = new Promise((done) => {{
   look();
 }});
 """
+FOLLOW = """async (id) => {
+  const began = performance.now();
+  document.querySelector(`a[href$="${id}"]`).click();
+  return (await window.shown) - began;
+}"""
 CHOOSE = f"""async () => {{
   const began = performance.now();
   [...document.querySelectorAll(".bar")].at(-1).click();
@@ -84,15 +89,19 @@ def timings(page: Page, url: str, rounds: int) -> list[float]:
         page.goto("about:blank")
         page.goto(url)
         samples.append([page.evaluate("window.shown"), page.evaluate(CHOOSE), page.evaluate(SEARCH)])
+    return medians(samples)
+
+
+def medians(samples: Sequence[Sequence[float]]) -> list[float]:
     return [statistics.median(column) for column in zip(*samples, strict=True)]
 
 
-def first_served(page: Page, store: Path, run_id: str) -> float:
-    """Milliseconds to load a run's address in a blank tab, from a server that has only listed its runs so far."""
+def served(page: Page, store: Path, run_id: str) -> tuple[float, float]:
+    """Milliseconds to open a run from a new server's list, and then to load its address in a blank tab."""
     with serving(store) as link:
         page.goto(link)
         page.wait_for_selector(".runs")
-        return timings(page, f"{page.url.partition('#')[0]}#/runs/{run_id}", 1)[0]
+        return page.evaluate(FOLLOW, run_id), timings(page, page.url, 1)[0]
 
 
 def measure(folder: Path, calls: int, rounds: int) -> None:
@@ -102,16 +111,16 @@ def measure(folder: Path, calls: int, rounds: int) -> None:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.set_viewport_size({"width": 1400, "height": 900})
         page.add_init_script(WHEN_SHOWN)
-        print("| Tasks | Write the file | Its size | Open the file | Open it served | Choose a call | Search |")
-        print("|---|---|---|---|---|---|---|")
+        print("| Tasks | Write file | Size | Open file | Served, from list | Served, by address | Choose | Search |")
+        print("|---|---|---|---|---|---|---|---|")
         for tasks, run_id in runs.items():
             file, began = folder / f"{tasks}.html", time.perf_counter()
             command = [sys.executable, "-m", "crewrt", "show", run_id, "--store", str(store), "--html", str(file)]
             subprocess.run(command, check=True, capture_output=True)
             written = f"{(time.perf_counter() - began) * 1000:,.0f} ms | {file.stat().st_size / 1e6:.1f} MB"
             opened, chosen, searched = timings(page, file.as_uri(), rounds)
-            served = statistics.median(first_served(page, store, run_id) for _ in range(rounds))
-            times = " | ".join(f"{each:,.0f} ms" for each in (opened, served, chosen, searched))
+            from_list, loaded = medians([served(page, store, run_id) for _ in range(rounds)])
+            times = " | ".join(f"{each:,.0f} ms" for each in (opened, from_list, loaded, chosen, searched))
             print(f"| {tasks:,} | {written} | {times} |", flush=True)
 
 

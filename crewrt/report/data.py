@@ -10,7 +10,7 @@ from pydantic_core import from_json, to_json
 
 from crewrt.messages import UsageMetrics
 from crewrt.outputs import Question
-from crewrt.report.call_model import ModelCall, ToolUse
+from crewrt.report.call_model import ModelCall, Spend, ToolUse
 from crewrt.report.commands import LAUNCH, resume_advice
 from crewrt.report.hooked import as_plain
 from crewrt.report.model import Attempt, RunReport, StepReport, TaskReport, Wait
@@ -75,7 +75,8 @@ def _view(part: Any) -> dict[str, Any]:
             view["inputs"] = view.pop("inputs_as_left")
             for name in ("inputs", "metadata", "state"):
                 view[name] = [{"name": key, "value": _shown(value)} for key, value in view[name].items()]
-            view |= {"record": part.record._asdict(), "spend": part.spend, "agents": [*part.spend_by_agent.items()]}
+            agents = part.spend_by_agent
+            view |= {"record": part.record._asdict(), "spend": Spend.of(agents.values()), "agents": [*agents.items()]}
             view["planning_spend"] = part.spend_outside_tasks
             del view["prompt"], view["step_result"], view["removed_by_hooks"], view["location"]
         case StepReport():  # its row has these
@@ -114,7 +115,9 @@ class _Packer:
             return value
         if isinstance(value, str):
             text = self._masked(value) if is_content else value
-            return printable(text) if len(text) < _SHARED_FROM else {"$": self._index(text)}
+            if len(text) >= _SHARED_FROM:
+                return {"$": self._index(text)}
+            return text if text.isprintable() else printable(text)
         if isinstance(value, (list, tuple)):
             return [self.pack(item, is_content) for item in value]
         if type(value) is UsageMetrics:
