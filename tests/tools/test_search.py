@@ -12,8 +12,9 @@ from pypdf import PdfWriter
 
 from crewrt import StringKnowledgeSource, tools
 from crewrt.errors import DefinitionError, InputError, ToolError
+from crewrt.evaluation import evaluate
 from crewrt.project import load_crew
-from crewrt.testing import tool_call
+from crewrt.testing import recorded, tool_call
 from crewrt.tools import DataType, DirectorySearchTool, FileReadTool, PDFSearchTool, RagTool, TXTSearchTool
 from tests.kit import Stage, run_python
 from tests.pdf import make_pdf
@@ -143,6 +144,20 @@ def test_a_runs_report_is_read_only_if_the_owner_names_it():
     for name in ("page.html", "run.json"):
         assert "report of another run" in call(FileReadTool(), file_path=name)
         assert "report of another run" in call(TXTSearchTool(), search_query="out", txt=name)
+        assert "out-A" in FileReadTool(name).run()
+
+
+def test_nor_are_tapes_and_evaluations_which_hold_prompts_and_answers_too():
+    crew = Stage().crew("A")
+    crew.kickoff(run_id="r")
+    assert run_python("from crewrt.cli import main; main()", "show", "r", "--tape", "shown.json").returncode == 0
+    with recorded("tape.json"):
+        crew.kickoff()
+    evaluation = evaluate(crew, [{"expected": "out-A"}])
+    evaluation.save_html("evaluation.html")
+    lay("evaluation.json", json.dumps(evaluation.to_dict(), indent=2))
+    for name in ("shown.json", "tape.json", "evaluation.html", "evaluation.json"):
+        assert "of other runs" in call(FileReadTool(), file_path=name)
         assert "out-A" in FileReadTool(name).run()
 
 

@@ -19,9 +19,14 @@ _RECORDS = {
         r"|([^>]{1,40}> )?line: \d+; .*; run_id: "  # a workbook's first row, as text
     ),
     "the report of another run": re.compile(
-        r"(?s:<!doctype html>.*require-trusted-types-for.*<title>Run report</title>)"  # from `show --html`
+        r"(?s:<!doctype html>.*require-trusted-types-for.*<title>(crewrt|Run report)</title>)"  # from `show --html`
         r'|\{\s*"run_id": ?"[^"]*",\s*"crew": ?"[^"]*",\s*"scope":'  # from `show --json`
     ),
+    "an evaluation of other runs": re.compile(
+        r"(?s:<!doctype html>.*default-src 'none'.*<title>Evaluation of )"
+        r'|\{\s*"passed": ?\d+,\s*"total": ?\d+,\s*"pass_rate":'
+    ),
+    "a tape of other runs": re.compile(r'\{\s*"version": ?\d+,(\s*"\w+": ?[^,]*,)*\s*"conversations": ?\['),
 }
 
 
