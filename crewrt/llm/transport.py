@@ -17,7 +17,6 @@ from yarl import URL
 NETWORK_ERRORS = (httpx.RequestError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 
 _CONNECT_SECONDS = 30.0
-_BODY_HEADERS = ("content-encoding", "content-length")
 _IDLE_SECONDS = 30
 _PROBE_SECONDS = 60
 
@@ -60,9 +59,8 @@ class Transport(httpx.AsyncBaseTransport):
             allow_redirects=False,
             ssl=self._tls,
         )
-        if response.status < 300:  # providers send dozens of headers, which matter only when they refuse
-            headers = [(name, response.headers[name]) for name in _BODY_HEADERS if name in response.headers]
-            return httpx.Response(response.status, headers=headers or None, stream=_Body(response))
+        if response.status < 300 and request.method == "POST" and aiohttp.hdrs.CONTENT_ENCODING not in response.headers:
+            return httpx.Response(response.status, stream=_Body(response))  # dozens of headers, which nothing reads
         return httpx.Response(response.status, headers=response.raw_headers, stream=_Body(response))
 
     async def aclose(self) -> None:

@@ -64,8 +64,6 @@ class Claim:
     number: int = 0
     fence: int = 0
     written: float = 0
-    unstamped: tuple[str, int] | None = None
-    """A place and the sequence of the latest write, if that left the run's time as it was."""
     confirmed: tuple[float, float] = (0, 0)
     home: "Store | None" = None
 

@@ -32,9 +32,10 @@ _RECORD = "id, crew, scope, status, created, updated"
 CREATE_RUN = (
     f"INSERT INTO runs ({_RECORD}, owner, fence, indexed) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
 )
-OR_REPLACE = "ON CONFLICT (run, place) DO UPDATE SET data = excluded.data, sequence = excluded.sequence"
-_PUT = f"INSERT INTO entries (run, place, data, sequence) VALUES (?, ?, ?, ?) {OR_REPLACE}"
-HAS_ENTRY = "EXISTS (SELECT 1 FROM entries WHERE run = number AND place = ? AND sequence >= ?)"
+_PUT = (
+    "INSERT INTO entries (run, place, data, sequence) VALUES (?, ?, ?, ?) "
+    "ON CONFLICT (run, place) DO UPDATE SET data = excluded.data, sequence = excluded.sequence"
+)
 UNLISTED, LISTED, PRICED = 0, 1, 2
 """How far a run is `indexed`: not at all, as an earlier release left it; by its metadata; and by its cost too."""
 
@@ -118,13 +119,8 @@ class SqlStore(Store):
 
     async def write(self, claim: Claim, entries: Sequence[Entry], status: Status = "running") -> None:
         try:
-            written = None
-            if self._is_light(entries):
-                if status == "running" and self._append(claim, entries):
-                    return
-                written = self.database.attempt(self._write, claim, entries, status)
+            written = self.database.attempt(self._write, claim, entries, status) if self._is_light(entries) else None
             claim.written = written or await self.database.submit(self._write, claim, entries, status)
-            claim.unstamped = None
         except Exception:
             if status != "running":
                 self._let_go(claim)
@@ -232,10 +228,6 @@ class SqlStore(Store):
             return False
         return sum([len(data) for _, data in entries]) <= _SMALL_BYTES
 
-    def _append(self, claim: Claim, entries: Sequence[Entry]) -> bool:
-        """Record them at once by a cheaper way, if the database has one. If not, change nothing."""
-        return False
-
     def _create(self, connection: Connection, claim: Claim, run: RunRecord, first: Sequence[Entry] | None) -> bool:
         """Make the claim that of a new run, unless there is one with its id or `first` is None."""
         me = None if run.status == "queued" else self.owner(connection)
@@ -287,8 +279,6 @@ class SqlStore(Store):
         now = max(time.time(), claim.written)
         values: tuple[object, ...] = (now, claim.number, claim.fence, claim.written)
         sql = "updated = ? WHERE number = ? AND fence = ? AND updated >= ?"
-        if claim.unstamped:
-            sql, values = f"{sql} AND {HAS_ENTRY}", (*values, *claim.unstamped)
         if status != "running":  # the claim has set that, and setting it again would rewrite an index
             sql, values = f"status = ?, owner = NULL, {sql}", (status, *values)
         if not connection.execute(f"UPDATE runs SET {sql}", values).rowcount:

@@ -3,20 +3,14 @@
 import atexit
 import os
 import sqlite3
-import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from functools import cache
-from itertools import chain
 from pathlib import Path
 
 from crewrt.store.base import Claim, Entry, RunRecord
 from crewrt.store.database import Connection
-from crewrt.store.sql import CREATE_RUN, HAS_ENTRY, INDEXES, OR_REPLACE, SqlStore
-from crewrt.store.sqlite_file import SqliteFile, changes_rows
-
-_STAMP_SECONDS = 0.05  # how far a run's time of update may lag while it is running
-_APPENDED_AT_ONCE = 10
+from crewrt.store.sql import CREATE_RUN, INDEXES, SqlStore
+from crewrt.store.sqlite_file import SqliteFile
 
 APPLICATION_ID = 0x63727731
 MIGRATIONS = [
@@ -113,18 +107,6 @@ class SqliteStore(SqlStore):
         self._check_owner(connection)
         return super()._create(connection, claim, run, first)
 
-    def _append(self, claim: Claim, entries: Sequence[Entry]) -> bool:
-        """One statement, which leaves the run's own row alone. For a write that closely follows one that did not."""
-        since = time.time() - (claim.written or claim.record.created)
-        if not (0 < len(entries) <= _APPENDED_AT_ONCE and 0 <= since < _STAMP_SECONDS):
-            return False
-        values = [claim.sequence, *chain.from_iterable(entries), claim.number, claim.fence, claim.written]
-        sql = _appending(len(entries), claim.unstamped is not None)
-        if not self.database.attempt(changes_rows, sql, [*values, *(claim.unstamped or ())]):
-            return False
-        claim.unstamped = (entries[-1][0], claim.sequence)
-        return True
-
     def _check_owner(self, _: Connection) -> None:
         if self._retiring and not self.held:
             self._leave()
@@ -154,15 +136,3 @@ class SqliteStore(SqlStore):
             self._lock.close()
         self._lock, self._retiring = None, False
         self.held.clear()
-
-
-@cache
-def _appending(entries: int, follows_another: bool) -> str:
-    """It adds nothing unless the claim holds, and the write before it is still there."""
-    holds = "number = ? AND fence = ? AND updated >= ?"
-    if follows_another:
-        holds += f" AND {HAS_ENTRY}"
-    return (
-        "INSERT INTO entries (run, sequence, place, data) SELECT number, ?, column1, column2 "
-        f"FROM runs CROSS JOIN (VALUES {', '.join(['(?, ?)'] * entries)}) WHERE {holds} {OR_REPLACE}"
-    )

@@ -27,11 +27,6 @@ _WARY_SECONDS = 5
 _SHORTEST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.002, 0.1
 
 
-def changes_rows(connection: Connection, sql: str, values: Sequence[object]) -> bool:
-    """Work of one statement, which `attempt` need not wrap in a transaction."""
-    return bool(connection.execute(sql, values).rowcount)
-
-
 class SqliteFile(Database):
     """`migrations[n]` holds the statements that take the schema from version n to n + 1.
 
@@ -98,10 +93,9 @@ class SqliteFile(Database):
         try:
             if self._may_wait:
                 self._allow_waiting(connection, False)
-            if work is not changes_rows:
-                connection.execute("BEGIN IMMEDIATE")
+            connection.execute("BEGIN IMMEDIATE")
             result = work(connection, *args)
-            connection.commit()
+            connection.execute("COMMIT")
         except BaseException as error:
             if connection.in_transaction:
                 self.roll_back(connection)

@@ -5,14 +5,13 @@ import os
 import shutil
 import sqlite3
 import subprocess
-import time
 from contextlib import closing
 from pathlib import Path
 
 import anyio
 import pytest
 
-from crewrt.errors import RunBusyError, StoreError
+from crewrt.errors import StoreError
 from crewrt.store import RunRecord, open_store
 from tests.kit import Stage, python, raws, run_python
 from tests.released import small
@@ -95,7 +94,7 @@ def test_a_store_that_is_deleted_under_a_live_process_is_made_again():
 def test_a_full_disk_stops_the_run_and_loses_nothing_recorded():
     code = """
         import resource
-        from crewrt.errors import RunBusyError, StoreError
+        from crewrt.errors import StoreError
         from tests.kit import Stage
         stage = Stage(**{name: name * 50_000 for name in "ABCDEFGHIJ"})
         resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, resource.RLIM_INFINITY))
@@ -152,21 +151,6 @@ async def test_the_log_is_used_again_early_where_runs_wait_for_the_disk():
             await store.sync()
         sizes.append(await asyncio.to_thread(os.path.getsize, ".crewrt/runs.db-wal"))
     assert sizes[-1] < sizes[0] * 2
-
-
-@pytest.mark.parametrize("status", ["running", "completed"])
-@pytest.mark.parametrize("loss", ["DELETE FROM entries WHERE place = '/b'", "UPDATE runs SET fence = fence + 1"])
-async def test_a_quick_write_is_refused_once_the_one_before_it_or_the_claim_is_gone(monkeypatch, loss, status):
-    monkeypatch.setattr("crewrt.store.sqlite._STAMP_SECONDS", 3600)
-    monkeypatch.setattr("crewrt.store.sqlite_file._SLOW_SECONDS", 3600)
-    store = open_store()
-    claim = await store.claim(RunRecord("r", "crew", created=time.time()), [("/a", b"1")])
-    await store.write(claim, [("/a", b"3"), ("/b", b"2")])
-    assert dict((await store.read("r"))[1]) == {"/a": b"3", "/b": b"2"}
-    await asyncio.to_thread(sql(loss), ".crewrt/runs.db")
-    with pytest.raises(RunBusyError):
-        await store.write(claim, [("/c", b"4")], status)
-    assert "/c" not in dict((await store.read("r"))[1])
 
 
 def test_processes_that_start_together_share_one_new_file():
