@@ -116,7 +116,7 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        from crewrt.importing import import_large
+        from crewrt.collector import import_large
 
         for home, names in _HOMES.items():
             if name in names.split():

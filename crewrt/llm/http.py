@@ -17,9 +17,9 @@ from typing import TYPE_CHECKING, Any
 import anyio
 from pydantic_core import PydanticSerializationError, to_json
 
+from crewrt.collector import import_large
 from crewrt.concurrency import in_thread
 from crewrt.errors import DefinitionError, ModelError, ModelTimeoutError
-from crewrt.importing import import_large
 from crewrt.llm.failures import http_failure, retry_wait
 from crewrt.llm.framing import Document, Reader
 from crewrt.text import as_text, printable

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import anyio
 
 from crewrt import log
+from crewrt.collector import crowd
 from crewrt.concurrency import limit_threads
 from crewrt.concurrency.joining import Owned
 from crewrt.concurrency.loops import can_reach, on_loop
@@ -26,7 +27,11 @@ async def start(run: Run, work: Work[T]) -> T:
     """Do a run's `work`. The task is cancelled only through an anyio scope, so its ending cannot be cut short."""
     call = calling.get()
     if call is None or call.phase is Phase.OVER:
-        return await Owned(partial(_enter, run, work)).result()
+        crowd.enter(run)
+        try:
+            return await Owned(partial(_enter, run, work)).result()
+        finally:
+            crowd.leave(run)
     if call.phase is Phase.STOPPED:
         raise asyncio.CancelledError
     if not await can_reach(call.run.loop):

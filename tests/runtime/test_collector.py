@@ -1,0 +1,50 @@
+"""crewrt holds back the cycle collector only for a while, and never against the user's own settings."""
+
+import asyncio
+import gc
+
+import pytest
+
+from crewrt import Agent, Crew, Task
+from crewrt.testing import ScriptedLLM
+from tests.kit import run_python
+
+
+@pytest.fixture(autouse=True)
+def thresholds():
+    before = gc.get_threshold()
+    yield before
+    gc.set_threshold(*before)
+
+
+async def threshold_amid(runs, meanwhile=lambda: None, error=None):
+    everyone, seen = asyncio.Barrier(runs), []
+
+    async def answer(_):
+        await everyone.wait()
+        seen.append(gc.get_threshold())
+        meanwhile()
+        return error or "Done."
+
+    crew = Crew(tasks=[Task(description="Wait.", agent=Agent(role="A", llm=ScriptedLLM(answer)))], store="memory")
+    await asyncio.gather(*(crew.akickoff() for _ in range(runs)), return_exceptions=True)
+    return seen[0]
+
+
+@pytest.mark.parametrize("error", [None, ValueError("broken")])
+async def test_it_starts_less_often_only_while_many_runs_are_in_progress(thresholds, error):
+    assert await threshold_amid(5) == thresholds
+    assert (await threshold_amid(60, error=error))[0] > thresholds[0]
+    assert gc.get_threshold() == thresholds
+
+
+async def test_a_threshold_that_the_user_set_before_or_meanwhile_stands(thresholds):
+    await threshold_amid(60, lambda: gc.set_threshold(123))
+    assert gc.get_threshold()[0] == 123
+    assert (await threshold_amid(60))[0] == 123
+
+
+@pytest.mark.parametrize("state", ["enable", "disable"])
+def test_importing_leaves_it_as_it_was(state):
+    done = run_python(f"import gc; gc.{state}(); from crewrt import Crew; print(gc.isenabled())")
+    assert done.stdout == f"{state == 'enable'}\n"
