@@ -1,6 +1,7 @@
 """The two places where crewrt holds back Python's cycle collector, which would search a growing heap for nothing."""
 
 import gc
+import sys
 import threading
 from importlib import import_module
 from types import ModuleType
@@ -13,12 +14,17 @@ _DEFAULT_THRESHOLDS = (700, 2000)  # before Python 3.13, and since
 
 def import_large(name: str) -> ModuleType:
     """Import a module that brings hundreds of others with it, with the collector paused."""
+    if name in sys.modules:
+        return import_module(name)
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         return import_module(name)
     finally:
         if was_enabled:
+            if not gc.get_freeze_count():  # else the application has frozen objects of its own
+                gc.freeze()
+                gc.unfreeze()  # together, these count what was imported as old, without going over it
             gc.enable()
 
 

@@ -44,6 +44,11 @@ async def test_a_threshold_that_the_user_set_before_or_meanwhile_stands(threshol
     assert (await threshold_amid(60))[0] == 123
 
 
+def test_importing_leaves_frozen_objects_frozen():
+    done = run_python("import gc; gc.freeze(); from crewrt import Crew; print(gc.get_freeze_count() > 1000)")
+    assert done.stdout == "True\n"
+
+
 @pytest.mark.parametrize("state", ["enable", "disable"])
 def test_importing_leaves_it_as_it_was(state):
     done = run_python(f"import gc; gc.{state}(); from crewrt import Crew; print(gc.isenabled())")
