@@ -125,7 +125,8 @@ def _stopped(error: BaseException, run_id: str | None, out: TextIO | None, resum
     if resume:
         if questions:
             answer = '"your words"' if questions[0].kind == "text" else "yes"
-            say(f"The run is paused. At a terminal, this asks; elsewhere, add --answer {questions[0].id}={answer}:")
+            option = f"--answer {questions[0].id}={answer}"
+            say(f"The run is paused. To answer, run this command at a terminal, or add {option} to it:")
         else:
             say("Finished work is kept. To go on:")
         say(f"  {resume}")
