@@ -128,9 +128,9 @@ class Screen:
         names = list(dict.fromkeys(unsafe))
         first = wire_name(names[0])
         error = UnsafeToolsError(
-            f"Every case could call these tools or steps, which are not idempotent: {', '.join(names)}. {outcome}\n"
-            f"For each, give a stand-in (--stand-in {first}=RESULT, or stand_ins={{{first!r}: ...}}), allow the real "
-            f"one (--allow {first}, or allow=[{first!r}]), or declare it idempotent=True if it only reads."
+            f"These tools or steps are not idempotent, and any case could call them: {', '.join(names)}. {outcome}\n"
+            f"For each, give a stand-in (--stand-in {first}=RESULT), allow the real one (--allow {first}), or declare "
+            "it idempotent=True if it only reads. In Python, the options are stand_ins= and allow=."
         )
         error.names = names
         self.refusal = self.refusal or error

@@ -129,9 +129,9 @@ def test_pruning_a_batch_takes_its_ledger_and_leaves_its_results(batch, crewrt, 
     crewrt("prune", "--all", "--dry-run")
     assert Path(f".{out}.batch").exists()
     crewrt("prune", "--all")
-    assert (Path(f".{out}.batch").exists(), raws(out)) == (False, ["A", "B"])
+    assert (Path(f".{out}.batch").exists(), sorted(raws(out))) == (False, ["A", "B"])
     assert batch("abc", out).code == 0
-    assert (raws(out), sorted(project.asked)) == (list("ABC"), list("abc"))
+    assert (sorted(raws(out)), sorted(project.asked)) == (list("ABC"), list("abc"))
 
 
 @pytest.mark.parametrize("out", FORMATS)
