@@ -46,7 +46,7 @@ class Crew(CrewDefinition, Kickoffs[CrewOutput]):
     def replay(
         self, task_id: str | Task, inputs: Inputs = None, *, run_id: str | None = None, **options: Unpack[SharedOptions]
     ) -> CrewOutput:
-        """`areplay`, blocking."""
+        """The blocking form of `areplay`."""
         result: CrewOutput = self._block(self._launch_replay("replay", task_id, inputs, run_id, options))
         return result
 
@@ -91,7 +91,7 @@ class Crew(CrewDefinition, Kickoffs[CrewOutput]):
         openai_model_name: str | None = None,
         **options: "Unpack[RunningOptions]",
     ) -> "Evaluation":
-        """`atest`, blocking."""
+        """The blocking form of `atest`."""
         return run_sync(
             partial(self.atest, n_iterations, eval_llm, inputs, openai_model_name=openai_model_name, **options)
         )
@@ -114,7 +114,7 @@ class Crew(CrewDefinition, Kickoffs[CrewOutput]):
         await erasing.reset(self, command_type)
 
     def reset_memories(self, command_type: str = "all") -> None:
-        """`areset_memories`, blocking."""
+        """The blocking form of `areset_memories`."""
         run_sync(partial(self.areset_memories, command_type))
 
     def _launch_replay(

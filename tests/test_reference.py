@@ -13,9 +13,6 @@ from tests.test_manual import PAGES, SAMPLE
 
 REFERENCE = ROOT / "docs/reference"
 
-# Names in these packages may still lack a description. Do not add to the list.
-NOT_FULLY_DESCRIBED = ("crewrt.background.", "crewrt.report.", "crewrt.store.", "crewrt.temporal.")
-
 
 @dataclass
 class Made:
@@ -45,13 +42,8 @@ def test_the_pages_are_up_to_date(made):
 
 
 def test_every_public_name_is_described(made):
-    missing = [path for path in made.undescribed if not path.startswith(NOT_FULLY_DESCRIBED)]
-    assert not missing, "Give each of these a docstring, or a Field(description=...):\n" + "\n".join(missing)
-
-
-def test_the_list_of_exceptions_is_no_longer_than_it_must_be(made):
-    finished = [package for package in NOT_FULLY_DESCRIBED if not any(p.startswith(package) for p in made.undescribed)]
-    assert not finished, "Remove these from NOT_FULLY_DESCRIBED."
+    advice = "Give each of these a docstring, or a Field(description=...):\n"
+    assert not made.undescribed, advice + "\n".join(made.undescribed)
 
 
 def imports_in(page):

@@ -28,7 +28,9 @@ class BatchHandle(Generic[T]):
     """Submitted runs, in the order of their inputs."""
 
     batch_id: str
+    """The batch's name. Submit it again under this to queue only what is missing."""
     runs: list[RunHandle[T]]
+    """A handle for each row."""
 
     async def aresults(self, on_result: OnResult | None = None, on_pause: OnPause | None = None) -> list[T]:
         """Wait for every run, through pauses. Raises BatchError, which has every row's outcome.
@@ -63,7 +65,7 @@ class BatchHandle(Generic[T]):
         return results
 
     def results(self, on_result: OnResult | None = None, on_pause: OnPause | None = None) -> list[T]:
-        """`aresults`, blocking."""
+        """The blocking form of `aresults`."""
         return run_sync(partial(self.aresults, on_result, on_pause))
 
 

@@ -52,7 +52,7 @@ class RunHandle(ABC, Generic[T]):
 
     @abstractmethod
     async def aoutput(self) -> CrewOutput:
-        """`aresult`, but for a flow a `FlowOutput`, which has its usage and cost as well as its `value`."""
+        """Wait as `aresult` does, and give the result with its usage and cost. For a flow, that is a `FlowOutput`."""
 
     @abstractmethod
     async def acancel(self) -> None:
@@ -129,27 +129,27 @@ class RunHandle(ABC, Generic[T]):
             yield event
 
     def result(self) -> T:
-        """`aresult`, blocking."""
+        """The blocking form of `aresult`."""
         return run_sync(self.aresult)
 
     def output(self) -> CrewOutput:
-        """`aoutput`, blocking."""
+        """The blocking form of `aoutput`."""
         return run_sync(self.aoutput)
 
     def status(self) -> Status:
-        """`astatus`, blocking."""
+        """The blocking form of `astatus`."""
         return run_sync(self.astatus)
 
     def questions(self) -> list[Question]:
-        """`aquestions`, blocking."""
+        """The blocking form of `aquestions`."""
         return run_sync(self.aquestions)
 
     def answer(self, answers: Mapping[str, Given]) -> None:
-        """`aanswer`, blocking."""
+        """The blocking form of `aanswer`."""
         run_sync(partial(self.aanswer, answers))
 
     def cancel(self) -> None:
-        """`acancel`, blocking."""
+        """The blocking form of `acancel`."""
         run_sync(self.acancel)
 
     async def _read(self) -> tuple[RunRecord, Tree]:

@@ -40,6 +40,8 @@ class EachRunOptions(TypedDict, total=False):
 
 
 class SubmitOptions(EachRunOptions, total=False):
+    """The options for submitting one run."""
+
     run_id: str | None
     """A name for the run. Submitting it again gives that run."""
     conversation_id: str | None
@@ -47,6 +49,8 @@ class SubmitOptions(EachRunOptions, total=False):
 
 
 class SubmitBatchOptions(EachRunOptions, total=False):
+    """The options for submitting a batch. The scope, budget and metadata apply to each of its runs."""
+
     batch_id: str | None
     """A name for the batch. Submitting it again queues only what is missing."""
     keep_outputs: bool
@@ -96,7 +100,7 @@ class Submitter(ABC, Generic[T]):
     def submit(
         self, inputs: Submitted = None, input_files: Inputs = None, **options: Unpack[SubmitOptions]
     ) -> RunHandle[T]:
-        """`asubmit`, blocking."""
+        """The blocking form of `asubmit`."""
         _check("submit", options, SubmitOptions.__optional_keys__, "inputs", "input_files")
         return run_sync(partial(self.asubmit, inputs, input_files, **options))
 
@@ -117,7 +121,7 @@ class Submitter(ABC, Generic[T]):
     def submit_for_each(
         self, inputs: Iterable[Mapping[str, Any]], **options: Unpack[SubmitBatchOptions]
     ) -> BatchHandle[T]:
-        """`asubmit_for_each`, blocking."""
+        """The blocking form of `asubmit_for_each`."""
         _check("submit_for_each", options, SubmitBatchOptions.__optional_keys__, "inputs")
         return run_sync(partial(self.asubmit_for_each, inputs, **options))
 

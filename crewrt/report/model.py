@@ -17,91 +17,120 @@ StepStatus = Literal["running", "paused", "completed", "failed", "stopped"]
 
 @dataclass(slots=True)
 class Verdict:
-    """`by` is who rejected the answer: "format", "person" or a guardrail's name."""
+    """Whether an attempt's answer was accepted, and if not, why."""
 
     accepted: bool
+    """Whether the answer became the task's output."""
     by: str | None = None
+    """Who rejected it: "format", "person" or a guardrail's name."""
     reason: str | None = None
+    """Why it was rejected."""
 
 
 @dataclass(slots=True)
 class Attempt:
-    """One try at a task, counted from 0. `messages` are what it added to the conversation.
-
-    It is `superseded` if the task was edited afterwards, in which case the task's prompt is not the one that it saw.
-    """
+    """One try at a task."""
 
     number: int
+    """Its number among the task's attempts, from 0."""
     messages: list[Message]
+    """What it added to the conversation."""
     calls: list[ModelCall]
+    """The agent's model calls, in order."""
     judges: list[ModelCall]
+    """The model calls that judged its answer."""
     verdict: Verdict | None
+    """Whether its answer was accepted, or None if that has not been decided."""
     superseded: bool
+    """Whether the task was edited afterwards. If so, it saw another prompt than the task's `prompt`."""
 
 
 @dataclass(slots=True)
 class Wait:
-    """A question put to a person. It `is_open` if the run still needs the answer."""
+    """A question put to a person, with its answer if it has one."""
 
     question: Question
+    """What was asked."""
     start: float
+    """When it was asked."""
     end: float | None
+    """When it was answered or expired, or None if it has not been."""
     answer: bool | str | None
+    """True for an approval, False or the feedback for a refusal, and None if there is no answer."""
     is_open: bool
+    """Whether the run still needs the answer."""
     step: str = ""
     """In a flow, the id of the step that asked."""
     by: str | None = None
+    """Who answered, if the answer says."""
     said: str = ""
     """The words that came with an approval, or with the answer to a flow's own question."""
     changes: dict[str, Any] | None = None
     """The values that the answer laid over the call's arguments."""
     expired: bool = False
+    """Whether its deadline passed with no answer."""
 
 
 @dataclass(slots=True)
 class ChildRun:
-    """A crew, agent or flow that a "step", "tool", "guardrail", "condition" or "callback" started, whose id is `step`.
-
-    If it has a `run_id`, it is a run of its own, and only what it spent is recorded here, as `spent_apart`.
-    """
+    """A crew, agent or flow that was started inside the run."""
 
     id: str
+    """Its place in the run's record, which is unique in the run."""
     name: str
+    """The name of the crew, agent or flow."""
     step: str
+    """The id of the call that started it."""
     started_by: str
+    """What kind of call that was: "step", "tool", "guardrail", "condition" or "callback"."""
     start: float
+    """When it began."""
     report: "RunReport | None"
+    """Its own report, or None if its steps are not recorded in this run."""
     run_id: str | None
+    """Its id, if it is a run of its own. Read that run for its steps."""
     spent_apart: Spend
+    """What it spent as a run of its own."""
 
 
 @dataclass(slots=True)
 class TaskReport:
-    """One task. It is "stopped" if the run ended while it was at work, and "reused" if a replay copied its output.
-
-    `prompt` leaves out the context, which `sources` names: a number is an index into the run's tasks,
-    and text is the output of another crew's task. `aids` are the calls that planned it or summarised for it,
-    and those that its tools, guardrails and callbacks made themselves. If its `prompt_form` is "edited", `prompt` is
-    all that its first call sent, context included.
-    """
+    """One task of a run, with its prompt, attempts and output."""
 
     id: str
+    """The task's id."""
     status: TaskStatus = "pending"
+    """Its state: "stopped" if the run ended while it was at work, and "reused" if a replay copied its output."""
     agent: str = ""
+    """The role of its agent."""
     description: str = ""
+    """Its description, with the inputs filled in."""
     prompt: list[Message] = field(default_factory=list)
+    """Its opening messages, without the context."""
     sources: Sequence[int | str] = ()
+    """Its context. A number is an index into the run's tasks, and text is the output of another crew's task."""
     files: list[str] = field(default_factory=list)
+    """The names of the files that it was given."""
     start: float | None = None
+    """When it began, or None if it has not, or was reused."""
     end: float | None = None
+    """When its output was accepted, or None if it has not been."""
     output: str | None = None
+    """Its accepted output as text, or None if there is none."""
     truncated: bool = False
+    """Whether a token limit cut the output short."""
     attempts: list[Attempt] = field(default_factory=list)
+    """Its tries, in order."""
     aids: list[ModelCall] = field(default_factory=list)
+    """The calls that planned or summarised for it, and those that its tools, guardrails and callbacks made directly."""
     waits: list[Wait] = field(default_factory=list)
+    """The questions that it put to a person."""
     setbacks: list[Setback] = field(default_factory=list)
+    """Its failed requests and waits for a rate limit."""
     children: list[ChildRun] = field(default_factory=list)
+    """The crews, agents and flows that it started."""
     prompt_form: PromptForm = "written"
+    """If "edited", `prompt` is all that the first call sent, context included. If "withheld", it is empty."""
 
     @property
     def calls(self) -> list[ModelCall]:
@@ -111,6 +140,7 @@ class TaskReport:
 
     @property
     def spend(self) -> Spend:
+        """What its calls used, with those of its children."""
         return Spend.of([*self.calls, *(child.spent_apart for child in _descendants(self.children))])
 
 
@@ -119,40 +149,53 @@ class Failure:
     """What ended a kickoff or a step."""
 
     type: str
+    """The name of the error's class."""
     message: str
+    """The error's message."""
     at: float
+    """When it happened."""
 
 
 @dataclass(slots=True)
 class StepReport:
-    """One call of a flow's "step" or "method", or a request for "feedback" on a method's result.
-
-    `result` is text. If it `is_change`, it says how the result differs from an earlier call's, and
-    `RunReport.step_result` gives the whole. `aids`, `waits`, `setbacks` and `children` are among the run's own too.
-    """
+    """One call of a flow's step or method. Its calls, questions and children are also listed in the run's own."""
 
     id: str
+    """Its place in the run's record, which is unique in the run."""
     name: str
+    """The name of the function or method."""
     role: str
+    """"step", "method", or "feedback" for a request for feedback on a method's result."""
     status: StepStatus
+    """Its state. It is "stopped" if the run ended while it was at work."""
     start: float
+    """When it began."""
     end: float | None
+    """When it ended, or None if no end is recorded."""
     tries: int
+    """How many times it was tried."""
     number: int = 0
     """From 1, in the whole run: a flow's own steps come before those of the flows in it."""
     parent: str | None = None
     """The id of the step that called it."""
     result: str | None = None
+    """What it returned, as text."""
     is_change: bool = False
+    """Whether `result` says only how it differs from an earlier call's. `RunReport.step_result` gives the whole."""
     label: str | None = None
     """What a router chose."""
     changes: list[str] = field(default_factory=list)
     """What a method did to the state."""
     error: Failure | None = None
+    """The error that it raised, if it failed."""
     aids: list[ModelCall] = field(default_factory=list)
+    """The model calls that it made directly."""
     waits: list[Wait] = field(default_factory=list)
+    """The questions that it put to a person."""
     setbacks: list[Setback] = field(default_factory=list)
+    """Its failed requests and waits for a rate limit."""
     children: list[ChildRun] = field(default_factory=list)
+    """The crews, agents and flows that it started."""
 
     @property
     def spend(self) -> Spend:
@@ -163,35 +206,50 @@ class StepReport:
 
 @dataclass(slots=True)
 class Kickoff:
-    """One start or resumption. One that "crashed" ends with its last write. A time is None if it was not recorded."""
+    """One start or resumption of a run."""
 
     status: Literal["running", "completed", "failed", "cancelled", "paused", "crashed", "refused"]
+    """How it ended. It was "refused" if its checks stopped it before any work."""
     start: float | None
+    """When it began, or None if that was not recorded."""
     end: float | None
+    """When it ended, or None if that was not recorded. For one that crashed, this is its last write."""
     error: Failure | None
+    """The error that ended it, if any."""
 
 
 @dataclass(slots=True)
 class RunReport:
-    """A run as its journal has it. `result` is set only if it completed, and `error` only if it ended otherwise.
-
-    `aids`, `waits`, `setbacks` and `children` are those that belong to no task, such as a kickoff callback's.
-    """
+    """A run as it is recorded. Times are Unix seconds, and costs are US dollars."""
 
     record: RunRecord
+    """The run's id, target, memory scope, status and times."""
     inputs: dict[str, Any] | None
+    """The inputs that it was given."""
     files: list[str]
+    """The names of its input files."""
     metadata: dict[str, Any]
+    """The metadata that it was given."""
     replay_of: str | None
+    """The id of the run that it replays, if it is a replay."""
     result: str | None
+    """Its result as text, once it has completed."""
     error: Failure | None
+    """What stopped it, if it has stopped without completing."""
     planning: list[ModelCall]
+    """The model calls that planned the crew's tasks."""
     tasks: list[TaskReport]
+    """A crew's tasks, in order."""
     kickoffs: list[Kickoff]
+    """Its start and each resumption, in order."""
     aids: list[ModelCall]
+    """The model calls that belong to no task, such as a kickoff callback's or a flow step's."""
     waits: list[Wait]
+    """The questions that belong to no task."""
     setbacks: list[Setback]
+    """The failed requests and waits for a rate limit that belong to no task."""
     children: list[ChildRun]
+    """The nested crews, agents and flows that belong to no task."""
     embeddings: Spend
     """What its memory's and knowledge's embedders used."""
     prompt: Callable[[ModelCall], list[Message]] = field(repr=False, compare=False)
@@ -199,6 +257,7 @@ class RunReport:
     step_result: Callable[[StepReport], str | None] = field(repr=False, compare=False)
     """Gives the whole result of one of `steps`."""
     kind: Literal["crew", "flow"] = "crew"
+    """Whether it is a crew's run or a flow's."""
     steps: list[StepReport] = field(default_factory=list)
     """A flow's, in the order in which they began."""
     state: dict[str, str] = field(default_factory=dict)
@@ -214,6 +273,7 @@ class RunReport:
 
     @property
     def status(self) -> Status:
+        """The recorded status. It stays "running" if the process died: see `died`."""
         return self.record.status
 
     @property
@@ -246,11 +306,13 @@ class RunReport:
 
     @property
     def calls(self) -> list[ModelCall]:
+        """Every model call that got a reply, its children's included."""
         in_tasks = (call for task in self.tasks for call in task.calls)
         return [*self.planning, *self.aids, *_calls_of(self.children), *in_tasks]
 
     @property
     def spend(self) -> Spend:
+        """What the whole run used, its children and embedders included."""
         return Spend.of(self.spend_by_agent.values())
 
     @property

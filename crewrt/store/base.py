@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from crewrt.store.signals import Signals
 
 Status = Literal["queued", "running", "completed", "failed", "cancelled", "paused"]
+"""Where a run stands, as the store records it."""
 
 AFTER_ALL = 2**62
 """A sequence number with which `read_after` need give no entries."""
@@ -38,11 +39,17 @@ class RunRecord(NamedTuple):
     """A run as it is listed. A run whose process died stays "running" until it is resumed."""
 
     id: str
+    """The run's id."""
     crew: str
+    """The name that the runs of its crew, flow or agent are filed under."""
     scope: str | None = None
+    """Its `memory_scope`, if it has one."""
     status: Status = "running"
+    """Where it stands."""
     created: float = 0
+    """When it was first recorded, in Unix seconds."""
     updated: float = 0
+    """When it was last written to, in Unix seconds."""
 
 
 class Glance(NamedTuple):
@@ -58,16 +65,23 @@ class Claim:
     """The right to advance one run, with the run as it was found. The fields after `sequence` are the store's own."""
 
     record: RunRecord
+    """The run that is held."""
     entries: list[Entry]
+    """Its entries at the time of the claim. A new run has none."""
     sequence: int = 0
     """The highest sequence number among the entries of the next write. The writer sets it."""
     number: int = 0
+    """The store's own key for the run, such as its row number."""
     fence: int = 0
+    """A number that tells this claim from later ones, so that a holder who was replaced cannot write."""
     written: float = 0
+    """When this claim last wrote the run's time of update."""
     unstamped: tuple[str, int] | None = None
     """A place and the sequence of the latest write, if that left the run's time as it was."""
     confirmed: tuple[float, float] = (0, 0)
+    """When the claim was last known to hold, by `time.monotonic()` and by `time.time()`."""
     home: "Store | None" = None
+    """The store that gave the claim, for a store that passes calls on to others."""
 
 
 class Store(ABC):
@@ -122,7 +136,7 @@ class Store(ABC):
         """A run and its entries, without taking hold of it. Raises RunNotFoundError."""
 
     async def read_after(self, run_id: str, sequence: int) -> tuple[RunRecord, list[Entry]]:
-        """`read`, for following a run. It may leave out entries written with a `claim.sequence` of at most this."""
+        """A run and its newer entries. It may leave out those written with a `claim.sequence` of at most `sequence`."""
         return await self.read(run_id)
 
     async def glance(self, run_ids: Sequence[str]) -> dict[str, Glance]:
@@ -141,7 +155,7 @@ class Store(ABC):
         """Rows of this batch are about to run. For a store that drops old runs, and must not split a batch."""
 
     async def batch_runs(self, batch_id: str) -> list[tuple[RunRecord, list[Entry]]]:
-        """`read` for each row of a batch, oldest first."""
+        """Each run of a batch with its entries, oldest first."""
         records = await self.runs(limit=sys.maxsize)
         return [await self.read(record.id) for record in reversed(records) if batch_of(record.id) == batch_id]
 
@@ -164,7 +178,7 @@ class Store(ABC):
         """
 
     async def delete_each(self, run_ids: Sequence[str]) -> int:
-        """`delete` for each of these ids. A store may share the work among them, and clears its files even for none."""
+        """Erase the runs with these ids as `delete` does, and count them. With no ids, it still clears its files."""
         return sum([await self.delete(run_id=run_id) for run_id in run_ids])
 
 

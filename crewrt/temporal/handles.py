@@ -24,7 +24,10 @@ _NO_QUEUE = "(temporal)"  # so that no Runner is woken
 
 
 class RemoteRun(RunHandle[T]):
-    """`Remote.run(run_id)` gives one; so does `RemoteRun(run_id, store)`, without the crew's or flow's types."""
+    """A run on Temporal's workers, as `Remote.run(run_id)` gives it.
+
+    `RemoteRun(run_id, store)` needs no crew or flow, but then its results lack their types.
+    """
 
     def __init__(
         self,

@@ -56,6 +56,7 @@ class Remote(Submitter[T]):
         return None
 
     async def client(self) -> Client:
+        """The Temporal client. If none was given, the first call connects."""
         self._client = self._client or await connect()
         return self._client
 
