@@ -1,12 +1,9 @@
 """An evaluation as one HTML file. Every text is escaped, and each run's own report opens in a sandboxed frame."""
 
 import re
-from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from hashlib import sha256
 from html import escape
-from importlib.resources import files
 from typing import Any
 
 from pydantic_core import to_json
@@ -17,6 +14,7 @@ from crewrt.evaluation.results import CaseResult, CaseRun, Evaluation
 from crewrt.evaluation.summary import caveats, percent, verdict
 from crewrt.figures import brief, counted, dollars, duration
 from crewrt.report import read_run, render_html
+from crewrt.report.page import inline_json, policy_hash, read_assets
 from crewrt.text import as_text, printable
 
 _MOST_REPORT_CHARS = 100 * 2**20
@@ -73,21 +71,17 @@ async def render_page(evaluation: Evaluation) -> str:
 
 
 def _render(evaluations: Sequence[Evaluation], reports: _Reports) -> str:
-    style, script = (files(__package__).joinpath("assets", name).read_text("utf-8") for name in ("page.css", "page.js"))
-    allowed = " ".join([_hash(style), _hash(script), *reports.hashes()])
+    style = read_assets("crewrt.report", ["theme.css"]) + read_assets("crewrt.evaluation", ["page.css"])
+    script = read_assets("crewrt.evaluation", ["page.js"])
+    allowed = " ".join([policy_hash(style), policy_hash(script), *reports.hashes()])
     policy = f"default-src 'none'; script-src {allowed}; style-src {allowed}; img-src data:; base-uri 'none'"
-    # With no "<", nothing in the data can close its element.
-    data = to_json({"shells": list(reports.shells), "runs": reports.runs}).decode().replace("<", "\\u003c")
+    data = inline_json({"shells": list(reports.shells), "runs": reports.runs})
     notes = dict.fromkeys(note for each in evaluations for note in each.notes)
     body = [f'<section class="cards">{"".join(map(_card, evaluations))}</section>']
     body += [f'<p class="note">{_text(note)}</p>' for note in notes]
     body.append(_cases(evaluations, reports))
     title = _text(evaluations[0].target)
     return _PAGE.format(policy=policy, title=title, style=style, body="\n".join(body), reports=data, script=script)
-
-
-def _hash(text: str) -> str:
-    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"
 
 
 def _text(value: Any) -> str:

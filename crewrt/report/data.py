@@ -1,6 +1,5 @@
 """A report as the JSON data that the page's scripts draw."""
 
-import re
 import time
 from dataclasses import fields, replace
 from functools import cache
@@ -15,6 +14,7 @@ from crewrt.report.commands import LAUNCH, resume_advice
 from crewrt.report.hooked import as_plain
 from crewrt.report.model import Attempt, RunReport, StepReport, TaskReport, Wait
 from crewrt.report.step_rows import with_rows
+from crewrt.run.masking import Mask
 from crewrt.text import printable
 
 _SHARED_FROM = 200
@@ -102,9 +102,7 @@ class _Packer:
     """
 
     def __init__(self, report: RunReport) -> None:
-        self.removed = None
-        if phrases := report.removed_by_hooks():
-            self.removed = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(map(re.escape, phrases))})(?![A-Za-z0-9])")
+        self.mask = Mask(report.removed_by_hooks(), kept="")
         inputs = (self._masked(str(value)) for value in report.inputs_as_left.values())
         self.inputs = sorted((text for text in inputs if len(text) >= _SHARED_FROM), key=len, reverse=True)
         self.texts: list[Any] = []
@@ -126,7 +124,7 @@ class _Packer:
         return {key: item if type(item) in _PLAIN else self.pack(item, key in _CONTENT) for key, item in view.items()}
 
     def _masked(self, text: str) -> str:
-        return self.removed.sub("[redacted]", text) if self.removed else text
+        return self.mask.field("text", text) if self.mask else text
 
     def _index(self, text: str) -> int:
         if text not in self.indexes:

@@ -4,7 +4,6 @@ The journal keeps some texts as they were before a hook edited them, since a res
 passed around, must not.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -59,7 +58,7 @@ def removed_phrases(tree: Tree) -> list[str]:
     from crewrt.run.redacting import removed
 
     phrases = {phrase for before, after in edits if not _is_cut(before, after) for phrase in removed(before, after)}
-    return sorted(filter(_is_distinctive, phrases), key=len, reverse=True)
+    return sorted(phrases)
 
 
 def _prompt_edits(tree: Tree) -> Iterator[tuple[str, str]]:
@@ -112,8 +111,3 @@ def _tool_edits(tree: Tree) -> Iterator[tuple[str, str]]:
 def _is_cut(before: str, after: str) -> bool:
     """Whether a text was shortened to save room, which does not make the rest of it a secret."""
     return len(before) - len(after) > max(_SHORT, len(before) / 2)
-
-
-def _is_distinctive(phrase: str) -> bool:
-    """Whether it is long, or looks like a name, a number or an address. A common word would be masked all over."""
-    return len(phrase) >= 12 or (len(phrase) >= 3 and (not phrase.islower() or re.search(r"[\d@]", phrase) is not None))

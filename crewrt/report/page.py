@@ -10,9 +10,18 @@ from pydantic_core import to_json
 from crewrt.report.data import report_data
 from crewrt.report.model import RunReport
 
-__all__ = ["RUN_SCRIPTS", "RUN_STYLES", "document", "read_assets", "render_html", "report_data"]
+__all__ = [
+    "RUN_SCRIPTS",
+    "RUN_STYLES",
+    "document",
+    "inline_json",
+    "policy_hash",
+    "read_assets",
+    "render_html",
+    "report_data",
+]
 
-RUN_STYLES = ("base.css", "run.css", "timeline.css")
+RUN_STYLES = ("theme.css", "base.css", "run.css", "timeline.css")
 RUN_SCRIPTS = (
     "dom.js",
     "format.js",
@@ -54,8 +63,7 @@ _PAGE = """<!doctype html>
 
 def render_html(report: RunReport) -> str:
     """A page that needs no other file and no network. Save it as UTF-8."""
-    # With no "<", nothing in the data can close its element.
-    data = to_json(report_data(report)).decode().replace("<", "\\u003c")
+    data = inline_json(report_data(report))
     style = read_assets("crewrt.report", RUN_STYLES)
     script = read_assets("crewrt.report", (*RUN_SCRIPTS, "file.js"))
     return document(style, script, body=f'<script type="application/json" id="data">{data}</script>')
@@ -64,15 +72,21 @@ def render_html(report: RunReport) -> str:
 def document(style: str, script: str, *, body: str = "", connect: str = "'none'") -> str:
     """A page whose policy allows only that style and script, and requests only to `connect`."""
     policy = (
-        f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; connect-src {connect}; "
+        f"default-src 'none'; script-src {policy_hash(script)}; style-src {policy_hash(style)}; connect-src {connect}; "
         "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
     return _PAGE.format(policy=policy, style=style, script=script, body=body)
+
+
+def inline_json(value: object) -> str:
+    """JSON for a script element. With no "<", nothing in it can close that element."""
+    return to_json(value).decode().replace("<", "\\u003c")
 
 
 def read_assets(package: str, names: Iterable[str]) -> str:
     return "\n".join(files(package).joinpath("assets", name).read_text("utf-8") for name in names)
 
 
-def _hash(text: str) -> str:
+def policy_hash(text: str) -> str:
+    """How a Content-Security-Policy names an inline script or style."""
     return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

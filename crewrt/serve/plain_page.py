@@ -1,7 +1,6 @@
 """The frame of the two small pages: signing in, and the API's reference."""
 
-from base64 import b64encode
-from hashlib import sha256
+from crewrt.report.page import policy_hash
 
 _STYLE = """
 :root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif; }
@@ -15,9 +14,9 @@ summary { cursor: pointer; }
 
 
 def plain_page(title: str, body: str, script: str = "") -> str:
-    policy = f"default-src 'none'; style-src {_hash(_STYLE)}; base-uri 'none'; form-action 'none'"
+    policy = f"default-src 'none'; style-src {policy_hash(_STYLE)}; base-uri 'none'; form-action 'none'"
     if script:
-        policy += f"; script-src {_hash(script)}; connect-src 'self'"
+        policy += f"; script-src {policy_hash(script)}; connect-src 'self'"
         body += f'<script type="module">{script}</script>'
     return (
         f'<!doctype html><html lang="en"><head><meta charset="utf-8">'
@@ -25,7 +24,3 @@ def plain_page(title: str, body: str, script: str = "") -> str:
         f'<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{title}</title><style>{_STYLE}</style></head><body><h1>{title}</h1>{body}</body></html>"
     )
-
-
-def _hash(text: str) -> str:
-    return f"'sha256-{b64encode(sha256(text.encode()).digest()).decode()}'"

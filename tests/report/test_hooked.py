@@ -15,7 +15,7 @@ from crewrt.testing import tool_call
 from crewrt.tools import tool
 from tests.report.runs import agent, crew, report_of, task
 
-secrets = pytest.mark.parametrize("secret", ["ann@example.com", "Zoë", "47110"])
+secrets = pytest.mark.parametrize("secret", ["ann@example.com", "Zoë", "47110", "sesame"])
 DELEGATE = "delegate_work_to_coworker"
 
 
