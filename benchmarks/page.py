@@ -3,6 +3,7 @@
 python benchmarks/page.py [--calls 2000] [--rounds 5]
 
 It needs the `serve` extra, Playwright, and chromium on the PATH. A time ends when the frame has been painted.
+A page is open once its first screen is painted. The timeline's rows that are out of sight are drawn after that.
 """
 
 import argparse
@@ -31,6 +32,10 @@ window.shown = new Promise((done) => {{
   look();
 }});
 """
+FILLED = f"""new Promise((done) => {{
+  const look = () => document.querySelector(".timeline[aria-busy]") ? setTimeout(look, 4) : done({PAINTED});
+  look();
+}})"""
 FOLLOW = """async (id) => {
   const began = performance.now();
   document.querySelector(`a[href$="${id}"]`).click();
@@ -83,12 +88,12 @@ def serving(store: Path) -> Iterator[str]:
 
 
 def timings(page: Page, url: str, rounds: int) -> list[float]:
-    """Median milliseconds to open the page, to choose a call, and to search."""
+    """Median milliseconds to open the page, to draw its last row, to choose a call, and to search."""
     samples = []
     for _ in range(rounds):
         page.goto("about:blank")
         page.goto(url)
-        samples.append([page.evaluate("window.shown"), page.evaluate(CHOOSE), page.evaluate(SEARCH)])
+        samples.append([page.evaluate(script) for script in ("window.shown", FILLED, CHOOSE, SEARCH)])
     return medians(samples)
 
 
@@ -96,12 +101,12 @@ def medians(samples: Sequence[Sequence[float]]) -> list[float]:
     return [statistics.median(column) for column in zip(*samples, strict=True)]
 
 
-def served(page: Page, store: Path, run_id: str) -> tuple[float, float]:
-    """Milliseconds to open a run from a new server's list, and then to load its address in a blank tab."""
+def served(page: Page, store: Path, run_id: str) -> list[float]:
+    """Milliseconds to open a run from a new server's list; then by its address, to its first and its last row."""
     with serving(store) as link:
         page.goto(link)
         page.wait_for_selector(".runs")
-        return page.evaluate(FOLLOW, run_id), timings(page, page.url, 1)[0]
+        return [page.evaluate(FOLLOW, run_id), *timings(page, page.url, 1)[:2]]
 
 
 def measure(folder: Path, calls: int, rounds: int) -> None:
@@ -111,16 +116,16 @@ def measure(folder: Path, calls: int, rounds: int) -> None:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.set_viewport_size({"width": 1400, "height": 900})
         page.add_init_script(WHEN_SHOWN)
-        print("| Tasks | Write file | Size | Open file | Served, from list | Served, by address | Choose | Search |")
-        print("|---|---|---|---|---|---|---|---|")
+        print("| Tasks | Write file | Size | Open file | From list | By address | Its last row | Choose | Search |")
+        print("|---|---|---|---|---|---|---|---|---|")
         for tasks, run_id in runs.items():
             file, began = folder / f"{tasks}.html", time.perf_counter()
             command = [sys.executable, "-m", "crewrt", "show", run_id, "--store", str(store), "--html", str(file)]
             subprocess.run(command, check=True, capture_output=True)
             written = f"{(time.perf_counter() - began) * 1000:,.0f} ms | {file.stat().st_size / 1e6:.1f} MB"
-            opened, chosen, searched = timings(page, file.as_uri(), rounds)
-            from_list, loaded = medians([served(page, store, run_id) for _ in range(rounds)])
-            times = " | ".join(f"{each:,.0f} ms" for each in (opened, from_list, loaded, chosen, searched))
+            opened, _, chosen, searched = timings(page, file.as_uri(), rounds)
+            from_list, loaded, filled = medians([served(page, store, run_id) for _ in range(rounds)])
+            times = " | ".join(f"{each:,.0f} ms" for each in (opened, from_list, loaded, filled, chosen, searched))
             print(f"| {tasks:,} | {written} | {times} |", flush=True)
 
 

@@ -1,6 +1,7 @@
 """Running a Server on uvicorn, as `crewrt serve` does."""
 
 import errno
+import gc
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -48,6 +49,7 @@ async def run(server: Server, listener: socket.socket, on_ready: Callable[[], ob
     web = uvicorn.Server(config)
     with web.capture_signals():  # from here, so that a signal is not raised again before the Runners have closed
         async with server.lifespan():
+            gc.freeze()  # or reading a large run would have the collector go through every module several times
             on_ready()
             await web.serve([listener])
 

@@ -152,3 +152,14 @@ async def test_it_works_in_a_sandboxed_frame_and_leaves_the_history_alone(browse
         await label(frame, "t1").click()
         await expect(frame.locator(".panel h2")).to_have_text("t1")
         assert await page.evaluate("history.length") == before
+
+
+async def test_a_long_timeline_gets_all_its_rows_and_opens_at_the_one_in_the_address(show):
+    page = await show(await report_of(crew(*(task(f"t{number}", context=[]) for number in range(620)))))
+    await expect(page.locator("[data-row]")).to_have_count(620)
+    await expect(page.locator(".timeline[aria-busy]")).to_have_count(0)
+    address = await page.evaluate("document.querySelectorAll('button.label')[600].click(), location.href")
+    await page.goto("about:blank")
+    await page.goto(address)
+    await expect(page.locator(".row.chosen")).to_contain_text("t600")
+    await expect(page.locator(".row.chosen")).to_be_in_viewport()

@@ -5,6 +5,8 @@ const ROOMY_ROWS = 14;
 const ROOMY_BARS = 12;
 const MOST_LANES = 8;
 const LANE_HEIGHT = 14;
+const FIRST_ROWS = 100;
+const ROWS_PER_FRAME = 400;
 
 const LEGEND = {
   called: "Step",
@@ -181,14 +183,33 @@ function legendView(run) {
   );
 }
 
+/** Thousands of rows would hold up the first sight of a run, so those that are out of sight follow frame by frame. */
+function rowsToDraw(state, rows, chosen) {
+  state.reach = Math.max(state.reach ?? 0, Math.max(rows.indexOf(chosen), 0) + FIRST_ROWS);
+  return state.reach;
+}
+
+function drawMoreRows(state, update) {
+  if (state.isGrowing) return;
+  state.isGrowing = true;
+  const grow = () => update({ isGrowing: false, reach: state.reach + ROWS_PER_FRAME });
+  // The second frame begins once the first has been painted.
+  requestAnimationFrame(() => requestAnimationFrame(grow));
+}
+
 function timelineView(run, selection) {
   const { chosen, wanted, search } = selection;
   const all = run.barsOf(null).length ? [null, ...run.rows] : run.rows;
   if (!all.length) return null;
   const wires = wiring(run, chosen);
-  const rows = all.filter((row) => !search || search.rows.has(row)).map((row) => rowView(run, row, selection, wires));
+  const rows = all.filter((row) => !search || search.rows.has(row));
+  const shapes = [];
   const looks = { nested: run.rows.some((row) => row.depth > 0), dense: all.length > ROOMY_ROWS };
-  return stateful("timeline", ({ zoom = 1 }, update) => {
+  return stateful("timeline", (state, update) => {
+    const { zoom = 1 } = state;
+    const reach = rowsToDraw(state, rows, chosen);
+    const drawn = rows.slice(0, reach).map((row, index) => (shapes[index] ??= rowView(run, row, selection, wires)));
+    const isPartial = drawn.length < rows.length;
     function zoomButton(sign, name, factor) {
       function onclick({ target }) {
         const view = target.closest(".card").querySelector(".timeline");
@@ -210,12 +231,14 @@ function timelineView(run, selection) {
       class: looks,
       "data-roving": "grid",
       role: "group",
+      "aria-busy": isPartial && "true",
+      after: () => isPartial && drawMoreRows(state, update),
       "aria-label": "Timeline. The arrow keys move in it.",
     };
     return el(
       "section.card",
       el("header", el("h2", "Timeline"), searchBar(), zooms),
-      el(".timeline", grid, el(".chart", { style: { "--zoom": zoom } }, scaleView(run, zoom), rows)),
+      el(".timeline", grid, el(".chart", { style: { "--zoom": zoom } }, scaleView(run, zoom), drawn)),
       search ? matchesView(run, search, wanted) : legendView(run),
     );
   });
