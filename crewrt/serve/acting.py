@@ -50,6 +50,8 @@ async def start(services: Services, new: NewRun, uploads: Uploads, user: User) -
         store, record = located
         if store is not service.queue.store or record.scope != scope:
             raise Refusal(409, "run_id", f"The run_id {new.run_id!r} is taken. Use another.")
+        if record.status in ("failed", "cancelled") and "resume" not in user.may:
+            raise Refusal(403, "run_id", f"That run has ended ({record.status}), and you may not resume runs.")
     try:
         run = await service.queue.asubmit(
             inputs,

@@ -92,11 +92,15 @@ class Services:
             raise Refusal(403, None, "This server only reads the store. To start runs, serve a crew, flow or agent.")
         if name is None:
             if len(services) > 1:
-                raise Refusal(422, "target", f"Say which target to run: {', '.join(self.by_name)}.")
+                raise Refusal(422, "target", f"Say which target to run: {', '.join(self._labels())}.")
             return services[0]
         if service := self.named(name):
             return service
-        raise Refusal(422, "target", no_such("target", name, self.by_name))
+        raise Refusal(422, "target", no_such("target", name, self._labels()))
+
+    def _labels(self) -> list[str]:
+        """What to call each target. One that was given no name is filed under a digest or a path."""
+        return [each.title if self.named(each.title) is each else each.name for each in self.by_name.values()]
 
     def named(self, name: str) -> Service | None:
         titled = [service for service in self.by_name.values() if service.title == name]

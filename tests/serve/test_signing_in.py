@@ -169,3 +169,13 @@ async def test_a_runner_that_the_host_has_opened_is_left_open():
         async with serving(runner) as api:
             await api.until(await api.start({"order": 1}), "completed")
         assert runner.is_open
+
+
+async def test_a_user_who_may_not_resume_cannot_do_so_by_starting_the_run_again():
+    async with hosting(Server(shop.refund, user=lambda: User("ann", may={"start", "cancel"}))) as api:
+        await api.question(await api.start(run_id="r"))
+        assert await api.start(run_id="r") == "r"
+        await api.accepted("runs/r/cancel")
+        await api.until("r", "cancelled")
+        assert "may not resume" in refusal(await api.post("runs", json={"run_id": "r"}), 403)[1]
+        assert (await api.read("runs/r"))["status"] == "cancelled"

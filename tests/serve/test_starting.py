@@ -242,3 +242,9 @@ async def test_a_bad_form_names_its_part():
 def test_a_server_that_cannot_work_is_refused(targets, options, words):
     with pytest.raises(DefinitionError, match=words):
         Server(*targets, **{"token": "t", **options})
+
+
+async def test_an_error_lists_targets_by_their_titles():
+    async with serving(shop.clerk, shop.billing) as api:
+        assert refusal(await api.post("runs", json={}), 422)[1] == "Say which target to run: Clerk, billing."
+        assert "Did you mean 'Clerk'?" in refusal(await api.post("runs", json={"target": "Clerc"}), 422)[1]
