@@ -2,15 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from crewrt import events
 from crewrt.background.failures import recorded_error
 from crewrt.errors import CrewError
+from crewrt.hooks import InterceptionPoint
+from crewrt.journal import places
 from crewrt.journal.entries import Entry, Kickoff, ModelReply, State
 from crewrt.journal.places import Place
 from crewrt.journal.reader import Tree
 from crewrt.outputs import CrewOutput
+from crewrt.report.hooked import WITHHELD, hooked_points, inputs_as_left
 from crewrt.run.model_call import completion_fields
 
 Told = tuple[type[events.BaseEvent], dict[str, Any]]
@@ -38,6 +43,14 @@ class Recorded(ABC):
     @abstractmethod
     def failure(self, error: CrewError, status: str) -> Told: ...
 
+    def inputs(self) -> dict[str, Any] | None:
+        """The run's inputs, without what a hook took out of them."""
+        return self.tree[places.RUN].inputs and inputs_as_left(self.tree, self._hooked, self.completed)
+
+    @cached_property
+    def _hooked(self) -> set[str]:
+        return hooked_points(self.tree)
+
     def about(self, place: Place[Entry]) -> dict[str, Any]:
         """The fields that all of a place's events have."""
         return {}
@@ -49,7 +62,10 @@ class Recorded(ABC):
     def happenings(self, place: Place[Entry], entry: Entry, settled: bool) -> Iterator[Happening]:
         """A pause or a cancellation is the whole run's, and is told once, at the top."""
         if isinstance(entry, ModelReply) and settled:
-            yield entry.end, events.LLMCallCompletedEvent, {**completion_fields(entry), "agent_role": entry.agent}
+            fields = {**completion_fields(entry), "agent_role": entry.agent}
+            if InterceptionPoint.PRE_TOOL_CALL in self._hooked:  # the tool's own events have what the hook left
+                fields["tool_calls"] = [replace(call, raw=WITHHELD) for call in fields["tool_calls"]]
+            yield entry.end, events.LLMCallCompletedEvent, fields
         elif isinstance(entry, Kickoff) and self.is_nested and entry.end:
             if entry.status == "completed":
                 yield entry.end, *self.completion(self.result())

@@ -65,7 +65,7 @@ class RecordedCrew(Recorded):
         if prepared is None:
             return
         if entry is prepared:
-            run = {"crew_name": self.name, "inputs": self.tree[places.RUN].inputs, "resumed": False}
+            run = {"crew_name": self.name, "inputs": self.inputs(), "resumed": False}
             yield prepared.at, events.CrewKickoffStartedEvent, {**run, "task_ids": [t.task_id for t in self.indexes]}
         elif isinstance(entry, TaskStart) and task and place == task.start:
             yield from self._task_started(task, entry)
@@ -97,7 +97,8 @@ class RecordedCrew(Recorded):
 
     def _tool_used(self, place: ToolPlace, entry: ToolRun, settled: bool) -> Iterator[Happening]:
         call = history.tool_call_at(self.tree, place)
-        fields = {"tool_name": call.name, "tool_args": call.arguments, "agent_role": self.tree[place.turn].agent}
+        arguments = call.arguments if entry.arguments is None else entry.arguments
+        fields = {"tool_name": call.name, "tool_args": arguments, "agent_role": self.tree[place.turn].agent}
         handed = self.tree.get(place.delegation)  # a delegation's own start moves when it is resumed
         began = handed.at if handed else min(entry.start, self.first_work.get(place, entry.start))
         yield began, events.ToolUsageStartedEvent, fields

@@ -46,7 +46,7 @@ class RecordedFlow(Recorded):
     def happenings(self, place: Place[Entry], entry: Entry, settled: bool) -> Iterator[Happening]:
         if isinstance(entry, FlowStart):
             yield entry.at, events.FlowCreatedEvent, {"flow_name": self.name}
-            fields = {"flow_name": self.name, "inputs": self.tree[places.RUN].inputs or {}, "resumed": False}
+            fields = {"flow_name": self.name, "inputs": self.inputs() or {}, "resumed": False}
             yield entry.at, events.FlowStartedEvent, fields
         else:
             yield from super().happenings(place, entry, settled)

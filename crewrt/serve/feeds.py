@@ -21,6 +21,7 @@ from crewrt.events import (
     CrewKickoffFailedEvent,
     FlowFailedEvent,
     FlowFinishedEvent,
+    LLMStreamChunkEvent,
 )
 from crewrt.runs.describing import state_of
 from crewrt.serve.refusals import STORE_IS_DOWN, Refusal
@@ -116,6 +117,8 @@ class _Feed:
                 if isinstance(event, _ENDINGS) and not event.depth and not isinstance(event.exception, RunPaused):
                     return self._add(event, _last_id(event.cursor, await self._record()), is_final=True)
                 self._cursor, self._is_troubled = event.cursor, False
+                if isinstance(event, LLMStreamChunkEvent) and event.tool_call:
+                    continue  # no hook has seen these arguments yet
                 self._add(event, event.cursor)
 
     async def _until_died(self) -> RunRecord:

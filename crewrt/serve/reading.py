@@ -16,6 +16,7 @@ from crewrt.journal.spending import total_cost, total_usage
 from crewrt.outputs import Question
 from crewrt.project.loading import LAUNCH
 from crewrt.report import read_run
+from crewrt.report.hooked import hooked_points, inputs_as_left
 from crewrt.runs.ages import read_moment
 from crewrt.runs.describing import result_data, state_of
 from crewrt.runs.filters import Filters, RunQuery, as_cursor, as_query
@@ -52,7 +53,8 @@ async def detail(services: Services, run_id: str, user: User) -> RunDetail:
             state = "queued"  # an answer is on its way, so it waits for a worker and not for a person
     charges = [charge for _, charge in tree.charges()]
     fields = _facts(record, state, tree[places.RUN].metadata or {})
-    fields |= {"inputs": tree[places.RUN].inputs, "token_usage": total_usage(charges)}
+    inputs = tree[places.RUN].inputs and inputs_as_left(tree, hooked_points(tree), record.status == "completed")
+    fields |= {"inputs": inputs, "token_usage": total_usage(charges)}
     fields |= {"cost": await in_thread(total_cost, charges), "tokens": fields["token_usage"].total_tokens}
     if record.status == "completed":
         fields |= await in_thread(_result, found)

@@ -23,7 +23,7 @@ function followRun(id, onchange) {
     const event = JSON.parse(data);
     lastId = lastEventId;
     // A tool's arguments are left to the record, which has them as hooks leave them.
-    if (event.type === "llm_stream_chunk") return event.tool_call || addChunk(event);
+    if (event.type === "llm_stream_chunk") return addChunk(event);
     if (event.type === "llm_call_failed") texts.delete(event.call_id);
     if (event.type === "llm_call_completed" && texts.has(event.call_id)) texts.get(event.call_id).isDone = true;
     if (event.final) setWanted(false);
