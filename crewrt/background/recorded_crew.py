@@ -8,11 +8,12 @@ from crewrt.background.recorded import Happening, Recorded, Told
 from crewrt.definitions.crew import CrewDefinition
 from crewrt.errors import CrewChangedError, CrewError, ToolError
 from crewrt.journal import places
-from crewrt.journal.entries import Accepted, Charge, Effect, Entry, State, TaskStart, ToolRun
-from crewrt.journal.places import Place, TaskPlace, ToolPlace
+from crewrt.journal.entries import Accepted, Charge, Effect, Entry, ModelReply, State, TaskStart, ToolRun
+from crewrt.journal.places import Place, TaskPlace, ToolPlace, TurnPlace
 from crewrt.journal.reader import Tree
 from crewrt.outputs import CrewOutput, TaskOutput
 from crewrt.report.calls import first_work
+from crewrt.report.hooked import awaits_guardrails
 from crewrt.runtime.agent import history
 from crewrt.runtime.crew.assemble import build_result
 from crewrt.runtime.task.outputs import recorded_output, task_name
@@ -46,9 +47,11 @@ class RecordedCrew(Recorded):
         return {"task_id": task.task_id, "task_index": self.indexes[task], "task_name": name, "agent_role": brief.role}
 
     def is_settled(self, place: Place[Entry], entry: Entry) -> bool:
-        """What a hook or a task's callback has yet to see is not shown: it may be there to remove something."""
+        """What a hook, guardrail or task's callback has yet to see is not shown, since it may remove something."""
         if places.PREPARED not in self.tree:
             return False  # a replay has outputs before it has begun
+        if isinstance(entry, ModelReply) and awaits_guardrails(self.tree, TurnPlace(place)):
+            return False
         if not isinstance(entry, Accepted) or entry.skipped or entry.reused or self.completed:
             return super().is_settled(place, entry)
         if self.is_nested:

@@ -56,7 +56,7 @@ class ModelCall:
     end: float
     """When the reply was complete."""
     text: str | None
-    """The reply's text, or None while a hook has yet to pass it."""
+    """The reply's text, or None while a hook or guardrail has yet to pass it."""
     finish_reason: str
     """Why the model stopped writing."""
     usage: UsageMetrics | None

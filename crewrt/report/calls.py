@@ -10,7 +10,7 @@ from crewrt.journal.reader import Tree
 from crewrt.journal.spending import cost_of
 from crewrt.messages import Message, ToolCall, UsageMetrics
 from crewrt.report.call_model import Delegation, ModelCall, PromptForm, Setback, ToolStatus, ToolUse
-from crewrt.report.hooked import as_plain, hooked_points
+from crewrt.report.hooked import as_plain, awaits_guardrails, hooked_points
 from crewrt.runtime.agent import history, prompts
 
 
@@ -28,6 +28,8 @@ class Calls:
         self.tree, self.prefix = tree, prefix
         self._first_work = first_work(tree)
         self.hooked = hooked_points(tree)
+        last = tree.last_kickoff()
+        self._is_running = last is not None and last.status == "running"
 
     def of_conversation(self, place: ConversationPlace) -> list[ModelCall]:
         return [self.at(place.turn(number)) for number in range(len(self.tree.replies(place)))]
@@ -36,6 +38,7 @@ class Calls:
         tree, entry = self.tree, self.tree[place]
         asked = entry.reply().tool_calls if entry.purpose == "work" else []
         offered = tree[places.tool_set(entry.tools)].tools if entry.tools else []
+        is_passed = entry.state is State.DONE and not (self._is_running and awaits_guardrails(tree, place))
         return ModelCall(
             purpose=entry.purpose,
             agent=entry.agent,
@@ -43,7 +46,7 @@ class Calls:
             model=entry.model,
             start=entry.start,
             end=entry.end,
-            text=entry.text if entry.state is State.DONE else None,
+            text=entry.text if is_passed else None,
             finish_reason=entry.finish,
             usage=None if entry.usage is None else UsageMetrics(**entry.usage),
             cost=cost_of(entry),

@@ -36,6 +36,15 @@ def inputs_as_left(tree: Tree, points: set[str], is_completed: bool) -> dict[str
     return {name: texts.get(name, WITHHELD) for name in inputs}
 
 
+def awaits_guardrails(tree: Tree, place: TurnPlace) -> bool:
+    """Whether a reply is a task's answer that its guardrails have yet to see. They may be there to redact it."""
+    task, number = place.task, place.attempt_number
+    if task is None or number is None or place.conversation != task.attempt(number):
+        return False
+    start, is_checked = tree.get(task.start), task.attempt(number).verdict in tree or task.output in tree
+    return bool(start and start.guardrails) and not is_checked and not tree[place].calls
+
+
 def as_plain(message: Message) -> Message:
     """A message as its role and a text, in which an attached file is only named by its kind."""
     content = message.get("content") or ""

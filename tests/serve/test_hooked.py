@@ -1,5 +1,6 @@
-"""What a hook took out of a run's inputs or a tool's arguments is in no reply and no event."""
+"""What a hook or a guardrail took out of a text is in no reply and no event."""
 
+import asyncio
 import json
 
 import pytest
@@ -57,3 +58,23 @@ async def test_a_tools_arguments_are_those_that_the_hook_passed():
     worker = agent([tool_call("send", text=f"Say {SECRET}"), "Done."], tools=[send])
     said = await told(crew(task("a", worker), hooks=hiding(InterceptionPoint.PRE_TOOL_CALL, SECRET)))
     assert '"tool_args": {"text": "Say [hidden]"}' in said and SECRET not in said
+
+
+async def test_an_answer_is_held_back_while_a_guardrail_may_redact_it():
+    reached, release = asyncio.Event(), asyncio.Event()
+
+    async def redact(output):
+        reached.set()
+        await release.wait()
+        return True, output.raw.replace(SECRET, "[hidden]")
+
+    async with serving(crew(task("a", agent(f"Say {SECRET}"), guardrail=redact))) as api:
+        run_id = await api.start()
+        await reached.wait()
+        report = await api.read(at(run_id, "/report"))
+        async with api.following(run_id) as events:
+            await events.until("task_started")
+            release.set()
+            rest = await events.rest()
+    assert [event["response"] for event in rest if event["type"] == "llm_call_completed"] == ["Say [hidden]"]
+    assert SECRET not in json.dumps([report, rest])

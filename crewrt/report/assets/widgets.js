@@ -53,7 +53,7 @@ function paged(items, show, wanted = -1) {
 
 /** Text of any length. The whole is laid out in blocks, which the browser skips while they are out of sight. */
 function textBox(text, kind = "") {
-  if (text === null) return note("Withheld: a hook has not passed this text.");
+  if (text === null) return note("Withheld: a hook or guardrail has not passed this text.");
   if (text.length <= PREVIEW * 1.5) return el(`.text.${kind}`, text);
   return stateful("long text", ({ isWhole }, update) => {
     const toggle = (label) => button("more", () => update({ isWhole: !isWhole }), label);
