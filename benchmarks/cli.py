@@ -83,7 +83,7 @@ def main() -> None:
             "1,000 tasks: library": ["-c", LIBRARY, "1000.yaml", "1"],
             "1,000 tasks: run": crewrt("run 1000.yaml -i topic=t"),
             f"{ROWS:,} rows: library": ["-c", LIBRARY, "3.yaml", str(ROWS)],
-            f"{ROWS:,} rows: run --batch": crewrt("run 3.yaml --batch rows.csv --out out.jsonl"),
+            f"{ROWS:,} rows: run --batch": crewrt("run 3.yaml --batch rows.csv --out out.jsonl --fresh"),
         }
         rounds = [[seconds(arguments) for arguments in cases.values()] for _ in range(options.rounds + 1)]
     for case, times in zip(cases, zip(*rounds[1:], strict=True), strict=True):  # the first round compiles

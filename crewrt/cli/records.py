@@ -9,7 +9,6 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from crewrt.cli.ledger_pruning import pruning_ledgers
 from crewrt.cli.options import StoreAt, find_store
 from crewrt.cli.streams import say
 from crewrt.cli.visited import find_store_of
@@ -75,6 +74,8 @@ async def _prune(store: Store, ids: list[str], filters: dict[str, Any], before: 
         for record in chosen:
             say(record.id, sys.stdout)
         return say(f"{counted(len(chosen), kind)} would be deleted, less any in progress.")
+    from crewrt.cli.ledger_pruning import pruning_ledgers  # slow to import, and `crewrt runs` needs this module
+
     async with pruning_ledgers(store, {record.id for record in chosen}):
         # Even with none chosen, so as to finish clearing the file after a prune that was cut short.
         deleted = await (store.delete_each(ids) if ids else store.delete(**filters, before=before))

@@ -1,12 +1,14 @@
 """A run as the command line and the server both give it to other programs."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crewrt.errors import RunNotFoundError
-from crewrt.outputs import CrewOutput
 from crewrt.runs.filters import State
 from crewrt.store import RunRecord, Store
 from crewrt.store.base import AFTER_ALL
+
+if TYPE_CHECKING:  # slow to import, and listing runs needs none of it
+    from crewrt.outputs import CrewOutput
 
 
 async def state_of(store: Store, record: RunRecord) -> State:
@@ -21,5 +23,5 @@ async def state_of(store: Store, record: RunRecord) -> State:
     return "died" if (now.status, now.updated) == ("running", record.updated) else record.status
 
 
-def result_data(result: CrewOutput, *without: str) -> dict[str, Any]:
+def result_data(result: "CrewOutput", *without: str) -> dict[str, Any]:
     return {"run_id": result.run_id, **result.model_dump(mode="json", exclude=set(without)), "cost": result.cost}
