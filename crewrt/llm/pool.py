@@ -13,6 +13,7 @@ from functools import cache
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
+from yarl import URL
 
 from crewrt.concurrency import in_thread
 from crewrt.errors import DefinitionError
@@ -31,7 +32,7 @@ def _tls(cert_file: str | None, cert_dir: str | None) -> ssl.SSLContext:
         ) from None
 
 
-def _settings(url: httpx.URL) -> tuple[ssl.SSLContext | None, str | None]:
+def _settings(url: httpx.URL) -> tuple[ssl.SSLContext | None, URL | None]:
     """The certificates and the proxy that the environment names for `url`'s origin."""
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all") or ""
@@ -45,8 +46,20 @@ def _settings(url: httpx.URL) -> tuple[ssl.SSLContext | None, str | None]:
             f"httpx[socks] installed, or add {url.host} to NO_PROXY."
         )
     if url.scheme == "https" or proxy.lower().startswith("https"):
-        return _tls(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")), proxy or None
-    return None, proxy or None
+        return _tls(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")), _parsed(proxy)
+    return None, _parsed(proxy)
+
+
+def _parsed(proxy: str) -> URL | None:
+    if not proxy:
+        return None
+    with suppress(ValueError):  # not chained, since it may show a part of the password
+        if (url := URL(proxy)).host:
+            return url
+    raise DefinitionError(
+        "The proxy that the environment names has no valid address. Write it as http://user:password@host:port, "
+        "with special characters in the password percent-encoded."
+    )
 
 
 class Pool:

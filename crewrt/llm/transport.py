@@ -38,7 +38,7 @@ def extensions_for(url: httpx.URL, headers: httpx.Headers) -> dict[str, Any]:
 class Transport(httpx.AsyncBaseTransport):
     """Connections to one origin. It keeps no cookies, follows no redirects and leaves decompression to httpx."""
 
-    def __init__(self, tls: ssl.SSLContext | None, proxy: str | None) -> None:
+    def __init__(self, tls: ssl.SSLContext | None, proxy: URL | None) -> None:
         self._tls = tls or True
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, socket_factory=_probed_socket),

@@ -7,6 +7,7 @@ import ssl
 import subprocess
 import sys
 import threading
+import traceback
 
 import httpx
 import pytest
@@ -50,6 +51,15 @@ async def test_the_environments_proxy_is_used(server, monkeypatch, no_proxy, pro
     seen = [(it.path, it.headers["proxy-authorization"]) for it in proxy.requests]
     assert seen == [(f"{server.url}/chat/completions", "Basic bWU6cHc=")] * proxied
     assert len(server.requests) == (not proxied)
+
+
+@pytest.mark.parametrize("address", ["http://me:hunter#2@{}", "http://me:hunter/2@{}", "http://me:hunter2@"])
+async def test_a_proxy_whose_address_is_not_valid_is_refused_without_showing_its_password(server, monkeypatch, address):
+    monkeypatch.setenv("HTTP_PROXY", address.format(server.url.split("/")[2]))
+    monkeypatch.setenv("NO_PROXY", "")
+    with pytest.raises(DefinitionError, match="proxy") as raised:
+        await server.llm(max_retries=0).acall("?")
+    assert "hunter" not in "".join(traceback.format_exception(raised.value))
 
 
 async def test_a_socks_proxy_is_not_silently_bypassed(server, monkeypatch):
