@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from copy import deepcopy
 
 import pytest
 
@@ -27,7 +28,13 @@ def check(stored, play, result):
     assert requests == expected["requests"][play.name]
     assert comparable(play.name, results) == comparable(play.name, expected["results"][play.name])
     if scenario.status:
-        assert comparable(play.name, views.of_run(play.name)) == comparable(play.name, expected["finished"][play.name])
+        report, released = views.of_run(play.name), deepcopy(expected["finished"][play.name])
+        if play.name.startswith("summarised"):  # a report now has a shortened prompt as it was sent
+            sent = {request["key"]: request["messages"] for request in requests}
+            for task in released["tasks"]:
+                if "[Summary]" in str(sent.get(task["id"])):
+                    task["prompt"] = sent[task["id"]]
+        assert comparable(play.name, report) == comparable(play.name, released)
 
 
 def comparable(name, view):
