@@ -119,9 +119,9 @@ async def peek(url: str, headers: dict[str, str], client: httpx.AsyncClient | No
     from crewrt.llm.transport import extensions_for
 
     request = httpx.Request("GET", url, headers={**(client.headers if client else {}), **_HEADERS, **headers})
-    request.extensions = extensions_for(request.url, request.headers)
     with suppress(ValueError, *_pool.NETWORK_ERRORS), anyio.move_on_after(_PEEK_TIMEOUT):
         if client is None:
+            request.extensions = extensions_for(request.url, request.headers)
             response = await (await _pool.transport_for(request)).handle_async_request(request)
         else:
             response = await client.send(request, stream=True, follow_redirects=False)
@@ -185,6 +185,7 @@ async def _read(
     # httpx's own iterator nests generators, which would be left for the loop to close in tasks of their own.
     source: Any = response.aiter_bytes() if "content-encoding" in response.headers else response.stream
     chunks: AsyncIterator[bytes] = aiter(source)
+    loop = asyncio.get_running_loop()
     try:
         if response.status_code >= 300:
             start = bytearray()
@@ -197,13 +198,12 @@ async def _read(
             reader.feed(chunk)
             deltas = reader.drain()
             if on_delta and deltas:
-                loop = asyncio.get_running_loop()
                 left = (deadline.when() or 0) - loop.time()
                 deadline.reschedule(None)
                 await on_delta(deltas)
                 deadline.reschedule(loop.time() + left)
             if reader.ended:
-                deadline.reschedule(min(deadline.when() or 0, asyncio.get_running_loop().time() + _LINGER))
+                deadline.reschedule(min(deadline.when() or 0, loop.time() + _LINGER))
     finally:
         if isinstance(chunks, AsyncGeneratorType):
             await chunks.aclose()

@@ -1,14 +1,11 @@
 """Noticing that an agent is going round in circles."""
 
+import json
 from collections.abc import Sequence
 
 from crewrt.runtime.agent.tool_call import ToolInvocation
 
 FEWEST_STALE_ROUNDS = 8
-
-
-def _canonical(arguments: object) -> str:
-    return repr(sorted(arguments.items()) if isinstance(arguments, dict) else arguments)
 
 
 class Repeats:
@@ -27,7 +24,7 @@ class Repeats:
     def note(self, calls: Sequence[ToolInvocation]) -> None:
         known = len(self._seen)
         for made in calls:
-            arguments = _canonical(made.call.arguments)
+            arguments = json.dumps(made.call.arguments, sort_keys=True)
             files = [file["base64"] for file in made.entry.files or ()]
             self._seen.add((made.call.name, arguments, made.entry.text, *files))
         self._stale_rounds = self._stale_rounds + 1 if len(self._seen) == known else 0
