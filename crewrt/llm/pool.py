@@ -66,7 +66,7 @@ class Pool:
     """A transport for each origin."""
 
     def __init__(self) -> None:
-        self._transports: dict[tuple[str, bytes], Transport] = {}
+        self._transports: dict[str, Transport] = {}
         self._opening = asyncio.Lock()
         self.lifetime = self._live()
 
@@ -75,7 +75,7 @@ class Pool:
         if origin not in self._transports:
             async with self._opening:
                 if origin not in self._transports:
-                    self._transports[origin] = Transport(*await in_thread(_settings, request.url))
+                    self._transports[origin] = Transport(origin, *await in_thread(_settings, request.url))
         return self._transports[origin]
 
     async def _live(self) -> AsyncGenerator[None]:

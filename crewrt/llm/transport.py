@@ -1,9 +1,11 @@
 """An httpx transport on aiohttp, which costs a fraction of httpx's own with many connections open.
 
-httpx-aiohttp does the same job, but converts the address, headers and timeouts again for every request. That was a
-tenth of a whole run. Errors are left as aiohttp raises them: see `NETWORK_ERRORS`.
+aiohttp's connector opens, secures and pools the connections, and its writer and parser speak HTTP. Its session is left
+out: cookies, redirects, tracing and a task for each upload are of no use here, and were a tenth of a whole run.
+Errors are left as aiohttp raises them: see `NETWORK_ERRORS`.
 """
 
+import asyncio
 import socket
 import ssl
 from collections.abc import AsyncIterator
@@ -12,71 +14,101 @@ from typing import Any, NamedTuple
 
 import aiohttp
 import httpx
+from aiohttp import hdrs
+from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError, RawResponseMessage, StreamWriter
+from multidict import CIMultiDict
 from yarl import URL
 
-NETWORK_ERRORS = (httpx.RequestError, aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
+NETWORK_ERRORS = (httpx.RequestError, aiohttp.ClientError, HttpProcessingError, OSError)
 
 _CONNECT_SECONDS = 30.0
 _IDLE_SECONDS = 30
 _PROBE_SECONDS = 60
 
+_TIMEOUT = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS)
+
 
 class Address(NamedTuple):
     """A request's URL and headers in aiohttp's form."""
 
-    origin: tuple[str, bytes]
-    url: URL
-    headers: dict[str, str]
+    origin: str
+    path: str
+    headers: CIMultiDict[str]
 
 
 def extensions_for(url: httpx.URL, headers: httpx.Headers) -> dict[str, Any]:
     """What a request must carry to go through a `Transport`. Those with the same URL and headers can share it."""
-    address = Address((url.scheme, url.netloc), URL(str(url), encoded=True), dict(headers))
+    address = Address(f"{url.scheme}://{url.netloc.decode()}", url.raw_path.decode(), CIMultiDict(headers.items()))
     return {"address": address, "timeout": {"connect": _CONNECT_SECONDS}}
 
 
 class Transport(httpx.AsyncBaseTransport):
     """Connections to one origin. It keeps no cookies, follows no redirects and leaves decompression to httpx."""
 
-    def __init__(self, tls: ssl.SSLContext | None, proxy: URL | None) -> None:
-        self._tls = tls or True
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, socket_factory=_probed_socket),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(connect=_CONNECT_SECONDS),
-            auto_decompress=False,
-            proxy=proxy,
-        )
+    def __init__(self, origin: str, tls: ssl.SSLContext | None, proxy: URL | None) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, socket_factory=_probed_socket)
+        self._target = aiohttp.ClientRequest("GET", URL(origin), loop=self._loop, ssl=tls or True, proxy=proxy)
+        """Never sent. It tells the connector where to connect, and the connector adds a proxy's login to it."""
+        self._is_forwarded = proxy is not None and not self._target.is_ssl()
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            connection = await self._connector.connect(self._target, [], _TIMEOUT)
+        except TimeoutError:
+            raise aiohttp.ConnectionTimeoutError(f"no connection was made in {_CONNECT_SECONDS:g} s") from None
+        try:
+            head, content = await self._exchange(connection, request)
+        except BaseException:
+            connection.close()
+            raise
+        body = _Body(connection, content)
+        if head.code < 300 and request.method == "POST" and hdrs.CONTENT_ENCODING not in head.headers:
+            return httpx.Response(head.code, stream=body)  # dozens of headers, which nothing reads
+        return httpx.Response(head.code, headers=head.raw_headers, stream=body)
+
+    async def _exchange(
+        self, connection: Connection, request: httpx.Request
+    ) -> tuple[RawResponseMessage, aiohttp.StreamReader]:
+        """Send `request`, and wait for the head of its reply. That may come before the server has read all of it."""
+        protocol = connection.protocol
+        assert protocol is not None and isinstance(request.stream, httpx.ByteStream)
         address: Address = request.extensions["address"]
-        assert isinstance(request.stream, httpx.ByteStream)
-        response = await self._session.request(
-            request.method,
-            address.url,
-            headers=address.headers,
-            data=b"".join(request.stream) or None,
-            allow_redirects=False,
-            ssl=self._tls,
-        )
-        if response.status < 300 and request.method == "POST" and aiohttp.hdrs.CONTENT_ENCODING not in response.headers:
-            return httpx.Response(response.status, stream=_Body(response))  # dozens of headers, which nothing reads
-        return httpx.Response(response.status, headers=response.raw_headers, stream=_Body(response))
+        target, headers, data = address.path, address.headers.copy(), b"".join(request.stream)
+        if data:
+            headers[hdrs.CONTENT_LENGTH] = str(len(data))
+        if self._is_forwarded:
+            target = address.origin + address.path
+            if login := self._target.headers.get(hdrs.PROXY_AUTHORIZATION):
+                headers[hdrs.PROXY_AUTHORIZATION] = login
+        protocol.set_response_params(read_until_eof=True, auto_decompress=False)
+        writer = StreamWriter(protocol, self._loop)
+        await writer.write_headers(f"{request.method} {target} HTTP/1.1", headers)
+        await writer.write(data, drain=False)
+        while True:
+            head, content = await protocol.read()
+            if head.code >= 200:  # else it only says that the reply is on its way
+                return head, content
 
     async def aclose(self) -> None:
-        await self._session.close()
+        await self._connector.close()
 
 
 class _Body(httpx.AsyncByteStream):
-    def __init__(self, response: aiohttp.ClientResponse) -> None:
-        self._response = response
+    def __init__(self, connection: Connection, content: aiohttp.StreamReader) -> None:
+        self._connection, self._content = connection, content
 
     def __aiter__(self) -> AsyncIterator[bytes]:
-        return self._response.content.iter_any()
+        return self._content.iter_any()
 
     async def aclose(self) -> None:
-        self._response.release()
-        await self._response.wait_for_close()
+        """The connection is used again only if the whole request was sent and the whole reply was read."""
+        transport = self._connection.transport
+        if self._content.at_eof() and transport and not transport.get_write_buffer_size():
+            self._connection.release()
+        else:
+            self._connection.close()
 
 
 def _probed_socket(address: aiohttp.AddrInfoType) -> socket.socket:

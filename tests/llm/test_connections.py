@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import ssl
 import subprocess
 import sys
@@ -11,11 +10,13 @@ import traceback
 
 import httpx
 import pytest
+import trustme
 
 from crewrt.errors import DefinitionError, ModelError
+from crewrt.llm import LLM
 from crewrt.llm.http import post_json
 from crewrt.llm.providers import find_route
-from tests.llm.provider import Provider, chat, chat_stream, error
+from tests.llm.provider import Provider, as_bytes, chat, chat_stream, error
 
 
 async def test_one_connection_serves_request_after_request_and_keeps_no_cookie(server):
@@ -25,6 +26,33 @@ async def test_one_connection_serves_request_after_request_and_keeps_no_cookie(s
         await llm.acomplete("?", stream=stream)
     assert len({it.port for it in server.requests}) == 1
     assert [it.headers["cookie"] for it in server.requests] == [None] * 4
+
+
+async def test_a_reply_may_follow_hints_and_end_only_with_its_connection(server):
+    def old_fashioned(handler):
+        handler.wfile.write(b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.0 200 OK\r\n\r\n" + as_bytes(chat("First")))
+
+    llm = server.llm(old_fashioned, chat("Second"), max_retries=0)
+    assert [await llm.acall("?"), await llm.acall("?")] == ["First", "Second"]
+
+
+async def test_a_connection_with_a_request_half_sent_is_not_used_again():
+    replies = [(413, error(413, "Too much")[1]), (200, chat())]
+    writers = []
+
+    async def answer_unread(reader, writer):
+        writers.append(writer)
+        await reader.readuntil(b"\r\n\r\n")
+        status, body = replies.pop(0)
+        writer.write(b"HTTP/1.1 %d X\r\ncontent-length: %d\r\n\r\n%s" % (status, len(as_bytes(body)), as_bytes(body)))
+
+    async with await asyncio.start_server(answer_unread, "127.0.0.1") as listening:
+        llm = LLM("openai/x", base_url=f"http://127.0.0.1:{listening.sockets[0].getsockname()[1]}", max_retries=0)
+        with pytest.raises(ModelError, match="Too much"):
+            await llm.acall("word " * 5_000_000)
+        assert await llm.acall("?") == "Hi"
+        for writer in writers:
+            writer.close()
 
 
 async def test_connections_are_not_capped(server):
@@ -68,13 +96,43 @@ async def test_a_socks_proxy_is_not_silently_bypassed(server, monkeypatch):
         await server.llm().acall("?")
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is needed to make a certificate")
-def test_certificates_are_verified_against_the_environments_bundle(server, tmp_path, monkeypatch):
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
-    names = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(f"{make} {names}".split(), check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain("cert.pem", "key.pem")
+@pytest.fixture
+def tls(tmp_path):
+    """A server's side of TLS, whose issuer is in cert.pem."""
+    issuer, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    issuer.cert_pem.write_to_path(tmp_path / "cert.pem")
+    issuer.issue_cert("127.0.0.1").configure_cert(context)
+    return context
+
+
+async def test_https_goes_through_one_tunnel_and_the_proxys_login_stays_outside_it(tls, tmp_path, monkeypatch):
+    asked = []
+
+    async def copy(source, target):
+        while data := await source.read(65536):
+            target.write(data)
+        target.close()
+
+    async def tunnel(reader, writer):
+        asked.append((await reader.readuntil(b"\r\n\r\n")).decode())
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", secure.server_port)
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await asyncio.gather(copy(reader, to_server), copy(from_server, writer))
+
+    with Provider(tls) as secure:
+        async with await asyncio.start_server(tunnel, "127.0.0.1") as proxy:
+            monkeypatch.setenv("HTTPS_PROXY", f"http://me:pw@127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+            monkeypatch.setenv("NO_PROXY", "")
+            monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+            llm = secure.llm(chat(), (200, chat(), {"connection": "close"}), api_key="sk-private")
+            assert [await llm.acall("?"), await llm.acall("?")] == ["Hi", "Hi"]
+    [head] = asked
+    assert head.startswith(f"CONNECT 127.0.0.1:{secure.server_port} ") and "Basic bWU6cHc=" in head
+    assert "sk-private" not in head
+    assert [(it.path, it.headers["proxy-authorization"]) for it in secure.requests] == [("/chat/completions", None)] * 2
+
+
+def test_certificates_are_verified_against_the_environments_bundle(server, tls, tmp_path, monkeypatch):
     with Provider(tls) as secure:
         with pytest.raises(ModelError, match="SSL_CERT_FILE") as raised:
             asyncio.run(secure.llm().acall("?"))
