@@ -7,15 +7,9 @@ from functools import partial
 from inspect import isawaitable, iscoroutinefunction, isroutine
 from typing import Any, TypeVar
 
-import anyio
-
-from crewrt.concurrency.greenlets import in_greenlet, is_patched_late
+from crewrt.concurrency.threads import in_thread
 
 T = TypeVar("T")
-
-THREADS_PER_RUN = 40
-
-_limiter: ContextVar[list[anyio.CapacityLimiter]] = ContextVar("limiter")
 
 
 class Exit(BaseException):
@@ -50,22 +44,6 @@ class ThreadWatch:
 
 thread_watch: ContextVar[ThreadWatch | None] = ContextVar("thread_watch", default=None)
 """For the next `call` alone."""
-
-
-def limit_threads() -> None:
-    """Give this context its own allowance of threads, so that runs nested in tools cannot starve each other."""
-    _limiter.set([])
-
-
-async def in_thread(function: Callable[..., T], *args: Any) -> T:
-    """Run blocking code in a worker thread. If cancelled, return at once and leave it to finish."""
-    slot = _limiter.get([])
-    if not slot:
-        slot.append(anyio.CapacityLimiter(THREADS_PER_RUN))
-    if is_patched_late():
-        async with slot[0]:
-            return await in_greenlet(function, *args)
-    return await anyio.to_thread.run_sync(function, *args, abandon_on_cancel=True, limiter=slot[0])
 
 
 def _is_async(function: Callable[..., Any]) -> bool:
