@@ -83,7 +83,8 @@ def _serve(inbox: "queue.SimpleQueue[_Job]") -> None:
 
 
 def _work(job: _Job, inbox: "queue.SimpleQueue[_Job]") -> None:
-    value, error = None, None
+    value = None
+    error: BaseException | None = None
     try:
         value = job.context.run(job.function, *job.args)
     except StopIteration as stop:  # which a future cannot carry
