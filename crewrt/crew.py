@@ -130,5 +130,5 @@ class Crew(CrewDefinition, Kickoffs[CrewOutput]):
 
     def _begin(self, run: Run, arguments: Arguments) -> Begun:
         state = CrewState(self, run)
-        arguments.lead_in = self._lead_in
+        arguments.lead_in = self._making.lead_in
         return Begun(state.view, partial(kickoff, state, arguments))

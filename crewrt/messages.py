@@ -18,6 +18,8 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
 
+from crewrt.unchecked import unchecked
+
 Message = dict[str, Any]
 """One message of a conversation: a dict in the chat-completions shape."""
 FinishReason = Literal["stop", "tool_calls", "length", "refusal", "pause"]
@@ -63,14 +65,15 @@ class UsageMetrics(BaseModel):
             parts: Each is a `UsageMetrics`, or a dict of some of its counts.
             requests: How many requests they stand for, if they do not say.
         """
-        sums: dict[str, int] = {}
+        sums = dict.fromkeys(cls.__pydantic_fields__, 0)
         for part in parts:
             counts = part if isinstance(part, dict) else vars(part)
             for name, number in counts.items():
-                sums[name] = sums.get(name, 0) + number
+                if name in sums:  # a later release may have recorded others
+                    sums[name] += number
         if requests is not None:
             sums["successful_requests"] = requests
-        return cls.model_validate(sums)
+        return unchecked(cls, sums)
 
 
 @dataclass(slots=True)

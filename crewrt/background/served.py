@@ -76,7 +76,7 @@ class Served:
         given.start.crew = self.target.signature
         if self.agent and submitted is not None:
             messages: Any = submitted
-            if lead_in := self._alone(messages)._lead_in:
+            if lead_in := self._alone(messages)._making.lead_in:
                 given.start.messages = lead_in.messages
             given.start.request = (PlainInputs({"messages": messages}).data or {})["messages"]
             given.start.asked = digest(given.start.request)
@@ -104,7 +104,7 @@ class Served:
     def _alone(self, messages: Any) -> Crew:
         assert self.agent is not None
         crew = self.agent._alone(messages, self._response_format)
-        crew._origin = (self.agent._site.module, False)  # and not the caller's, which differs from process to process
+        crew._note(origin=self.agent._site.module)  # and not the caller's, which differs from process to process
         return crew
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, InstanceOf, NonNegativeInt, PositiveInt, PrivateAttr
+from pydantic import AfterValidator, Field, InstanceOf, NonNegativeInt, PositiveInt
 
 from crewrt.definitions.agent import AgentDefinition
 from crewrt.definitions.fields import SHARED_UNSUPPORTED, Embedder, KnowledgeSources, MemorySetting, Model
@@ -44,6 +44,18 @@ class LeadIn(NamedTuple):
 
 AS_RECORDED = LeadIn([], "")
 """For a run that is resumed without its messages."""
+
+
+class Making(NamedTuple):
+    """Where and why a crew was built, which its fields do not say."""
+
+    site: Site
+    origin: str
+    """The module that built it, or its project."""
+    is_project: bool = False
+    is_alone: bool = False
+    """It stands for an agent that works alone."""
+    lead_in: LeadIn | None = None
 
 
 class CrewDefinition(Knowing, Runnable):
@@ -94,10 +106,8 @@ class CrewDefinition(Knowing, Runnable):
     )
 
     kind: ClassVar[str] = "crew"
-    _is_alone: bool = False
-    _lead_in: LeadIn | None = None
-    _origin: tuple[str, bool] = PrivateAttr(("", False))
-    _site: Site = PrivateAttr(Site())
+    _making: ClassVar[Making] = Making(Site(), "")
+    """Each crew has its own, beside its fields. pydantic's private attributes are slow to read."""
     _ignored: ClassVar[frozenset[str]] = frozenset({"tracing", "share_crew", "chat_llm", "function_calling_llm"})
     _essential: ClassVar[frozenset[str] | None] = frozenset({"tasks"})
     _unsupported: ClassVar[dict[str, str]] = {
@@ -113,8 +123,11 @@ class CrewDefinition(Knowing, Runnable):
     def model_post_init(self, _: Any) -> None:
         if self.tasks:
             self.lay_out(self.tasks)
-        self._site = site = calling_site(type(self).__name__)
-        self._origin = (site.module, False)
+        site = calling_site(type(self).__name__)
+        self._note(site=site, origin=site.module)
+
+    def _note(self, **facts: Any) -> None:
+        vars(self)["_making"] = self._making._replace(**facts)
 
     def lay_out(self, tasks: list[Task]) -> list[Slot]:
         """Check that this crew can work `tasks`, and give each its id. Each kickoff does, since it may be edited."""
@@ -126,16 +139,16 @@ class CrewDefinition(Knowing, Runnable):
         """The name under which its runs are stored: its `name`, or else its project, or else its module and roles."""
         if self.name:
             return as_text(self.name)
-        origin, is_project = self._origin
-        if is_project:
-            return origin
+        making = self._making
+        if making.is_project:
+            return making.origin
         agents = self.agents or [task.agent for task in self.tasks if task.agent]
-        return f"{origin}-{_roles_digest(frozenset([agent.role for agent in agents]))}"
+        return f"{making.origin}-{_roles_digest(frozenset([agent.role for agent in agents]))}"
 
     @property
     def site(self) -> Site:
         """Where in the user's code it was built."""
-        return self._site
+        return self._making.site
 
     @property
     def memory_owner(self) -> str:
@@ -143,34 +156,32 @@ class CrewDefinition(Knowing, Runnable):
 
         It is settled when first asked for, so a crew that is edited between its runs keeps its memories.
         """
-        if self.name or self._origin[1]:
+        if self.name or self._making.is_project:
             return self.identity
         tracker = self.tracker
         if tracker.owner is None:
-            tracker.owner = owner_of(self._site, self.members, self.tasks)
+            tracker.owner = owner_of(self.site, self.members, self.tasks)
         return tracker.owner
 
     @property
     def signature(self) -> Signature | None:
         """What is recorded with each run to say whose it is, where the `identity` does not."""
-        if self.name or self._origin[1]:
+        if self.name or self._making.is_project:
             return None
-        return {"site": self._site.name, "owner": self.memory_owner, "wording": wording_of(self.members, self.tasks)}
+        return {"site": self.site.name, "owner": self.memory_owner, "wording": wording_of(self.members, self.tasks)}
 
     def stand_for(self, agent: AgentDefinition, lead_in: LeadIn | None = None) -> None:
         """Make this the crew of an agent that works alone, which is the same whatever it is asked, and from where."""
         if agent.tracker.owner is None:
             agent.tracker.owner = owner_of(agent._site, [agent], [])
-        self._site, self.tracker.owner = agent._site, agent.tracker.owner
-        self._is_alone = True
+        self.tracker.owner = agent.tracker.owner
+        self._note(site=agent._site, is_alone=True, lead_in=lead_in)
         if agent.human_handler:  # for the questions of crews that its tools start, too
             self.human_handler = agent.human_handler
-        if lead_in:
-            self._lead_in = lead_in
 
     def identify(self, project: str) -> None:
         """Name the project class or file that built this crew."""
-        self._origin = (as_text(project), True)
+        self._note(origin=as_text(project), is_project=True)
 
     @property
     def members(self) -> list[AgentDefinition]:

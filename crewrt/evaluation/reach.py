@@ -46,7 +46,7 @@ _SETTING = re.compile(r"[A-Za-z]\w+(?<!KEY)(?<!TOKEN)(?<!SECRET)(?<!PASSWORD)", 
 _OPERATIONAL = frozenset(
     {"store", "checkpoint", "metadata", "listeners", "verbose", "stream", "output_log_file"}
     | {"api_key", "credentials", "client", "headers", "auth", "max_rpm", "max_tpm", "max_concurrency"}
-    | {"requests", "turns", "_limits", "_lacks", "_tools_known"}
+    | {"requests", "turns", "_limits", "_lacks", "_tools_known", "_making"}
 )
 """The attributes of crewrt's definitions on which no answer depends."""
 _MODEL_FIELDS = frozenset({"llm", "manager_llm", "planning_llm", "summary_llm"})

@@ -43,6 +43,8 @@ class Writer:
         """Queue `entry`, with the next sequence number. A long text that is recorded already is referred to."""
         self.sequence = entry.sequence = self.sequence + 1
         data = {"kind": entry.kind, **entry.__dict__}
+        if "state" in data:
+            data["state"] = str(entry.state)  # an enum is slow to write
         text = data.get("text")
         if share and text and len(text) >= _SHARED_FROM:
             first = self._first_use.get(text)

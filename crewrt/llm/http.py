@@ -153,10 +153,7 @@ async def post(
                 headers, extensions = {**client.headers, **request.headers}, {"timeout": request.extensions["timeout"]}
                 request = type(request)("POST", request.url, headers=headers, content=body, extensions=extensions)
                 response = await client.send(request, stream=True, follow_redirects=False)
-            try:
-                await _read(response, reader, deadline, on_delta)
-            finally:
-                await response.aclose()
+            await _read(response, reader, deadline, on_delta)
     except ModelError as error:
         problem = error
     except _pool.NETWORK_ERRORS as error:
@@ -182,10 +179,10 @@ async def _read(
     deadline: asyncio.Timeout,
     on_delta: Callable[[list[Delta]], Awaitable[None]] | None,
 ) -> None:
+    """Feed the response's body to `reader`, and close it."""
     # httpx's own iterator nests generators, which would be left for the loop to close in tasks of their own.
-    source: Any = response.aiter_bytes() if "content-encoding" in response.headers else response.stream
-    chunks: AsyncIterator[bytes] = aiter(source)
-    loop = asyncio.get_running_loop()
+    stream: Any = response.stream
+    chunks: AsyncIterator[bytes] = response.aiter_bytes() if "content-encoding" in response.headers else aiter(stream)
     try:
         if response.status_code >= 300:
             start = bytearray()
@@ -198,15 +195,20 @@ async def _read(
             reader.feed(chunk)
             deltas = reader.drain()
             if on_delta and deltas:
-                left = (deadline.when() or 0) - loop.time()
+                left = (deadline.when() or 0) - _now()
                 deadline.reschedule(None)
                 await on_delta(deltas)
-                deadline.reschedule(loop.time() + left)
+                deadline.reschedule(_now() + left)
             if reader.ended:
-                deadline.reschedule(min(deadline.when() or 0, loop.time() + _LINGER))
+                deadline.reschedule(min(deadline.when() or 0, _now() + _LINGER))
     finally:
         if isinstance(chunks, AsyncGeneratorType):
             await chunks.aclose()
+        await stream.aclose()
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
 
 
 def encode(body: Any) -> bytes:

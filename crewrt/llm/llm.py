@@ -223,7 +223,8 @@ class LLM(BaseLLM):
         if stopper:
             await stopper.finish(reply)
         reply.provider, reply.model = route.provider, route.model
-        reply.unsent = (*sampling.without_effect(refused), *self.additional_drop_params)
+        if refused or self.additional_drop_params:
+            reply.unsent = (*sampling.without_effect(refused), *self.additional_drop_params)
         if "schema" in rejected:
             reply.unsent += ("response_format",)
         return reply

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 import aiohttp
 import httpx
 from aiohttp import hdrs
+from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
-from aiohttp.http import HttpProcessingError, RawResponseMessage, StreamWriter
+from aiohttp.http import HttpProcessingError, StreamWriter
 from multidict import CIMultiDict
 from yarl import URL
 
@@ -58,8 +59,13 @@ class Transport(httpx.AsyncBaseTransport):
             connection = await self._connector.connect(self._target, [], _TIMEOUT)
         except TimeoutError:
             raise aiohttp.ConnectionTimeoutError(f"no connection was made in {_CONNECT_SECONDS:g} s") from None
+        protocol = connection.protocol
+        assert protocol is not None
         try:
-            head, content = await self._exchange(connection, request)
+            await self._send(protocol, request)
+            head, content = await protocol.read()
+            while head.code < 200:  # it only says that the reply is on its way
+                head, content = await protocol.read()
         except BaseException:
             connection.close()
             raise
@@ -68,12 +74,9 @@ class Transport(httpx.AsyncBaseTransport):
             return httpx.Response(head.code, stream=body)  # dozens of headers, which nothing reads
         return httpx.Response(head.code, headers=head.raw_headers, stream=body)
 
-    async def _exchange(
-        self, connection: Connection, request: httpx.Request
-    ) -> tuple[RawResponseMessage, aiohttp.StreamReader]:
-        """Send `request`, and wait for the head of its reply. That may come before the server has read all of it."""
-        protocol = connection.protocol
-        assert protocol is not None and isinstance(request.stream, httpx.ByteStream)
+    async def _send(self, protocol: ResponseHandler, request: httpx.Request) -> None:
+        """It does not wait for the server to read all of `request`, since a refusal may come first."""
+        assert isinstance(request.stream, httpx.ByteStream)
         address: Address = request.extensions["address"]
         target, headers, data = address.path, address.headers.copy(), b"".join(request.stream)
         if data:
@@ -86,10 +89,6 @@ class Transport(httpx.AsyncBaseTransport):
         writer = StreamWriter(protocol, self._loop)
         await writer.write_headers(f"{request.method} {target} HTTP/1.1", headers)
         await writer.write(data, drain=False)
-        while True:
-            head, content = await protocol.read()
-            if head.code >= 200:  # else it only says that the reply is on its way
-                return head, content
 
     async def aclose(self) -> None:
         await self._connector.close()

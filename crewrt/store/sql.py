@@ -290,7 +290,9 @@ class SqlStore(Store):
         return now
 
     def _put(self, connection: Connection, claim: Claim, entries: Sequence[Entry]) -> None:
-        connection.executemany(_PUT, [(claim.number, place, data, claim.sequence) for place, data in entries])
+        # sqlite3 binds a bytearray at once, but first searches for an adapter for bytes.
+        rows = [(claim.number, place, bytearray(data), claim.sequence) for place, data in entries]
+        connection.executemany(_PUT, rows)
 
     def _row(self, connection: Connection, run_id: str) -> tuple[int, str | None, int, RunRecord]:
         row = connection.execute(f"SELECT number, owner, fence, {_RECORD} FROM runs WHERE id = ?", (run_id,)).fetchone()

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from crewrt.errors import ModelError
 from crewrt.llm.framing import Reader
 from crewrt.messages import Delta, FinishReason, Reply, ToolCall, ToolCallChunk, UsageMetrics
+from crewrt.unchecked import unchecked
 
 
 def unique_id(given: object, taken: set[str]) -> str:
@@ -22,15 +23,16 @@ def unique_id(given: object, taken: set[str]) -> str:
 def count_usage(prompt: Any, completion: Any, cached: Any = 0, written: Any = 0, reasoning: Any = 0) -> UsageMetrics:
     """One request's usage, from counts that may be null."""
     prompt, completion = int(prompt or 0), int(completion or 0)
-    return UsageMetrics(
-        total_tokens=prompt + completion,
-        prompt_tokens=prompt,
-        cached_prompt_tokens=cached or 0,
-        completion_tokens=completion,
-        reasoning_tokens=reasoning or 0,
-        cache_creation_tokens=written or 0,
-        successful_requests=1,
-    )
+    counts = {
+        "total_tokens": prompt + completion,
+        "prompt_tokens": prompt,
+        "cached_prompt_tokens": int(cached or 0),
+        "completion_tokens": completion,
+        "reasoning_tokens": int(reasoning or 0),
+        "cache_creation_tokens": int(written or 0),
+        "successful_requests": 1,
+    }
+    return unchecked(UsageMetrics, counts)
 
 
 def _mend(text: str) -> str:

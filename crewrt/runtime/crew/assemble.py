@@ -23,6 +23,7 @@ from crewrt.runtime.task.accept import record_edit, remember
 from crewrt.runtime.task.outputs import format_of
 from crewrt.runtime.task.typed_output import Parsed, holding, value_of
 from crewrt.text import is_blank
+from crewrt.unchecked import unchecked
 
 
 async def assemble(crew: CrewState) -> CrewOutput:
@@ -79,15 +80,17 @@ def build_result(
             edited = _edited_value(entry, tasks.get(entry.task))
             changes = {**edited._asdict(), "output_format": format_of(edited)}
             outputs.append(accepted.get(entry.task, TaskOutput()).model_copy(update=changes))
-    return CrewOutput(
-        raw=value.raw,
-        pydantic=value.pydantic,
-        json_dict=value.json_dict,
-        tasks_output=outputs,
-        token_usage=total_usage(charges),
-        run_id=run_id,
-        record=CrewSpending(charges, {task.tracker.token: task_id for task_id, task in tasks.items()}),
-    )
+    fields = {
+        "raw": value.raw,
+        "pydantic": value.pydantic,
+        "json_dict": value.json_dict,
+        "tasks_output": list(outputs),
+        "token_usage": total_usage(charges),
+        "run_id": run_id,
+        "memory_errors": [],
+        "record": CrewSpending(charges, {task.tracker.token: task_id for task_id, task in tasks.items()}),
+    }
+    return unchecked(CrewOutput, fields)
 
 
 def _redact_outputs(crew: CrewState, result: CrewOutput, before: str) -> None:

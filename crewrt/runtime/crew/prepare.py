@@ -45,7 +45,7 @@ async def prepare(crew: CrewState, arguments: Arguments) -> None:
         check_edits(crew)
     if arguments.check_only:
         return
-    if crew.texts is None and not (resumed or definition._is_alone):  # a lone agent takes no inputs
+    if crew.texts is None and not (resumed or definition._making.is_alone):  # a lone agent takes no inputs
         _warn_of_placeholders(crew)
     agents, ids = crew.agents, [task.id for task in crew.tasks]
     if not run.finished:

@@ -74,7 +74,7 @@ async def recall_for_crew(crew: CrewState) -> None:
         asking = Conversation(crew, None, agent.with_model(crew.definition.summary_llm), places.TOP, "summary")
         return await consult(asking, instructions, text, str.strip)
 
-    await _recall(crew.run, summarise, budget, as_context=not crew.definition._is_alone)
+    await _recall(crew.run, summarise, budget, as_context=not crew.definition._making.is_alone)
 
 
 async def recall_for_flow(run: Run) -> None:

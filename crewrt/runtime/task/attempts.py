@@ -45,12 +45,10 @@ async def _attempt_until_accepted(
     crew: CrewState, task: TaskState, tools: Sequence[ToolSetting]
 ) -> tuple[TaskOutput, Draft]:
     agent, start = task.agent, await start_task(crew, task, tools)
-    brief = Brief(
-        agent.role, agent.goal, agent.backstory, task.description, task.expected_output, start.notes, start.system
-    )
+    persona, asked = (agent.role, agent.goal, agent.backstory), (task.description, task.expected_output)
+    brief = Brief(*persona, *asked, start.notes, start.system, start.templates)
     first = task.place.attempt(start.first_attempt)
     conversation = Conversation(crew, task, agent, first, "work", output_model(task.definition))
-    brief = brief._replace(templates=start.templates)
     conversation.open(history.with_earlier(crew.run.journal.tree, brief), context_of(crew, task), tools)
     if start.first_attempt:
         conversation.messages += history.carried(crew.run.journal.tree, task.place, start.first_attempt)

@@ -20,7 +20,7 @@ MAX_NAME_BYTES = 255
 def resolve(task: Task, texts: Mapping[str, str] | None) -> str:
     """The file's real path. It must stay in the folder that the template names before its first placeholder."""
     template, owner = os.path.expanduser(task.output_file or ""), f"Task {task.label}"
-    filled = fill(template, texts, owner)
+    filled = fill(template, texts, lambda: owner)
     if not filled.isprintable() or any(len(part.encode()) > MAX_NAME_BYTES for part in Path(filled).parts):
         raise InputError(f"{owner}: its output_file, {filled!r:.100}, is too long or holds a control character.")
     path = Path(filled).resolve()

@@ -13,8 +13,7 @@ from crewrt.runtime.agent import history
 from crewrt.runtime.agent.prompts import Brief
 from crewrt.runtime.state import CrewState, TaskState
 from crewrt.runtime.task.typed_output import Parsed, value_of
-
-_EVERY_FIELD = set(TaskOutput.model_fields)  # shared, since a set of its own would be half of an output's size
+from crewrt.unchecked import unchecked
 
 
 class Provenance(Spending):
@@ -58,23 +57,22 @@ def _output(
     truncated: bool = False,
     skipped: bool = False,
 ) -> TaskOutput:
-    output = TaskOutput(
-        raw=value.raw,
-        pydantic=value.pydantic,
-        json_dict=value.json_dict,
-        output_format=format_of(value),
-        description=brief.description,
-        expected_output=brief.expected_output,
-        agent=brief.role,
-        name=name,
-        task_id=task_id,
-        truncated=truncated,
-        skipped=skipped,
-        token_usage=total_usage(provenance.charges),
-        record=provenance,
-    )
-    object.__setattr__(output, "__pydantic_fields_set__", _EVERY_FIELD)
-    return output
+    fields = {
+        "raw": value.raw,
+        "pydantic": value.pydantic,
+        "json_dict": value.json_dict,
+        "output_format": format_of(value),
+        "description": brief.description,
+        "expected_output": brief.expected_output,
+        "agent": brief.role,
+        "name": name,
+        "task_id": task_id,
+        "truncated": truncated,
+        "skipped": skipped,
+        "token_usage": total_usage(provenance.charges),
+        "record": provenance,
+    }
+    return unchecked(TaskOutput, fields)
 
 
 def format_of(value: Parsed) -> OutputFormat:

@@ -1,0 +1,29 @@
+"""Building the pydantic models that every run makes, from values that are known to be valid."""
+
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def unchecked(kind: type[M], values: dict[str, Any]) -> M:
+    """What `model_construct` does, which is slower than validating. Pass every field whose default is mutable."""
+    defaults, names = _blank(kind)
+    model = object.__new__(kind)
+    model.__setstate__(
+        {
+            "__dict__": defaults | values,
+            "__pydantic_fields_set__": names,  # shared, since a set of its own would be half of the model's size
+            "__pydantic_extra__": None,
+            "__pydantic_private__": None,
+        }
+    )
+    return model
+
+
+@cache
+def _blank(kind: type[BaseModel]) -> tuple[dict[str, Any], set[str]]:
+    defaults = vars(kind())
+    return defaults, set(defaults)
