@@ -4,6 +4,7 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import aclosing
 from functools import partial
 from heapq import merge
 from math import inf
@@ -97,7 +98,12 @@ class RunHandle(ABC, Generic[T]):
         cursor = Cursor()
         if after is not None:
             cursor = Cursor.parse(after.cursor if isinstance(after, BaseEvent) else after)
-        follower, live, seen = Follower(self._target, cursor), self._live, 0.0
+        async with aclosing(self._follow(Follower(self._target, cursor))) as events:
+            async for event in events:
+                yield event
+
+    async def _follow(self, follower: Follower) -> AsyncGenerator[BaseEvent, None]:
+        live, seen = self._live, 0.0
         ending = asyncio.ensure_future(self.aoutput())
         ending.add_done_callback(lambda _: live.changed.ring())
         try:
@@ -123,10 +129,12 @@ class RunHandle(ABC, Generic[T]):
 
     async def recorded_events(self, after: str | None = None) -> AsyncGenerator[BaseEvent, None]:
         """The events that it has recorded so far, with no wait for more and no terminal event."""
-        follower = Follower(self._target, Cursor.parse(after) if after else Cursor())
-        news = await in_thread(follower.news, *await self._store.read(self.run_id))
-        for event in _with_text(follower, news, self._live, inf):
+        for event in await self._so_far(Follower(self._target, Cursor.parse(after) if after else Cursor())):
             yield event
+
+    async def _so_far(self, follower: Follower) -> Iterator[BaseEvent]:
+        news = await in_thread(follower.news, *await self._store.read(self.run_id))
+        return _with_text(follower, news, self._live, inf)
 
     def result(self) -> T:
         """The blocking form of `aresult`."""

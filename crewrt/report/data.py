@@ -14,16 +14,16 @@ from crewrt.report.commands import LAUNCH, resume_advice
 from crewrt.report.hooked import as_plain
 from crewrt.report.model import Attempt, RunReport, StepReport, TaskReport, Wait
 from crewrt.report.step_rows import with_rows
-from crewrt.run.masking import Mask
 from crewrt.text import printable
 
 _SHARED_FROM = 200
 _PLAIN = frozenset({type(None), bool, int, float})
 _COUNTS = ("total_tokens", "prompt_tokens", "cached_prompt_tokens", "completion_tokens", "successful_requests")
 _CONTENT = frozenset(
-    "text content arguments output result reason error message said summary changes value sources".split()  # noqa: SIM905
+    """text content arguments output result reason error message said summary changes value sources
+    agent agents agent_role""".split()  # noqa: SIM905
 )
-"""The keys under which a user's or a model's words stand. Names, ids and states are never masked."""
+"""The keys under which a user's or a model's words stand, as an input may in a role. Ids are never masked."""
 
 
 def report_data(report: RunReport, *, with_paths: bool = True) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def _view(part: Any) -> dict[str, Any]:
             agents = part.spend_by_agent
             view |= {"record": part.record._asdict(), "spend": Spend.of(agents.values()), "agents": [*agents.items()]}
             view["planning_spend"] = part.spend_outside_tasks
-            del view["prompt"], view["step_result"], view["removed_by_hooks"], view["location"]
+            del view["prompt"], view["step_result"], view["masking"], view["location"]
         case StepReport():  # its row has these
             del view["aids"], view["waits"], view["setbacks"], view["children"]
         case TaskReport():
@@ -102,8 +102,8 @@ class _Packer:
     """
 
     def __init__(self, report: RunReport) -> None:
-        self.mask = Mask(report.removed_by_hooks(), kept="")
-        inputs = (self._masked(str(value)) for value in report.inputs_as_left.values())
+        self.masking = report.masking()
+        inputs = (self.masking.text(str(value)) for value in report.inputs_as_left.values())
         self.inputs = sorted((text for text in inputs if len(text) >= _SHARED_FROM), key=len, reverse=True)
         self.texts: list[Any] = []
         self.indexes: dict[str, int] = {}
@@ -112,7 +112,7 @@ class _Packer:
         if type(value) in _PLAIN:
             return value
         if isinstance(value, str):
-            text = self._masked(value) if is_content else value
+            text = self.masking.text(value) if is_content else value
             if len(text) >= _SHARED_FROM:
                 return {"$": self._index(text)}
             return text if text.isprintable() else printable(text)
@@ -120,11 +120,10 @@ class _Packer:
             return [self.pack(item, is_content) for item in value]
         if type(value) is UsageMetrics:
             return {name: getattr(value, name) for name in _COUNTS}
+        if isinstance(value, RunReport):
+            value = replace(value, inputs_as_left=self.masking.inputs(value.inputs_as_left))
         view = value if isinstance(value, dict) else _view(value)
         return {key: item if type(item) in _PLAIN else self.pack(item, key in _CONTENT) for key, item in view.items()}
-
-    def _masked(self, text: str) -> str:
-        return self.mask.field("text", text) if self.mask else text
 
     def _index(self, text: str) -> int:
         if text not in self.indexes:

@@ -1,7 +1,7 @@
 """What hooks made of a run's texts.
 
 The journal keeps some texts as they were before a hook edited them, since a resume needs them so. A page, which is
-passed around, must not.
+passed around, must not, and nor must the server's replies.
 """
 
 from collections import defaultdict
@@ -59,15 +59,10 @@ def _part_text(part: Any) -> str:
     return str(part)
 
 
-def removed_phrases(tree: Tree) -> list[str]:
-    """What hooks took out of prompts, tools' arguments and coworkers' answers, in a run and its children."""
+def edits_in(tree: Tree) -> set[tuple[str, str]]:
+    """The prompts, tools' arguments and coworkers' answers that hooks edited, before and after. Children's too."""
     edits = {edit for each in tree.walk() for edit in (*_prompt_edits(each), *_tool_edits(each))}
-    if not edits:
-        return []
-    from crewrt.run.redacting import removed
-
-    phrases = {phrase for before, after in edits if not _is_cut(before, after) for phrase in removed(before, after)}
-    return sorted(phrases)
+    return {edit for edit in edits if not _is_cut(*edit)}
 
 
 def _prompt_edits(tree: Tree) -> Iterator[tuple[str, str]]:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from crewrt.messages import Message
 from crewrt.outputs import Question
 from crewrt.report.call_model import ModelCall, PromptForm, Setback, Spend
+from crewrt.report.masking import Masking
 from crewrt.store import RunRecord, Status
 
 EMBEDDER = "Embedder"
@@ -268,8 +269,8 @@ class RunReport:
     """Where its store is."""
     inputs_as_left: dict[str, Any] = field(default_factory=dict, repr=False)
     """Without what a hook took out, which `inputs` has until the run completes."""
-    removed_by_hooks: Callable[[], list[str]] = field(default=list, repr=False, compare=False)
-    """Gives the phrases that hooks took out of one text, and that the record may hold in another."""
+    masking: Callable[[], Masking] = field(default=Masking, repr=False, compare=False)
+    """Gives what the page uses to hide the phrases that hooks took out of one text, wherever else they stand."""
 
     @property
     def status(self) -> Status:

@@ -14,7 +14,8 @@ from crewrt.journal.spending import total_cost, total_usage
 from crewrt.messages import Message
 from crewrt.report.call_model import ModelCall, Setback, Spend
 from crewrt.report.calls import Calls
-from crewrt.report.hooked import inputs_as_left, removed_phrases
+from crewrt.report.hooked import inputs_as_left
+from crewrt.report.masking import Masking
 from crewrt.report.model import (
     Attempt,
     ChildRun,
@@ -113,7 +114,7 @@ class _Reporter:
             prompt=partial(_sent_prompt, tree, self.calls.prefix),
             step_result=partial(whole_result, tree, self.calls.prefix),
             inputs_as_left=inputs_as_left(tree, self.calls.hooked, status == "completed"),
-            removed_by_hooks=partial(removed_phrases, tree),
+            masking=partial(Masking.of, tree, status == "completed"),
         )
         if places.FLOW_START in tree:
             add_steps(report, tree, self.calls.prefix)

@@ -13,7 +13,9 @@ from crewrt.errors import CrewChangedError, InputError, RunNotFoundError
 from crewrt.journal import places
 from crewrt.journal.entries import Asked, State
 from crewrt.project.loading import LAUNCH
+from crewrt.report.hooked import WITHHELD
 from crewrt.run.answers import Answer, Given, as_answer, is_late
+from crewrt.run.masking import MARKER
 from crewrt.runs.describing import state_of
 from crewrt.runtime.crew.inputs import PlainInputs
 from crewrt.serve.bodies import Uploads, checked
@@ -155,6 +157,8 @@ def _checked_answer(found: Found, name: str, asked: Asked | None, value: object,
         is_over = asked is not None and (asked.state is State.DONE or is_late(asked))
         raise Refusal(409 if is_over else 422, name, f"{error!s:.2000}") from None
     assert asked is not None
+    if isinstance(given, Answer):
+        _check_unmasked(name, asked, given)
     if user.name is None:
         return given
     signed = as_answer(asked, given.strip() if isinstance(given, str) else given)._replace(by=user.name)
@@ -163,6 +167,15 @@ def _checked_answer(found: Found, name: str, asked: Asked | None, value: object,
     except InputError:
         raise Refusal(422, name, f"An answer, with who gave it, may have {MAX_ANSWER:,} characters.") from None
     return signed
+
+
+def _check_unmasked(name: str, asked: Asked, answer: Answer) -> None:
+    """Whoever edits the arguments that they were shown would give the tool a marker in place of the hidden text."""
+    for argument, value in (answer.arguments or {}).items():
+        for marker in (MARKER, WITHHELD):
+            if marker in str(value) and marker not in str(asked.question().arguments):
+                advice = "Write that argument out in full, or leave it out to keep it as it is."
+                raise Refusal(422, name, f"{argument!r:.80} has {marker}, which stands for hidden text. {advice}")
 
 
 async def _accepted(store: Store, run_id: str) -> Accepted:

@@ -1,6 +1,7 @@
 """A run's events as server-sent events. Readers of one run share a feed, so each event is read and encoded once."""
 
 import asyncio
+import json
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
@@ -23,7 +24,9 @@ from crewrt.events import (
     FlowFinishedEvent,
     LLMStreamChunkEvent,
 )
+from crewrt.report.masking import Masking
 from crewrt.runs.describing import state_of
+from crewrt.serve.masked import MaskingFollower, can_be_shown, masked_event
 from crewrt.serve.refusals import STORE_IS_DOWN, Refusal
 from crewrt.serve.services import Services
 from crewrt.store import RunRecord, Store
@@ -67,6 +70,7 @@ class _Feed:
         """None once it takes no new readers."""
         self.readers, self.is_over, self.news = 0, False, asyncio.Event()
         self._is_remote = self._is_troubled = False
+        self._masking = Masking()
         self.task = asyncio.create_task(self._fill(), context=Context())
 
     async def _fill(self) -> None:
@@ -112,14 +116,17 @@ class _Feed:
         return found.handle()
 
     async def _tell(self, handle: RunHandle[Any]) -> None:
-        async with aclosing(handle.events(self._cursor)) as events:
+        async with aclosing(handle._follow(self._follower(handle))) as events:
             async for event in events:
                 if isinstance(event, _ENDINGS) and not event.depth and not isinstance(event.exception, RunPaused):
                     return self._add(event, _last_id(event.cursor, await self._record()), is_final=True)
                 self._cursor, self._is_troubled = event.cursor, False
-                if isinstance(event, LLMStreamChunkEvent) and event.tool_call:
-                    continue  # no hook has seen these arguments yet
                 self._add(event, event.cursor)
+
+    def _follower(self, handle: RunHandle[Any]) -> MaskingFollower:
+        follower = MaskingFollower(handle._target, self._cursor)
+        self._masking = follower.masking
+        return follower
 
     async def _until_died(self) -> RunRecord:
         while True:
@@ -136,7 +143,8 @@ class _Feed:
                 await watch(self._store, self._run_id, lambda seen: has_moved(record, seen))
             return
         await _stop(telling)
-        async for event in (await self._handle()).recorded_events(self._cursor):
+        handle = await self._handle()
+        for event in await handle._so_far(self._follower(handle)):
             self._cursor = event.cursor
             self._add(event, event.cursor)
         self._add(self._own(RunDiedEvent), _last_id(self._cursor, record), is_final=True)
@@ -148,7 +156,9 @@ class _Feed:
         return event_at(self._run_id, time.time(), kind, fields)
 
     def _add(self, event: BaseEvent, event_id: str | None, *, is_final: bool = False) -> None:
-        link = _Link(_encode(event, event_id, is_final))
+        if isinstance(event, LLMStreamChunkEvent) and not can_be_shown(self._masking, event):
+            return
+        link = _Link(_encode(event, event_id, is_final, self._masking))
         self._last.next, self._last = link, link
         self._size += len(link.data)
         if self._size > MAX_REPLAY:
@@ -228,7 +238,7 @@ def _last_id(cursor: str | None, record: RunRecord) -> str:
     return f"{cursor or Cursor()}{_ENDED}{int(record.updated * 1e6)}"
 
 
-def _encode(event: BaseEvent, event_id: str | None, is_final: bool) -> bytes:
+def _encode(event: BaseEvent, event_id: str | None, is_final: bool, masking: Masking) -> bytes:
     """JSON keeps the data on one line, so that no text can end the event or forge another."""
     data = {"type": event.type, **{name: value for name, value in vars(event).items() if name not in _NOT_DATA}}
     if isinstance(event.exception, RunPaused):
@@ -236,14 +246,21 @@ def _encode(event: BaseEvent, event_id: str | None, is_final: bool) -> bytes:
     if is_final:
         data["final"] = True
     head = f"id: {event_id}\n".encode() if event_id else b""
+    encoded = _event_json(data)
+    if masking:
+        encoded = _as_json(masked_event(masking, json.loads(encoded)))
+    return head + b"data: " + encoded + b"\n\n"
+
+
+def _event_json(data: dict[str, Any]) -> bytes:
     with suppress(PydanticSerializationError):
-        return head + b"data: " + _as_json(data) + b"\n\n"
+        return _as_json(data)
     for name, value in data.items():  # a flow's own values may be anything
         try:
             _as_json(value)
         except PydanticSerializationError:
             data[name] = ascii(value)
-    return head + b"data: " + _as_json(data) + b"\n\n"
+    return _as_json(data)
 
 
 def _as_json(value: object) -> bytes:

@@ -17,10 +17,12 @@ from crewrt.outputs import Question
 from crewrt.project.loading import LAUNCH
 from crewrt.report import read_run
 from crewrt.report.hooked import hooked_points, inputs_as_left
+from crewrt.report.masking import Masking
 from crewrt.runs.ages import read_moment
 from crewrt.runs.describing import result_data, state_of
 from crewrt.runs.filters import Filters, RunQuery, as_cursor, as_query
 from crewrt.runs.finding import search
+from crewrt.serve.masked import masked_fields, masked_output
 from crewrt.serve.refusals import Refusal
 from crewrt.serve.services import Found, Services
 from crewrt.serve.shapes import (
@@ -53,14 +55,16 @@ async def detail(services: Services, run_id: str, user: User) -> RunDetail:
             state = "queued"  # an answer is on its way, so it waits for a worker and not for a person
     charges = [charge for _, charge in tree.charges()]
     fields = _facts(record, state, tree[places.RUN].metadata or {})
-    inputs = tree[places.RUN].inputs and inputs_as_left(tree, hooked_points(tree), record.status == "completed")
+    masking, inputs = await found.masking(), tree[places.RUN].inputs
+    if inputs:
+        inputs = masking.inputs(inputs_as_left(tree, hooked_points(tree), record.status == "completed"))
     fields |= {"inputs": inputs, "token_usage": total_usage(charges)}
     fields |= {"cost": await in_thread(total_cost, charges), "tokens": fields["token_usage"].total_tokens}
     if record.status == "completed":
-        fields |= await in_thread(_result, found)
+        fields |= masked_output(masking, await in_thread(_result, found), is_result=True)
     elif record.status not in OPEN and (last := tree.last_kickoff()):
-        fields |= {"error": last.error, "error_type": last.error_type}
-    fields["questions"] = [_question(question, found, user) for question in questions]
+        fields |= {"error": masking.text(last.error), "error_type": last.error_type}
+    fields["questions"] = [_question(question, found, user, masking) for question in questions]
     return RunDetail(actions=found.actions(user, state, has_questions=bool(questions)), **fields)
 
 
@@ -117,7 +121,8 @@ async def _questions_of(services: Services, store: Store, run_id: str, user: Use
             return []  # a damaged run must not hide the others
         raise
     questions = sorted(still_open(report.questions, sent), key=lambda question: question.id)
-    return [_question(question, found, user) for question in questions]
+    masking = await found.masking()
+    return [_question(question, found, user, masking) for question in questions]
 
 
 async def _matching(
@@ -164,10 +169,10 @@ def _facts(record: RunRecord, state: str, metadata: Mapping[str, Any]) -> dict[s
     return facts | {"created": record.created, "updated": record.updated, "metadata": own}
 
 
-def _question(question: Question, found: Found, user: User) -> OpenQuestion:
+def _question(question: Question, found: Found, user: User, masking: Masking) -> OpenQuestion:
     can_answer = found.service is not None and "answer" in user.may
     fields: dict[str, Any] = asdict(question) | {"run_id": found.record.id, "summary": question.summary}
-    return OpenQuestion(target=found.record.crew, can_answer=can_answer, **fields)
+    return OpenQuestion(target=found.record.crew, can_answer=can_answer, **masked_fields(masking, fields))
 
 
 def _result(found: Found) -> dict[str, Any]:

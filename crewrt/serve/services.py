@@ -14,6 +14,7 @@ from crewrt.concurrency import in_thread
 from crewrt.errors import DefinitionError, InputError, RunNotFoundError, StoreError
 from crewrt.journal.reader import Tree, read
 from crewrt.project import Loaded
+from crewrt.report.masking import Masking
 from crewrt.run.options import check_name
 from crewrt.runner import Runner
 from crewrt.serve.inputs import Inputs
@@ -60,6 +61,9 @@ class Found:
     record: RunRecord
     tree: Tree
     service: Service | None
+
+    async def masking(self) -> Masking:
+        return await in_thread(Masking.of, self.tree, self.record.status == "completed")
 
     def handle(self) -> RunHandle[Any]:
         """For following it. Only a Runner's own handle has its live text."""
