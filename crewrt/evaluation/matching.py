@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+from crewrt.evaluation.compounds import Compounds
 from crewrt.evaluation.dates import as_date, dates_in
 
 # Scripts that put no space between words, and Korean, whose particles join theirs. Each character stands alone.
@@ -15,6 +17,7 @@ _ALIKE = str.maketrans("‘’ʼ“”„−–‐‑", "'''\"\"\"----")
 _UNITS = frozenset({"kg", "mg", "km", "cm", "mm", "mi", "ft", "lb", "lbs", "oz", "ml", "ms", "min", "mph", "am", "pm"})
 _SERIES = re.compile(r"\d,\s+-?\d|[(\[{]-?[\d.]+,-?\d|\d,\d\d?,\d\d?\b")
 """Numbers that commas part, such as (3,4), and not one number such as 3,400."""
+_VERSION_WORDS = frozenset({"v", "version", "release", "python", "ruby", "php", "django", "kubernetes"})
 
 _NUMBER = rf"""
     (?P<grouped>(?<!\d,)\d{{1,3}}(?:(?:,\d{{2,3}})*,\d{{3}}|(?:[{_GROUPING}']\d{{3}})+|\ 0\d\d(?:\ \d{{3}})*)
@@ -29,6 +32,8 @@ class _Token(NamedTuple):
     value: str | Decimal
     is_joined: bool
     """It goes on from a word or a number with nothing between, as the 12 of B12 does."""
+    start: int
+    end: int
 
 
 def appears_in(expected: str, answer: str) -> bool:
@@ -40,15 +45,32 @@ def appears_in(expected: str, answer: str) -> bool:
 
 
 def _holds(expected: str, answer: str) -> bool:
-    wanted, tokens = _values(expected), _tokens(answer)
+    text = _normalised(answer)
+    spans = list(_spans_of(_values(expected), _tokens(text)))
+    if not spans:
+        return False
+    compounds = Compounds(text)
+    return not all(compounds.is_cut_by(start, end) for start, end in spans)
+
+
+def _spans_of(wanted: list[str | Decimal], tokens: list[_Token]) -> Iterator[tuple[int, int]]:
+    """Where those values stand as whole words and numbers."""
     values = [token.value for token in tokens]
     for start, value in enumerate(values if wanted else ()):
         end = start + len(wanted)
         if value != wanted[0] or values[start:end] != wanted or tokens[start].is_joined:
             continue
-        if end == len(tokens) or not tokens[end].is_joined or tokens[end].value in _UNITS:
-            return True
-    return False
+        if end < len(tokens) and tokens[end].is_joined and tokens[end].value not in _UNITS:
+            continue
+        versions = (index for index in range(max(start, 1), end) if values[index - 1] in _VERSION_WORDS)
+        if all(_is_same_version(values[index], wanted[index - start]) for index in versions):
+            yield tokens[start].start, tokens[end - 1].end
+
+
+def _is_same_version(one: str | Decimal, other: str | Decimal) -> bool:
+    """3.10 and 3.1 are one number, but two versions."""
+    minors = {str(each).partition(".")[2].lstrip("0") for each in (one, other)}
+    return len(minors) == 1
 
 
 def reads_same(one: str, other: str) -> bool:
@@ -65,7 +87,7 @@ def as_number(text: str) -> Decimal | None:
 
 def _values(text: str) -> list[str | Decimal]:
     """Without a full stop that only ends the sentence."""
-    values = [token.value for token in _tokens(text)]
+    values = [token.value for token in _tokens(_normalised(text))]
     if len(values) > 1 and values[-1] in (".", "。"):
         values.pop()
     return values
@@ -76,17 +98,19 @@ def _is_currency(value: str | Decimal) -> bool:
 
 
 def _tokens(text: str) -> list[_Token]:
-    text = _normalised(text)
+    """Of a normalised text."""
     marks = "" if text.isascii() else "".join(sorted(c for c in set(text) if unicodedata.category(c)[0] == "M"))
     tokens = []
     word_end = -1
     for found in _pattern(marks).finditer(text):
         if found["other"]:
-            tokens.append(_Token(found[0], False))
+            tokens.append(_Token(found[0], False, *found.span()))
             continue
         if found["currency"]:
-            tokens.append(_Token(found["currency"], False))
-        tokens.append(_Token(found["word"] or _number(found), found.start() == word_end))
+            tokens.append(_Token(found["currency"], False, *found.span("currency")))
+        is_version = bool(tokens) and tokens[-1].value == "v" and "." in found[0]  # v1.2 is 1.2
+        is_joined = found.start() == word_end and not is_version
+        tokens.append(_Token(found["word"] or _number(found), is_joined, *found.span()))
         word_end = found.end()
     return tokens
 
@@ -117,6 +141,8 @@ def _pattern(marks: str) -> re.Pattern[str]:
 def _normalised(text: str) -> str:
     text = re.sub(r"\*\*|`", "", text)  # Markdown's emphasis may fall inside a phrase
     text = re.sub(r"(?<!\w)\*(\w[^*\n]*)\*(?!\w)", r"\1", text)
+    text = re.sub(r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r" \1/\2", text)
+    text = re.sub(r"(?<=\d) ?(?:per ?cent\b|\\?%)", "%", text, flags=re.IGNORECASE)
     if text.isascii():
         return text.lower()
     # NFKC would make 42 of 4², and a plain space of the one that groups digits.

@@ -23,7 +23,6 @@ FOUND = [
     ("42.0", "(42)"),
     (42.0, "42%"),
     (0, "There are 0."),
-    ("42", "40-42"),
     ("42", "- 42"),
     ("42", "42kg"),
     ("5 kg", "5kg"),
@@ -60,10 +59,48 @@ FOUND = [
     ("New York", "in *New* York"),
     (True, "That is true."),
     (["red", "blue"], "Blue and red"),
+    *(("3", say) for say in ("at 3:00", "3/4 of 4 is 3", "6/2=3", "10 - 7 = 3", "a 3-year term", "3/day", "Q1:3")),
+    *(
+        ("3", say)
+        for say in ("It fell from 5 to 3", "up from 2 to 3", "2.6 rounds to 3", "Week 1 - 3 sold", "3. Paris")
+    ),
+    *(("3", say) for say in ("Score: 3/5", "3 may be right", "Python 3.x", "version 3.0", "\\boxed{3}", "$3 million")),
+    *(("1969", say) for say in ("1969-07-20", "20/07/1969", "July 20, 1969", "1961-1969", "07/1969", "in 1969/70")),
+    *(("3:30", say) for say in ("at 3:30pm", "3:30:00", "open 3:30-5:00", "from 1:00 to 3:30")),
+    *(("3/4", say) for say in ("It is 3/4.", "3 / 4", "\\frac{3}{4}")),
+    *(("3%", say) for say in ("3 percent", "3.0 %", "3\\%")),
+    *((part, "On March 25, 2024") for part in ("March", "March 25", "2024")),
+    *((part, "127.0.0.1:8080") for part in ("127.0.0.1", "8080")),
+    ("2024-03", "2024-03-25"),
+    ("3/25", "3/25/2024"),
+    ("3-5", "It takes 3\u20135 days"),
+    ("3 to 5 days", "About 3 to 5 days"),
+    ("1.2.3", "v1.2.3"),
+    ("3.10", "Python 3.10"),
+    ("3.1", "$3.10"),
+    ("3rd", "On March 3rd."),
+    ("12", "In December 12 orders came"),
+    ("twenty-three", "Twenty-three."),
 ]
 NOT_FOUND = [
     *(("42", answer) for answer in ("142", "421", "4.2", "42.5", "0.42", "-42", "\u221242", "-$42", "42,000", "1,42")),
     *(("42", answer) for answer in ("42 000", "42,5", "A42", "42nd", "4 2", "4²", "1.42.0", "42e3")),
+    *(("3", say) for say in ("3/4", "2/3", "3 / 4", "3:30", "1:3", "3:00:15", "\\frac{3}{4}", "3 1/2", "3 ½", "10^3")),
+    *(("3", say) for say in ("3-5", "1\u20133", "3%-5%", "$1-$3", "3 to 5 days", "about 1 - 3", "between 3 and 5")),
+    *(("3", say) for say in ("3/25/2024", "2024-3-25", "March 3, 2024", "3 June", "on Dec. 3", "3rd", "答案是3/4")),
+    *(("3", say) for say in ("v3.1", "3.0.1", "555-3-12")),
+    *(("3/4", say) for say in ("3/4/5", "1 3/4", "13/4")),
+    ("42", "40-42"),
+    ("30", "3:30"),
+    ("2000", "1500-2000 calories"),
+    ("5%", "3-5%"),
+    ("5 days", "It takes 3 to 5 days"),
+    ("3rd", "2/3rd"),
+    ("3.1", "Python 3.10"),
+    ("Python 3.10", "python 3.1"),
+    ("1.2.3", "1.2.3-rc1"),
+    ("three", "twenty-three"),
+    ("third", "one-third"),
     ("-42", "42"),
     ("-42", "40-42"),
     ("007", "7"),
@@ -93,6 +130,14 @@ def test_expected_text_must_appear_as_whole_words_and_numbers():
     result = evaluate(parrot(), [{"say": say, "expected": expected} for expected, say in FOUND + NOT_FOUND])
     passed = [pair for pair, case in zip(FOUND + NOT_FOUND, result.cases, strict=True) if case.passed]
     assert passed == FOUND
+
+
+@pytest.mark.parametrize("marker", ["{}.", "{})", "**Step {}:**", "## {}."])
+def test_the_number_of_a_lists_item_is_no_answer(marker):
+    items = ["Take the apples.", "Count them.", "There are 7."]
+    answer = "\n".join(f"{marker.format(number)} {item}" for number, item in enumerate(items, 1))
+    result = evaluate(parrot(answer), [{"say": "Count", "expected": each} for each in (3, 7, "count them")])
+    assert [case.passed for case in result.cases] == [0, 1, 1]
 
 
 class Address(BaseModel):
