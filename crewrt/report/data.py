@@ -13,6 +13,7 @@ from crewrt.report.call_model import ModelCall, Spend, ToolUse
 from crewrt.report.commands import LAUNCH, resume_advice
 from crewrt.report.hooked import as_plain
 from crewrt.report.model import Attempt, RunReport, StepReport, TaskReport, Wait
+from crewrt.report.names import plainly_named
 from crewrt.report.step_rows import with_rows
 from crewrt.text import printable
 
@@ -33,7 +34,7 @@ def report_data(report: RunReport, *, with_paths: bool = True) -> dict[str, Any]
     """
     if not with_paths:
         report = replace(report, metadata={key: value for key, value in report.metadata.items() if key != LAUNCH})
-    packer = _Packer(report)
+    packer = _Packer(report, with_paths)
     run = packer.pack(report)
     run |= {"read_at": time.time(), "resume": resume_advice(report)}
     return {"run": run, "texts": packer.texts}
@@ -101,8 +102,8 @@ class _Packer:
     A text that has a long input inside it is a list of pieces, since that input may be in every prompt.
     """
 
-    def __init__(self, report: RunReport) -> None:
-        self.masking = report.masking()
+    def __init__(self, report: RunReport, with_paths: bool) -> None:
+        self.masking, self.with_paths = report.masking(), with_paths
         inputs = (self.masking.text(str(value)) for value in report.inputs_as_left.values())
         self.inputs = sorted((text for text in inputs if len(text) >= _SHARED_FROM), key=len, reverse=True)
         self.texts: list[Any] = []
@@ -123,6 +124,8 @@ class _Packer:
         if isinstance(value, RunReport):
             value = replace(value, inputs_as_left=self.masking.inputs(value.inputs_as_left))
         view = value if isinstance(value, dict) else _view(value)
+        if not self.with_paths:
+            view = plainly_named(view)
         return {key: item if type(item) in _PLAIN else self.pack(item, key in _CONTENT) for key, item in view.items()}
 
     def _index(self, text: str) -> int:

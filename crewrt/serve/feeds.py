@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from contextvars import Context
+from dataclasses import asdict
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
@@ -25,6 +26,7 @@ from crewrt.events import (
     LLMStreamChunkEvent,
 )
 from crewrt.report.masking import Masking
+from crewrt.report.names import plainly_named
 from crewrt.runs.describing import state_of
 from crewrt.serve.masked import MaskingFollower, can_be_shown, masked_event
 from crewrt.serve.refusals import STORE_IS_DOWN, Refusal
@@ -242,11 +244,11 @@ def _encode(event: BaseEvent, event_id: str | None, is_final: bool, masking: Mas
     """JSON keeps the data on one line, so that no text can end the event or forge another."""
     data = {"type": event.type, **{name: value for name, value in vars(event).items() if name not in _NOT_DATA}}
     if isinstance(event.exception, RunPaused):
-        data |= {"questions": event.exception.questions, "error": None}
+        data |= {"questions": [plainly_named(asdict(each)) for each in event.exception.questions], "error": None}
     if is_final:
         data["final"] = True
     head = f"id: {event_id}\n".encode() if event_id else b""
-    encoded = _event_json(data)
+    encoded = _event_json(plainly_named(data))
     if masking:
         encoded = _as_json(masked_event(masking, json.loads(encoded)))
     return head + b"data: " + encoded + b"\n\n"

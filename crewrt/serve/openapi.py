@@ -52,7 +52,8 @@ def _new_run(services: Services, schemas: Json) -> Json:
         inputs = service.inputs.schema(_SCHEMAS + prefix, with_files=False)
         schemas |= {prefix + name: schema for name, schema in inputs.pop("$defs", {}).items()}
         schemas[prefix + "inputs"] = inputs
-        own = {"target": {"type": "string", "const": service.name}, "inputs": {"$ref": f"{_SCHEMAS}{prefix}inputs"}}
+        name = services.shown(service.name)
+        own = {"target": {"type": "string", "const": name}, "inputs": {"$ref": f"{_SCHEMAS}{prefix}inputs"}}
         required = ["target"] * (len(services.by_name) > 1) + ["inputs"] * bool(inputs["required"])
         body: Json = base | {"title": service.title, "properties": base["properties"] | own, "required": required}
         whole = service.inputs.schema()

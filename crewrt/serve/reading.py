@@ -18,6 +18,7 @@ from crewrt.project.loading import LAUNCH
 from crewrt.report import read_run
 from crewrt.report.hooked import hooked_points, inputs_as_left
 from crewrt.report.masking import Masking
+from crewrt.report.names import could_be_shortened, plainly_named, with_plain_names
 from crewrt.runs.ages import read_moment
 from crewrt.runs.describing import result_data, state_of
 from crewrt.runs.filters import Filters, RunQuery, as_cursor, as_query
@@ -26,6 +27,7 @@ from crewrt.serve.masked import masked_fields, masked_output
 from crewrt.serve.refusals import Refusal
 from crewrt.serve.services import Found, Services
 from crewrt.serve.shapes import (
+    MAX_PAGE,
     ListedRun,
     OpenQuestion,
     QuestionFilters,
@@ -54,7 +56,8 @@ async def detail(services: Services, run_id: str, user: User) -> RunDetail:
         if state == "paused" and any(question.id in answers_in(sent) for question in asked):
             state = "queued"  # an answer is on its way, so it waits for a worker and not for a person
     charges = [charge for _, charge in tree.charges()]
-    fields = _facts(record, state, tree[places.RUN].metadata or {})
+    target = services.target_of(record, user)
+    fields = _facts(record, target, state, tree[places.RUN].metadata or {})
     masking, inputs = await found.masking(), tree[places.RUN].inputs
     if inputs:
         inputs = masking.inputs(inputs_as_left(tree, hooked_points(tree), record.status == "completed"))
@@ -63,8 +66,8 @@ async def detail(services: Services, run_id: str, user: User) -> RunDetail:
     if record.status == "completed":
         fields |= masked_output(masking, await in_thread(_result, found), is_result=True)
     elif record.status not in OPEN and (last := tree.last_kickoff()):
-        fields |= {"error": masking.text(last.error), "error_type": last.error_type}
-    fields["questions"] = [_question(question, found, user, masking) for question in questions]
+        fields |= {"error": masking.text(with_plain_names(last.error)), "error_type": last.error_type}
+    fields["questions"] = [_question(question, found, target, user, masking) for question in questions]
     return RunDetail(actions=found.actions(user, state, has_questions=bool(questions)), **fields)
 
 
@@ -73,21 +76,22 @@ async def list_runs(services: Services, filters: RunFilters, user: User) -> RunP
     more["since"], more["until"] = _moment("since", filters.since), _moment("until", filters.until)
     more["status"] = filters.status
     runs: list[ListedRun] = []
-    query = _query(services, filters, user, more, filters.after)
+    query = await _query(services, filters, user, more, filters.after)
     async for store, (record, metadata, bill) in _matching(services, query, filters.limit + 1, with_bills=True):
         assert bill is not None
         with suppress(RunNotFoundError):  # it was erased meanwhile
             state = await state_of(store, record)
             if len(runs) == filters.limit:
                 return RunPage(runs=runs, next=as_cursor(Position(runs[-1].created, runs[-1].run_id)))
-            runs.append(ListedRun(cost=bill.cost, tokens=bill.tokens, **_facts(record, state, metadata)))
+            facts = _facts(record, services.target_of(record, user), state, metadata)
+            runs.append(ListedRun(cost=bill.cost, tokens=bill.tokens, **facts))
     return RunPage(runs=runs, next=None)
 
 
 async def list_questions(services: Services, filters: QuestionFilters, user: User) -> QuestionPage:
     """A page may end inside a run, so its cursor is the run's and then the id of the last question."""
     run_cursor, _, last = (filters.after or "").partition(".")
-    query = _query(services, filters, user, Filters(status="paused"), run_cursor or None)
+    query = await _query(services, filters, user, Filters(status="paused"), run_cursor or None)
     begun = query.after
     if begun:  # the least position that is above that run's
         query = replace(query, after=Position(begun.created, begun.id + "\x01"))
@@ -121,8 +125,8 @@ async def _questions_of(services: Services, store: Store, run_id: str, user: Use
             return []  # a damaged run must not hide the others
         raise
     questions = sorted(still_open(report.questions, sent), key=lambda question: question.id)
-    masking = await found.masking()
-    return [_question(question, found, user, masking) for question in questions]
+    target, masking = services.target_of(found.record, user), await found.masking()
+    return [_question(question, found, target, user, masking) for question in questions]
 
 
 async def _matching(
@@ -138,14 +142,28 @@ async def _matching(
         query = replace(query, after=position_of(page[-1][1].record))
 
 
-def _query(services: Services, filters: QuestionFilters, user: User, more: Filters, after: str | None) -> RunQuery:
+async def _query(
+    services: Services, filters: QuestionFilters, user: User, more: Filters, after: str | None
+) -> RunQuery:
     service = services.named(filters.target) if filters.target else None
     more["target"] = service.name if service else filters.target
     more["memory_scope"] = scope_for(user, filters.memory_scope)
+    if filters.target and not service and user.memory_scope is not None:
+        more["target"] = await _filed_as(services, filters.target, user.memory_scope)
     try:
         return as_query(more, after)
     except InputError as error:
         raise Refusal(422, "after", f"{error!s:.300}") from None
+
+
+async def _filed_as(services: Services, shown: str, scope: str) -> str:
+    """The full name of a target that is not served. Only a user's own runs can tell it."""
+    if could_be_shortened(shown):
+        own = as_query(Filters(memory_scope=scope), None)
+        async for _, (record, _, _) in _matching(services, own, MAX_PAGE, with_bills=False):
+            if services.shown(record.crew) == shown:
+                return record.crew
+    return shown
 
 
 def _moment(field: str, text: str | None) -> datetime | float | None:
@@ -163,16 +181,16 @@ def _pairs(pairs: list[str]) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def _facts(record: RunRecord, state: str, metadata: Mapping[str, Any]) -> dict[str, Any]:
-    facts = {"run_id": record.id, "target": record.crew, "status": state, "memory_scope": record.scope}
+def _facts(record: RunRecord, target: str, state: str, metadata: Mapping[str, Any]) -> dict[str, Any]:
+    facts = {"run_id": record.id, "target": target, "status": state, "memory_scope": record.scope}
     own = {name: value for name, value in metadata.items() if name != LAUNCH}
     return facts | {"created": record.created, "updated": record.updated, "metadata": own}
 
 
-def _question(question: Question, found: Found, user: User, masking: Masking) -> OpenQuestion:
+def _question(question: Question, found: Found, target: str, user: User, masking: Masking) -> OpenQuestion:
     can_answer = found.service is not None and "answer" in user.may
     fields: dict[str, Any] = asdict(question) | {"run_id": found.record.id, "summary": question.summary}
-    return OpenQuestion(target=found.record.crew, can_answer=can_answer, **masked_fields(masking, fields))
+    return OpenQuestion(target=target, can_answer=can_answer, **masked_fields(masking, plainly_named(fields)))
 
 
 def _result(found: Found) -> dict[str, Any]:

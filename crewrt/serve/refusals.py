@@ -11,6 +11,7 @@ from starlette.routing import Match
 
 from crewrt import log
 from crewrt.errors import CrewError, QueueFullError, RunBusyError, RunNotFoundError, StoreError, describe
+from crewrt.report.names import with_plain_names
 from crewrt.serve.shapes import Error, ErrorReply, Problem
 from crewrt.text import as_text
 from crewrt.validation import nearest
@@ -50,7 +51,7 @@ class Refusal(Exception):
 
 
 def problem(field: str | None, message: str) -> Problem:
-    return Problem(field=field and as_text(field)[:_MAX_FIELD], message=as_text(message))
+    return Problem(field=field and as_text(field)[:_MAX_FIELD], message=with_plain_names(as_text(message)))
 
 
 def invalid(problems: list[Problem]) -> Refusal:

@@ -125,7 +125,9 @@ def _add_reads(api: FastAPI, services: Services, caller: Any, max_body: int) -> 
     def list_targets(user: User = caller) -> shapes.Targets:
         """The crews, flows and agents that can be started, each with the schema of its inputs."""
         targets = [
-            shapes.ListedTarget(name=each.name, title=each.title, kind=each.kind, inputs=each.inputs.schema())
+            shapes.ListedTarget(
+                name=services.shown(each.name), title=each.title, kind=each.kind, inputs=each.inputs.schema()
+            )
             for each in services.by_name.values()
             if "start" in user.may
         ]

@@ -12,9 +12,11 @@ from crewrt.background.stored import StoredRun
 from crewrt.background.submitting import Submitter
 from crewrt.concurrency import in_thread
 from crewrt.errors import DefinitionError, InputError, RunNotFoundError, StoreError
+from crewrt.journal.places import digest
 from crewrt.journal.reader import Tree, read
 from crewrt.project import Loaded
 from crewrt.report.masking import Masking
+from crewrt.report.names import plain_name
 from crewrt.run.options import check_name
 from crewrt.runner import Runner
 from crewrt.serve.inputs import Inputs
@@ -32,7 +34,8 @@ class Service:
     def __init__(self, queue: Submitter[Any], defaults: Mapping[str, Any] | None = None, title: str = "") -> None:
         self.queue, self.served = queue, queue._served
         self.name = self.served.target.identity
-        self.title = self.served.target.name or title or self.name
+        """What its runs are filed under. Users are shown `Services.shown` of it."""
+        self.title = self.served.target.name or title or plain_name(self.name)
         self.kind: Literal["crew", "flow", "agent"] = "flow" if self.served.flow else "crew"
         if self.served.agent:
             self.kind, self.title = "agent", title or self.served.agent.role.strip()
@@ -104,11 +107,28 @@ class Services:
 
     def _labels(self) -> list[str]:
         """What to call each target. One that was given no name is filed under a digest or a path."""
-        return [each.title if self.named(each.title) is each else each.name for each in self.by_name.values()]
+        services = self.by_name.values()
+        return [each.title if self.named(each.title) is each else self.shown(each.name) for each in services]
+
+    def shown(self, name: str) -> str:
+        """A name without its folder, and with a digest if a served target would have the same."""
+        plain = plain_name(name)
+        if plain != name and any(other != name and plain_name(other) == plain for other in self.by_name):
+            return f"{plain}-{digest(name, size=4)}"
+        return plain
+
+    def target_of(self, record: RunRecord, user: User) -> str:
+        """Whoever sees every run gets the full name of a target that is not served, and can filter by it."""
+        if user.memory_scope is None and record.crew not in self.by_name:
+            return record.crew
+        return self.shown(record.crew)
 
     def named(self, name: str) -> Service | None:
+        for service in self.by_name.values():
+            if name in (service.name, self.shown(service.name)):
+                return service
         titled = [service for service in self.by_name.values() if service.title == name]
-        return self.by_name.get(name) or (titled[0] if len(titled) == 1 else None)
+        return titled[0] if len(titled) == 1 else None
 
     async def locate(self, run_id: str) -> tuple[Store, RunRecord] | None:
         try:

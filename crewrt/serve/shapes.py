@@ -80,7 +80,7 @@ class Resumption(Body):
 class QuestionFilters(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    target: str | None = Field(default=None, description="The name that the runs are filed under.")
+    target: str | None = Field(default=None, description="A target's name or title, or the `target` of a run.")
     memory_scope: str | None = None
     limit: int = Field(default=50, ge=1, le=MAX_PAGE)
     after: str | None = Field(default=None, description="The `next` of the page before.")
@@ -151,7 +151,7 @@ class QuestionPage(BaseModel):
 
 
 class ListedTarget(BaseModel):
-    name: str = Field(description="What its runs are filed under.")
+    name: str = Field(description="What its runs have as their `target`.")
     title: str
     kind: Literal["crew", "flow", "agent"]
     inputs: dict[str, Any] = Field(description="A JSON Schema.")
