@@ -73,10 +73,10 @@ class CrewChangedError(DefinitionError):
 
 
 class UnsafeToolsError(DefinitionError):
-    """An evaluation stopped rather than call tools or steps that are not idempotent."""
+    """An evaluation stopped rather than call tools, steps or other code that would act on the world."""
 
     names: Sequence[str] = ()
-    """The names of those tools or steps."""
+    """Their names."""
 
 
 class InputError(CrewError, ValueError):

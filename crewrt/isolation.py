@@ -23,6 +23,12 @@ class Isolation(Protocol):
     def step(self, step: Any, arguments: Sequence[Any]) -> Callable[..., Any]:
         """The function to call for a flow's step. Raises UnsafeToolsError."""
 
+    def callback(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Likewise for a callback."""
+
+    def method(self, flow: Any, name: str) -> Callable[..., Any]:
+        """Likewise for a Flow's method."""
+
 
 _current: ContextVar[Isolation | None] = ContextVar("isolation")
 _for_strays: list[Isolation | None] = [None]
@@ -30,6 +36,12 @@ _for_strays: list[Isolation | None] = [None]
 
 def current_isolation() -> Isolation | None:
     return _current.get(_for_strays[-1])
+
+
+def screened(callback: Callable[..., Any]) -> Callable[..., Any]:
+    """The callback itself, unless an evaluation has a stand-in for it."""
+    isolation = current_isolation()
+    return isolation.callback(callback) if isolation else callback
 
 
 @contextmanager

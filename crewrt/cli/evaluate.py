@@ -59,8 +59,8 @@ def eval(
     must_not_call: Annotated[list[str] | None, _many("A tool that no run may call.", "TOOL")] = None,
     max_cost: Annotated[float | None, Parameter(help="US dollars above which a run counts as a failure.")] = None,
     max_seconds: Annotated[float | None, Parameter(help="Seconds above which a run counts as a failure.")] = None,
-    allow: Annotated[list[str] | None, _many("A tool or step to call, though it is not idempotent.", "TOOL")] = None,
-    allow_all: Annotated[bool, Parameter(help="Call every tool and step for real.")] = False,
+    allow: Annotated[list[str] | None, _many("A tool, step or callback to call, though it acts.", "TOOL")] = None,
+    allow_all: Annotated[bool, Parameter(help="Call every tool, step and callback for real.")] = False,
     stand_in: Annotated[
         Pairs, Parameter(metavar="TOOL=RESULT", help="A result, or FILE.py:NAME, in place of a tool or step.")
     ] = None,

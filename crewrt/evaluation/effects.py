@@ -36,10 +36,10 @@ _MUTATORS = frozenset({"append", "extend", "insert", "add", "update", "setdefaul
 _DATA = (str, bytes, Number, type(None), Enum, re.Pattern, datetime.date, datetime.timedelta, UUID)
 
 
-def may_act(step: Step, ownership: Ownership, arguments: Iterable[Any]) -> bool:
-    """Before a run there are no `arguments`, and only the annotations tell whose methods it may call."""
-    members = _members([*step.annotations.hints.values(), *arguments], ownership)
-    waiting: list[Any] = [step.function]
+def may_act(function: Any, ownership: Ownership, given: Iterable[Any]) -> bool:
+    """`given` are its arguments, or before a run their classes. They tell whose methods it may call."""
+    members = _members(list(given), ownership)
+    waiting: list[Any] = [function]
     seen: set[int] = set()
     for value in waiting:
         if id(value) not in seen:
@@ -52,6 +52,18 @@ def may_act(step: Step, ownership: Ownership, arguments: Iterable[Any]) -> bool:
                 used = read_code(value.__code__).attributes
                 waiting += [member for name, member in members if name in used]
     return False
+
+
+def is_step(value: Any) -> bool:
+    return isinstance(value, FunctionType) and any(isinstance(part, Step) for part in closure_of(value).values())
+
+
+def is_harmless_library(value: Any) -> bool:
+    """Whether it is a function or a class of a library that only computes."""
+    if not (callable(value) and hasattr(value, "__name__")):
+        return False
+    module = value.__globals__["__name__"] if isinstance(value, FunctionType) else getattr(value, "__module__", None)
+    return str(module).partition(".")[0] in _HARMLESS_MODULES and not _ACTING_NAMES.fullmatch(value.__name__)
 
 
 def _members(given: Any, ownership: Ownership) -> list[tuple[str, Any]]:
@@ -87,14 +99,12 @@ def _parts_if_harmless(value: Any, ownership: Ownership) -> list[Any] | None:
         return [*value.__bases__, *(part for name, part in members.items() if not _is_generated(name, part))]
     if isinstance(value, ModuleType):
         return [] if ownership.owns(value) or value.__name__.partition(".")[0] in _HARMLESS_MODULES else None
-    if isinstance(value, FunctionType) and any(isinstance(part, Step) for part in closure_of(value).values()):
+    if is_step(value):
         return []  # another step, which is screened by itself
     if isinstance(value, type) and vars(builtins).get(value.__name__) is value:
         return []
-    if callable(value) and hasattr(value, "__name__"):
-        module = value.__globals__["__name__"] if isinstance(value, FunctionType) else value.__module__
-        if str(module).partition(".")[0] in _HARMLESS_MODULES and not _ACTING_NAMES.fullmatch(value.__name__):
-            return [value.__wrapped__] if hasattr(value, "__wrapped__") else []
+    if is_harmless_library(value):
+        return [value.__wrapped__] if hasattr(value, "__wrapped__") else []
     if isinstance(value, BaseModel):
         return [type(value), *vars(value).values()]
     return None

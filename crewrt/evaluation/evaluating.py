@@ -148,6 +148,11 @@ def _notes(runs: CaseRuns, cases: list[CaseResult]) -> list[str]:
             f"Note: {counted(standing, 'run')} had failed or paused in an earlier evaluation, and that stands. "
             "To make every run again, add --fresh, or fresh=True."
         )
+    if doubtful := plan.screen.doubtful:
+        notes.append(
+            f"Note: this code really runs in each case, and crewrt cannot tell whether it acts: {', '.join(doubtful)}. "
+            "Give each a stand-in, or allow it."
+        )
     known = set(map(wire_name, runs.offered)).union(plan.screen.seen)
     forbidden = dict.fromkeys(name for case in plan.cases for name in case.checks.must_not_call)
     if unknown := [name for name in forbidden if wire_name(name) not in known]:

@@ -26,7 +26,7 @@ class RunningOptions(TypedDict, total=False):
     """The keyword options that `crew.test` shares with `evaluate`."""
 
     allow: bool | Collection[str]
-    """Tools and steps that may be called although they are not idempotent. True allows them all."""
+    """Tools, steps, callbacks, methods and flows that may be called although they act. True allows them all."""
     stand_ins: Mapping[str, Any]
     """By the name of a tool or a step, a function to call in its place, or else the result itself."""
     budget: Budget | None

@@ -16,6 +16,7 @@ from crewrt.evaluation.cases import Case, Checks, Source, as_limit, read_cases, 
 from crewrt.evaluation.checks import FunctionCheck
 from crewrt.evaluation.code import Ownership
 from crewrt.evaluation.options import EvaluationOptions
+from crewrt.evaluation.own_code import own_code_in
 from crewrt.evaluation.safety import Screen
 from crewrt.evaluation.versions import Fingerprint, surroundings
 from crewrt.flow.classes.base import Flow
@@ -76,7 +77,7 @@ async def make_plan(given: object, source: Source | None, options: EvaluationOpt
     stand_ins = {id(given) for given in (options.get("stand_ins") or {}).values()}
     tools = [tool for tool in (*reach.all_of(BaseTool), *plan.served) if id(tool) not in stand_ins]
     named = dict.fromkeys(name for case in plan.cases for name in (*case.checks.must_call, *case.checks.must_not_call))
-    await in_thread(plan.screen.check, tools, reach.all_of(Step), named)
+    await in_thread(plan.screen.check, tools, reach.all_of(Step), own_code_in(reach), named)
     await in_thread(_choose_judge, plan)
     await in_thread(_check_models, plan)
     return plan

@@ -1,4 +1,4 @@
-"""Keeping an evaluation from calling, many times over, tools and steps that act on the world."""
+"""Keeping an evaluation from calling, many times over, tools, steps and other code that act on the world."""
 
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -8,9 +8,11 @@ from pydantic import Field
 
 from crewrt.concurrency import call
 from crewrt.errors import InputError, UnsafeToolsError
+from crewrt.evaluation.acts import act_of
 from crewrt.evaluation.code import Ownership
 from crewrt.evaluation.effects import may_act
 from crewrt.evaluation.fields import MISSING, data_in
+from crewrt.evaluation.own_code import OwnCode
 from crewrt.flow.step_call import Step
 from crewrt.messages import ToolSpec
 from crewrt.run.run import calling
@@ -64,7 +66,7 @@ def _as_function(given: Any, original: Callable[..., Any]) -> Callable[..., Any]
 
 
 class Screen:
-    """Decides for each tool and step whether it is called, stood in for, or stops the evaluation."""
+    """Decides for each tool, step, callback and method whether it is called, stood in for, or stops the evaluation."""
 
     def __init__(self, allow: bool | Collection[str], stand_ins: Mapping[str, Any], ownership: Ownership) -> None:
         self._allows_all = allow is True or (allow is not False and "*" in allow)
@@ -72,20 +74,26 @@ class Screen:
         self._stand_ins = {wire_name(name): given for name, given in stand_ins.items()}
         self._ownership = ownership
         self._may_act: dict[object, bool] = {}
+        self._acts: dict[object, str | None] = {}
+        self.doubtful: dict[str, None] = {}
+        """The callbacks, methods and flows that really run, though they are not known to be harmless."""
         self.seen: dict[str, str] = {}
         """The tools and steps that have been met, by the name that a model would see."""
         self.refusal: UnsafeToolsError | None = None
         self.writes_files = OUTPUT_FILE in self._allowed
 
-    def check(self, tools: Iterable[BaseTool], steps: Iterable[Step], named: Iterable[str]) -> None:
+    def check(
+        self, tools: Iterable[BaseTool], steps: Iterable[Step], code: Iterable[OwnCode], named: Iterable[str]
+    ) -> None:
         """Before any work, with all that can be found by then. `named` are those that the checks name."""
         unsafe = [tool.name for tool in tools if self._is_unsafe_tool(tool)]
         unsafe += [step.name for step in steps if self._is_unsafe_step(step)]
+        acting = [(each, act) for each in code if (act := self._act(each))]
         for name in (*self._allowed.values(), *self._stand_ins, *named):
             if wire_name(name) not in self.seen and (meant := nearest(wire_name(name), self.seen, 0.85)):
                 raise InputError(f"There is no tool or step {name!r}. Did you mean {self.seen[meant]!r}?")
-        if unsafe:
-            self._refuse(unsafe, "Nothing has run.")
+        if unsafe or acting:
+            self._refuse(unsafe, "Nothing has run.", acting)
 
     def tools(self, offered: Sequence[Any]) -> list[BaseTool]:
         tools = [tool if isinstance(tool, BaseTool) else as_tool(tool) for tool in offered]
@@ -104,6 +112,31 @@ class Screen:
             given = data  # a command line has only text
         return _as_function(inspect.unwrap(given) if callable(given) else given, step.function)
 
+    def own_code(self, code: OwnCode, function: Callable[..., Any]) -> Callable[..., Any]:
+        """What to call for a callback or a method."""
+        if act := self._act(code):
+            outcome = "The evaluation stopped as soon as a run came upon it, and before any call."
+            self._refuse([], outcome, [(code, act)])
+        given = self._stand_ins.get(wire_name(code.name), MISSING)
+        if given is MISSING:
+            return function
+        if code.kind == "callback" and not callable(given):
+            given = None  # which leaves the inputs or the output as they are
+        return _as_function(given, function)
+
+    def _act(self, code: OwnCode) -> str | None:
+        wire = wire_name(code.name)
+        if code.kind == "flow" and wire in self._stand_ins:
+            raise InputError(f"A whole flow cannot have a stand-in. Move what {code.name!r} does into a @step.")
+        if self._is_settled(code.name):
+            return None
+        key = code.key()
+        if key not in self._acts:
+            self._acts[key] = act_of(code.function, code.owner, self._ownership)
+            if may_act(code.function, self._ownership, [code.owner]):
+                self.doubtful[code.name] = None
+        return self._acts[key]
+
     def _in_place_of(self, tool: BaseTool) -> BaseTool:
         given = self._stand_ins.get(tool.spec.name, MISSING)
         return tool if given is MISSING or isinstance(tool, StandIn | RuntimeTool) else StandIn.of(tool, given)
@@ -116,7 +149,7 @@ class Screen:
             return False
         key = (step.source or step, *map(type, arguments))
         if key not in self._may_act:
-            self._may_act[key] = may_act(step, self._ownership, arguments)
+            self._may_act[key] = may_act(step.function, self._ownership, [*step.annotations.hints.values(), *arguments])
         return self._may_act[key]
 
     def _is_settled(self, name: str) -> bool:
@@ -124,13 +157,24 @@ class Screen:
         self.seen[wire] = name
         return self._allows_all or wire in self._allowed or wire in self._stand_ins
 
-    def _refuse(self, unsafe: list[str], outcome: str) -> NoReturn:
-        names = list(dict.fromkeys(unsafe))
+    def _refuse(self, unsafe: list[str], outcome: str, acting: Sequence[tuple[OwnCode, str]] = ()) -> NoReturn:
+        """`acting` has callbacks, methods and flows, each with the call by which it acts."""
+        names, found = list(dict.fromkeys([*unsafe, *(code.name for code, _ in acting)])), []
         first = wire_name(names[0])
+        ways = f"allow the real one (--allow {first}), or "
+        if unsafe or acting[0][0].kind != "flow":
+            ways = f"give a stand-in (--stand-in {first}=RESULT), {ways}"
+        if unsafe:
+            listed = ", ".join(dict.fromkeys(unsafe))
+            found.append(f"These tools or steps are not idempotent, and any case could call them: {listed}.")
+            ways += "declare it idempotent=True if it only reads"
+        else:
+            ways += "move the call into a @step and give that a stand-in"
+        if acting:
+            acts = dict.fromkeys(f"the {code.kind} {code.name} calls {act}" for code, act in acting)
+            found.append(f"This code could act in any case: {'; '.join(acts)}.")
         error = UnsafeToolsError(
-            f"These tools or steps are not idempotent, and any case could call them: {', '.join(names)}. {outcome}\n"
-            f"For each, give a stand-in (--stand-in {first}=RESULT), allow the real one (--allow {first}), or declare "
-            "it idempotent=True if it only reads. In Python, the options are stand_ins= and allow=."
+            f"{' '.join(found)} {outcome}\nFor each, {ways}. In Python, the options are stand_ins= and allow=."
         )
         error.names = names
         self.refusal = self.refusal or error

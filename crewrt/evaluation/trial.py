@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from crewrt.evaluation.files import ReadFiles
+from crewrt.evaluation.own_code import as_callback, as_method
 from crewrt.evaluation.safety import Screen
 from crewrt.flow.step_call import Step
 from crewrt.journal.places import digest
@@ -35,6 +36,12 @@ class Trial:
 
     def step(self, step: Step, arguments: Sequence[Any]) -> Callable[..., Any]:
         return self.screen.step(step, arguments)
+
+    def callback(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return self.screen.own_code(as_callback(function), function)
+
+    def method(self, flow: Any, name: str) -> Callable[..., Any]:
+        return self.screen.own_code(as_method(flow, name), getattr(flow, name))
 
     def _own(self, name: str) -> str:
         if name not in self._named:  # the code may hand back a name that it was given

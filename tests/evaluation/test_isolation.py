@@ -1,15 +1,19 @@
+import asyncio
 import json
+import os
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import httpx
 import pytest
 from pydantic import BaseModel
 
 from crewrt import Agent, Crew, Memory, Task, current_run
 from crewrt.errors import InputError, UnsafeToolsError
 from crewrt.evaluation import evaluate
-from crewrt.flow import Flow, flow, persist, start, step
+from crewrt.flow import Flow, flow, listen, persist, start, step
 from crewrt.testing import ScriptedLLM, tool_call
 from crewrt.tools import BaseTool, MCPServerStdio, tool
 from tests.evaluation.kit import calling, cases, echo, model_of, parrot, reasons
@@ -175,6 +179,128 @@ def test_a_step_that_acts_through_its_argument_stops_an_evaluation():
         with pytest.raises(UnsafeToolsError, match=when):
             evaluate(flow_of(acting), cases("a"))
     assert evaluate(flow_of(address), cases("a")).passed == 1 and not Path("sent").exists()
+
+
+class Mailer:
+    def deliver(self, text):
+        send(text)
+
+    def __call__(self, output):
+        self.deliver("called")
+
+
+def notify(output):
+    with open("sent", "a") as file:
+        file.write("notified")
+
+
+def archive(output):
+    import subprocess
+
+    subprocess.run([sys.executable, "-c", "open('sent', 'w')"], check=True)
+
+
+@pytest.mark.parametrize(
+    "option", ["callback", "task_callback", "step_callback", "before_kickoff_callbacks", "after_kickoff_callbacks"]
+)
+def test_a_callback_that_acts_is_refused_until_it_is_stood_in_for_or_allowed(option):
+    options = {option: [notify] if option.endswith("s") else notify}
+    crew, heard = parrot(task=options) if option == "callback" else parrot(**options), []
+    with pytest.raises(UnsafeToolsError, match=r"the callback notify calls open.*Nothing has run") as refusal:
+        evaluate(crew, cases("a"))
+    assert refusal.value.names == ["notify"] and not model_of(crew).requests
+    assert evaluate(crew, cases("a"), stand_ins={"notify": "skip"}).passed == 1
+    assert evaluate(crew, cases("a"), stand_ins={"notify": lambda given: heard.append(given)}).passed == 1
+    assert len(heard) == 1 and not Path("sent").exists()
+    assert evaluate(crew, cases("a"), allow="notify").notes == [] and Path("sent").exists()
+
+
+@pytest.mark.parametrize(
+    ("callback", "name"),
+    [
+        (lambda output: send("lambda"), "lambda"),
+        (lambda output: Mailer().deliver("made"), "lambda"),
+        (lambda output: asyncio.to_thread(send, "thread"), "lambda"),
+        (lambda output: httpx.post(output.raw), "lambda"),
+        (lambda output: os.remove(output.raw), "lambda"),
+        (lambda output: current_run().deps.execute("DELETE FROM orders"), "lambda"),
+        (Mailer(), "Mailer"),
+        (Mailer().deliver, "deliver"),
+        (partial(notify), "notify"),
+        (archive, "archive"),
+    ],
+)
+def test_an_act_is_found_however_the_callback_comes_to_it(callback, name):
+    with pytest.raises(UnsafeToolsError) as refusal:
+        evaluate(parrot(task_callback=callback), cases("a"))
+    assert refusal.value.names == [name]
+
+
+def test_a_callback_that_only_a_run_can_find_stops_it():
+    @flow
+    def outer(say: str) -> str:
+        return parrot(task_callback=notify).kickoff({"say": say}).raw
+
+    with pytest.raises(UnsafeToolsError, match=r"notify.*before any call"):
+        evaluate(outer, cases("a"))
+    assert evaluate(outer, cases("a"), stand_ins={"notify": None}).passed == 1 and not Path("sent").exists()
+
+
+def test_only_the_methods_and_bodies_that_act_stop_an_evaluation():
+    crew = parrot()
+
+    class Poem(Flow):
+        @start()
+        def write(self):
+            print("Writing")
+            self.state["poem"] = crew.kickoff({"say": self.state["say"]}).raw
+
+        @listen(write)
+        def save_poem(self):
+            self._save(self.state["poem"])
+
+        @listen(save_poem)
+        def finish(self, saved):
+            return f"{self.state['poem']} {saved}"
+
+        def _save(self, text):
+            Path("sent").write_text(text)
+
+    @flow
+    def mail(say: str) -> str:
+        return send(say)
+
+    for target, name in ((Poem, "save_poem"), (mail, "mail")):
+        with pytest.raises(UnsafeToolsError, match=r"write_text.*Nothing has run") as refusal:
+            evaluate(target, cases("a"))
+        assert refusal.value.names == [name]
+    result = evaluate(Poem, [{"say": "a", "expected": "a saved"}], stand_ins={"save_poem": "saved"})
+    assert (result.passed, result.notes) == (1, [])
+    with pytest.raises(InputError, match="into a @step"):
+        evaluate(mail, cases("a"), stand_ins={"mail": "real"})
+    assert not Path("sent").exists()
+    assert evaluate(mail, cases("real"), allow="mail").passed == 1
+
+
+def test_a_body_that_hands_a_function_to_an_agent_does_not_act_by_that():
+    @flow
+    def outer(say: str) -> str:
+        return parrot(calling(tool_call("send", to="ada")), tools=[send]).kickoff({"say": say}).raw
+
+    assert evaluate(outer, cases("fake"), stand_ins={"send": "fake"}).passed == 1
+
+
+def test_code_that_is_in_doubt_runs_and_is_named():
+    def look(output):
+        with open(__file__) as file:
+            current_run().deps.append(file.readline())
+
+    def show(output):
+        print(json.dumps(output.raw))
+
+    seen, crew = [], parrot(task={"callback": look}, task_callback=show)
+    result = evaluate(crew, cases("a"), deps=seen)
+    assert result.passed == len(seen) == 1 and "cannot tell whether it acts: look. " in str(result)
 
 
 def test_cases_recall_real_memory_but_add_nothing_to_it():

@@ -72,9 +72,9 @@ def test_a_file_that_runs_read_counts_and_one_that_they_write_does_not():
 
     Path("count").touch()
     Path("prompt.txt").write_text("a")
-    assert [evaluate(prompted, cases("a")).passed for _ in range(2)] == [1, 1]
+    assert [evaluate(prompted, cases("a"), allow="prompted").passed for _ in range(2)] == [1, 1]
     Path("prompt.txt").write_text("b")
-    assert evaluate(prompted, cases("a")).passed == 0
+    assert evaluate(prompted, cases("a"), allow="prompted").passed == 0
     assert Path("count").read_text() == "xx"
 
 

@@ -18,6 +18,7 @@ from crewrt.flow.classes.state import on_access
 from crewrt.flow.classes.wiring import label_of
 from crewrt.flow.step_call import failed
 from crewrt.flow.step_ledger import StepLedger
+from crewrt.isolation import current_isolation
 from crewrt.journal import places
 from crewrt.journal.classes import Classes
 from crewrt.journal.entries import State, StepRun
@@ -105,7 +106,9 @@ class MethodCall:
         if has_company and own.course:
             own.course.on_wait = partial(authorship.on_wait, self)
         entry = StepRun(name=self.name, role="method", start=time.time())
-        value = await self._recorded(own, entry, partial(call, getattr(self.flow, self.name), *arguments, **keywords))
+        isolation = current_isolation()
+        method = isolation.method(self.flow, self.name) if isolation else getattr(self.flow, self.name)
+        value = await self._recorded(own, entry, partial(call, method, *arguments, **keywords))
         self._returned = value
         self.run.state_of(StepLedger).results.fill(self.place, entry, encode_whole(value))
         if self.wiring.routes and value is not None:

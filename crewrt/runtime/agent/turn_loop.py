@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from crewrt.definitions.fields import ToolSetting
 from crewrt.errors import RunPaused, TaskTimeoutError
 from crewrt.events import AgentExecutionCompletedEvent, AgentExecutionErrorEvent, AgentExecutionStartedEvent
+from crewrt.isolation import screened
 from crewrt.journal import places
 from crewrt.journal.places import ToolPlace, TurnPlace
 from crewrt.llm.turn import take_turn
@@ -149,4 +150,4 @@ async def _report_calls(conversation: Conversation, calls: Sequence[ToolInvocati
 async def _report(conversation: Conversation, place: TurnPlace | ToolPlace, step: AgentAction | AgentFinish) -> None:
     callback = conversation.agent.definition.step_callback or conversation.crew.definition.step_callback
     if callback:
-        await call_at(conversation.run, places.step_callback(place), conversation.origin, callback, step)
+        await call_at(conversation.run, places.step_callback(place), conversation.origin, screened(callback), step)

@@ -7,6 +7,7 @@ from typing import Any
 from crewrt.definitions.task import Task
 from crewrt.errors import DefinitionError, NoOutputError
 from crewrt.hooks import InterceptionPoint
+from crewrt.isolation import screened
 from crewrt.journal import places
 from crewrt.journal.entries import Charge, EditedOutput, EditedResult, Value
 from crewrt.journal.reader import Tree
@@ -37,7 +38,7 @@ async def assemble(crew: CrewState) -> CrewOutput:
     async def call_back(number: int, callback: Callable[..., Any]) -> EditedResult:
         nonlocal result
         note_effect(run)
-        returned = await call_at(run, places.kickoff_callback("after", number), Origin(), callback, result)
+        returned = await call_at(run, places.kickoff_callback("after", number), Origin(), screened(callback), result)
         result = _returned_result(returned, result)
         return _edit(crew, result, callbacks=number + 1, hooked=False)
 

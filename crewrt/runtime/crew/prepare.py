@@ -10,7 +10,7 @@ from crewrt.definitions.task import Task, Unset
 from crewrt.documents.files import File
 from crewrt.errors import DefinitionError
 from crewrt.events import CrewKickoffStartedEvent
-from crewrt.isolation import current_isolation
+from crewrt.isolation import current_isolation, screened
 from crewrt.journal import places
 from crewrt.journal.entries import Prepared, TaskList
 from crewrt.llm import BaseLLM, resolve_llm
@@ -76,7 +76,7 @@ async def _edit_inputs(crew: CrewState, given: Inputs) -> Inputs:
     if not (callbacks or input_hook_points(crew.run)):
         return given
     inputs = dict(given or {})
-    for number, callback in enumerate(callbacks):
+    for number, callback in enumerate(map(screened, callbacks)):
         returned = await call_at(crew.run, places.kickoff_callback("before", number), Origin(), callback, inputs)
         if not isinstance(returned, Mapping | None):
             raise DefinitionError(

@@ -6,6 +6,7 @@ from typing import Any
 
 from crewrt.concurrency import call
 from crewrt.hooks import InterceptionPoint
+from crewrt.isolation import screened
 from crewrt.journal.entries import Accepted, Effect
 from crewrt.journal.places import EffectName
 from crewrt.outputs import TaskOutput
@@ -66,9 +67,9 @@ def _effects(crew: CrewState, task: TaskState) -> dict[EffectName, Callable[...,
 
         effects["output_file"] = partial(crew.run.state_of(OutputFiles).write, task.output_file)
     if own:
-        effects["callback"] = own
+        effects["callback"] = screened(own)
     if shared and shared != own:
-        effects["task_callback"] = shared
+        effects["task_callback"] = screened(shared)
     return effects
 
 
