@@ -132,8 +132,12 @@ class Submitter(ABC, Generic[T]):
         batch_id, scope = str(options.get("batch_id") or new_id()), options.get("memory_scope")
         check_name("batch_id", batch_id)
         earlier = await read_batch(self.store, batch_id, target, scope) if options.get("batch_id") else []
-        finished = [] if options.get("keep_outputs") else [row.run_id for row in earlier if row.completed]
-        if change := await find_change(target, {"store": self.store, "memory_scope": scope}, finished):
+        finished, keeps = [row.run_id for row in earlier if row.completed], options.get("keep_outputs", False)
+        # With `keep_outputs`, the check has each row remember that.
+        change = await find_change(
+            target, {"store": self.store, "memory_scope": scope, "keep_outputs": keeps}, finished
+        )
+        if change and not keeps:
             raise changed_error(batch_id, change)
         planned = await in_thread(partial(plan_rows, target, batch_id, rows, earlier, scope=scope, defaults=defaults))
         await in_thread(reserve_files, target, planned)

@@ -72,8 +72,10 @@ async def find_earlier(crew: Runnable, results: Results, choices: Choices, versi
     known = {row.run_id for row in stored}
     unstored = [result for run_id, result in results.done.items() if run_id not in known]
     change = None
-    if not choices.keep_outputs:
-        finished = [row.run_id for row in stored if row.completed]
+    finished = [row.run_id for row in stored if row.completed]
+    if choices.keep_outputs:  # so that each row remembers that
+        await find_change(crew, {"store": crew.run_store, "keep_outputs": True}, finished)
+    else:
         change = await find_change(crew, {"store": crew.run_store}, finished)
         versions = [result.get("version") for result in unstored]
         if None in versions:

@@ -20,6 +20,7 @@ from crewrt.journal.entries import ModelReply, State, StepRun, ToolRun
 from crewrt.journal.reader import Tree, read
 from crewrt.llm.stand_in import bare_context
 from crewrt.runner.queue import CANCEL, Queue
+from crewrt.runtime.crew.kept import is_note
 from crewrt.store.signals import Signal
 
 POLL_SECONDS = 0.25
@@ -136,7 +137,7 @@ class Dispatcher:
                 return
             if held.left_as == "paused" and (deadline := next_deadline(held.tree)) is not None:
                 await self._queue.wake([run_id], due=deadline)
-        await self._store.signals.drop(signals)
+        await self._store.signals.drop([signal for signal in signals if not is_note(signal)])
 
     async def _settle(self, held: HeldRun, signals: list[Signal], live: Live, may_work: bool) -> None:
         found = held.record.status

@@ -1,11 +1,12 @@
 """A stored output is current only while its task is unchanged, or the user has said to keep it."""
 
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
 import pytest
 
-from crewrt import LLMGuardrail, RunPaused
+from crewrt import LLMGuardrail, Runner, RunPaused
 from crewrt.errors import CrewChangedError, ModelError
 from crewrt.runtime.task import fingerprints
 from tests.kit import raws
@@ -149,6 +150,51 @@ def test_a_run_goes_on_with_its_outputs_when_told_to_and_remembers_that_for_that
     first.description += " In French."
     with pytest.raises(CrewChangedError):
         crew.kickoff(run_id="r")
+
+
+@pytest.mark.parametrize("store", ["memory", "runs.db"])
+@pytest.mark.parametrize("edit", ["description", "guardrail", "removed"])
+def test_a_completed_run_remembers_that_its_outputs_were_kept(stage, store, edit):
+    crew = stage.crew(first := stage.task("A"), "B", store=store, name="kept")
+    crew.kickoff(run_id="r")
+    if edit == "removed":
+        crew.tasks = crew.tasks[1:]
+        crew.tasks[0].context = []
+    else:
+        setattr(first, edit, {"description": first.description + " Briefly.", "guardrail": at_most(99)}[edit])
+    with pytest.raises(CrewChangedError):
+        crew.kickoff(run_id="r")
+    kept = crew.kickoff(run_id="r", keep_outputs=True)
+    with Runner(crew) as runner:  # which clears the run's signals
+        runner.submit(run_id="r")
+        runner.submit(run_id="later").result()
+    assert crew.kickoff(run_id="r") == crew.kickoff(from_checkpoint="r") == kept
+    crew.tasks[0].description += " In French."
+    with pytest.raises(CrewChangedError):
+        crew.kickoff(run_id="r")
+
+
+def test_the_choice_to_keep_outputs_goes_with_its_run(stage):
+    crew = stage.crew(task := stage.task("A", "Wrte it."), name="kept")
+    original = task.description
+    for keep_outputs in (True, False):
+        task.description = original
+        crew.kickoff(run_id="r")
+        task.description = "Write it."
+        with nullcontext() if keep_outputs else pytest.raises(CrewChangedError):
+            crew.kickoff(run_id="r", keep_outputs=keep_outputs)
+        crew.reset_memories("kickoff_outputs")
+
+
+@pytest.mark.parametrize("is_submitted", [False, True])
+def test_a_batchs_finished_rows_remember_that_they_were_kept(stage, is_submitted):
+    crew, rows = stage.crew(task := stage.task("A", "Wrte {n}."), name="kept"), [{"n": 1}, {"n": 2}]
+    crew.kickoff_for_each(rows, batch_id="b")
+    task.description = task.description.replace("Wrte", "Write")
+    start = Runner(crew).submit_for_each if is_submitted else crew.kickoff_for_each
+    start(rows, batch_id="b", keep_outputs=True)
+    start(rows, batch_id="b")
+    assert len(crew.kickoff_for_each(rows, batch_id="b")) == stage.count("A") == 2
 
 
 COUNTING = """

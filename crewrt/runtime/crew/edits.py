@@ -4,24 +4,26 @@ from typing import NoReturn
 
 from crewrt.errors import CrewChangedError
 from crewrt.journal.entries import Accepted, ToolRun
-from crewrt.journal.places import digest
+from crewrt.journal.places import TaskPlace, digest
 from crewrt.journal.reader import Tree
+from crewrt.run.run import Run
 from crewrt.runtime.state import CrewState, TaskState
 from crewrt.runtime.task.briefing import file_hashes, has_new_knowledge, has_outline, outline
 from crewrt.runtime.task.fingerprints import has_new
 from crewrt.runtime.task.typed_output import still_fits
 from crewrt.text import as_text
 
+_REMOVED = "removed"
 _WAYS_ON = (
     "To go on with the recorded outputs, pass keep_outputs=True (--keep-outputs on the command line). "
     "To do that task again, replay from it."
 )
 
 
-def check_edits(crew: CrewState) -> None:
+async def check_edits(crew: CrewState) -> None:
     """Refuse to go on from outputs that this crew would not have asked for, unless the user has said to keep them."""
     run, tree = crew.run, crew.run.journal.tree
-    keeps = run.has_option("keep_outputs")
+    changed: list[tuple[TaskPlace, TaskState | None, str]] = []
     for task in crew.tasks:
         accepted = tree.get(task.place.output)
         if accepted is None:
@@ -30,18 +32,28 @@ def check_edits(crew: CrewState) -> None:
             continue
         if not (accepted.skipped or still_fits(accepted, tree[task.place.start], task.definition)):
             _refuse(task.id, "has had its output model changed", "Undo the edit, or replay from that task.")
-        change = _change(tree, task, accepted)
-        if change and not _was_kept(task, accepted):
-            if not keeps:
-                _refuse(task.id, change)
-            if not run.finished:
-                accepted.kept_for, accepted.kept_guardrails = _digest_of(task), task.fingerprints
-                run.journal.put(task.place.output, accepted)
+        if change := _change(tree, task, accepted):
+            changed.append((task.place, task, change))
     present = {task.place for task in crew.tasks}
-    for place in () if keeps else tree.tasks():
+    for place in tree.tasks():
         if place not in present and place.output in tree:
-            _refuse(place.task_id, "was removed or renamed")
+            changed.append((place, None, "was removed or renamed"))
+    for edit in changed:
+        await _keep_or_refuse(run, *edit)
     _check_moves(crew)
+
+
+async def _keep_or_refuse(run: Run, place: TaskPlace, task: TaskState | None, change: str) -> None:
+    """The user's word holds for this very edit, in later kickoffs too. There is no `task` if it has been removed."""
+    from crewrt.runtime.crew.kept import Kept, keep, kept_for
+
+    edited, guardrails = (_digest_of(task), task.fingerprints) if task else (_REMOVED, None)
+    for kept in await kept_for(run, place):
+        if kept.digest == edited and not has_new(guardrails, kept.guardrails):
+            return
+    if not run.has_option("keep_outputs"):
+        _refuse(place.task_id, change)
+    await keep(run, place, Kept(edited, guardrails))
 
 
 def _change(tree: Tree, task: TaskState, accepted: Accepted) -> str | None:
@@ -62,11 +74,6 @@ def _change(tree: Tree, task: TaskState, accepted: Accepted) -> str | None:
     if has_new_knowledge(start, task):
         return "has had its knowledge changed"
     return None
-
-
-def _was_kept(task: TaskState, accepted: Accepted) -> bool:
-    """Whether the user has already said to keep the output for this very edit."""
-    return accepted.kept_for == _digest_of(task) and not has_new(task.fingerprints, accepted.kept_guardrails)
 
 
 def _digest_of(task: TaskState) -> str:

@@ -42,7 +42,7 @@ async def prepare(crew: CrewState, arguments: Arguments) -> None:
     await _fill_tasks(crew)
     await note_knowledge(crew)
     if run.resumed or arguments.replay_from is not None:
-        check_edits(crew)
+        await check_edits(crew)
     if arguments.check_only:
         return
     if crew.texts is None and not (resumed or definition._is_alone):  # a lone agent takes no inputs
