@@ -12,9 +12,11 @@ from crewrt.errors import InputError
 from crewrt.isolation import current_isolation
 from crewrt.memory import ranking, retrieval
 from crewrt.memory.embedders import Embedder, make_embedder
-from crewrt.memory.index import CANDIDATES_EACH, EntryFilter, Index
+from crewrt.memory.erasing import EntryFilter
+from crewrt.memory.index import Index
 from crewrt.memory.memories import Memory
 from crewrt.memory.records import Entry, Hit, MemoryMatch, MemoryRecord, Owner, Selection, Shelf
+from crewrt.memory.searching import CANDIDATES_EACH
 from crewrt.store import locate
 
 _used_beside: dict[int, dict[str, None]] = {}

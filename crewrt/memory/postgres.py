@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from pydantic_core import from_json
 
 from crewrt.errors import StoreError
-from crewrt.memory.index import Index, Vector
+from crewrt.memory.index import Index
 from crewrt.memory.records import Span
+from crewrt.memory.searching import Vector
 from crewrt.store.database import Connection
 from crewrt.store.postgres_schema import PostgresSchema
 

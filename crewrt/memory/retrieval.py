@@ -13,9 +13,10 @@ from crewrt.errors import BudgetExceededError, ModelError
 from crewrt.llm import stand_in
 from crewrt.memory import words
 from crewrt.memory.embedders import Embedder
-from crewrt.memory.index import Index, Vector
+from crewrt.memory.index import Index
 from crewrt.memory.progress import Progress
 from crewrt.memory.records import Hit, Selection, storable
+from crewrt.memory.searching import Vector
 from crewrt.memory.sqlite import FileIndex, ProcessIndex
 from crewrt.store import is_postgres
 from crewrt.store.location import earlier_stores

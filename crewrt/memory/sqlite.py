@@ -10,8 +10,9 @@ from pydantic_core import from_json, to_json
 
 from crewrt.errors import StoreError
 from crewrt.memory import segments
-from crewrt.memory.index import Index, Vector
+from crewrt.memory.index import Index
 from crewrt.memory.records import Entry, Shelf, Span
+from crewrt.memory.searching import Vector
 from crewrt.store.database import Connection, Database
 from crewrt.store.sqlite_file import SqliteFile
 

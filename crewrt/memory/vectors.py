@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from crewrt.memory.index import SHELF_BITS, Vector
 from crewrt.memory.records import Span
+from crewrt.memory.searching import Vector
+from crewrt.memory.shelves import SHELF_BITS
 from crewrt.store.database import Connection
 
 MOST_BYTES = 256 << 20  # besides the shelf in use
