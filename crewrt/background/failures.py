@@ -3,7 +3,7 @@
 from pydantic_core import from_json, to_json
 
 from crewrt import errors
-from crewrt.errors import CrewError, RemoteError, RunCancelledError, describe
+from crewrt.errors import CrewError, ModelError, RemoteError, RunCancelledError, StoreError, TaskTimeoutError, describe
 from crewrt.journal.entries import Json, Kickoff
 from crewrt.text import as_text
 
@@ -11,6 +11,15 @@ MAX_MESSAGE = 4000
 
 _FIELDS = ("status", "retryable", "retry_after", "task", "reasons", "reason")
 _NOT_REVIVED = ("BatchError", "RunPaused", "RemoteError")
+
+
+def may_pass(error: BaseException | None) -> bool:
+    """Whether the same run, untouched, may get further later: an outage, rather than a fault in the crew."""
+    if error is None or isinstance(error, TaskTimeoutError):
+        return False
+    if isinstance(error, ModelError):
+        return error.retryable
+    return isinstance(error, StoreError | ConnectionError | TimeoutError) or may_pass(error.__cause__)
 
 
 def message_of(error: BaseException) -> str:

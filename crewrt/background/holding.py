@@ -1,6 +1,7 @@
 """Holding a submitted run from before its kickoff until after it."""
 
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Self
 
@@ -27,6 +28,8 @@ class HeldRun(Writer):
 
     journal: Journal
     left_as: Status | None = None
+    will_retry: Callable[[BaseException], Awaitable[bool]] | None = None
+    """Says of an error whether the run is to go back to its queue, so that nobody who waits sees it fail."""
 
     @classmethod
     async def take(cls, store: Store, run_id: str) -> Self:
@@ -76,8 +79,11 @@ class HeldRun(Writer):
 
     async def end(self, status: Ending, kind: str, message: str, fields: dict[str, object] | None = None) -> None:
         """Let go of a run that failed or was cancelled, and see that its record says why."""
-        if self.left_as:
-            return
+        if not self.left_as:
+            self._record_ending(status, kind, message, fields)
+            await self.release(status)
+
+    def _record_ending(self, status: Ending, kind: str, message: str, fields: dict[str, object] | None) -> None:
         kickoffs = self.tree.kickoffs()
         if kickoffs and (kickoffs[-1].status, kickoffs[-1].error_type, kickoffs[-1].error) == (status, kind, message):
             place = places.kickoff(len(kickoffs) - 1)
@@ -89,10 +95,11 @@ class HeldRun(Writer):
         if fields:
             self.tree[place].error_fields = fields
             self.journal.put(place, self.tree[place])
-        await self.release(status)
 
     async def fail(self, error: BaseException) -> None:
-        await self.end("failed", type(error).__name__, message_of(error), fields_of(error))
+        if not self.left_as:
+            self._record_ending("failed", type(error).__name__, message_of(error), fields_of(error))
+            await self.release("queued" if self.will_retry and await self.will_retry(error) else "failed")
 
     async def cancel(self) -> None:
         await self.end("cancelled", "CancelledError", "Cancelled")

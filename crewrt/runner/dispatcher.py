@@ -5,6 +5,7 @@ import sys
 import time
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from math import inf
 
 import anyio
@@ -20,6 +21,7 @@ from crewrt.journal.entries import ModelReply, State, StepRun, ToolRun
 from crewrt.journal.reader import Tree, read
 from crewrt.llm.stand_in import bare_context
 from crewrt.runner.queue import CANCEL, Queue
+from crewrt.runner.retrying import plan_retry, seconds_to_wait
 from crewrt.runtime.crew.kept import is_note
 from crewrt.store.signals import Signal
 
@@ -36,7 +38,7 @@ class Dispatcher:
         self._ready: deque[str] = deque()
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._left_until: dict[str, float] = {}
-        """Runs to leave alone for now: those that could not be read, and for good, those of a namesake."""
+        """Runs to leave alone for now: those that could not be read or wait for a retry, and for good, a namesake's."""
 
     async def start(self) -> None:
         await self._adopt()
@@ -148,16 +150,22 @@ class Dispatcher:
             return
         elif not may_work:
             await held.release("queued")
+        elif (wait := seconds_to_wait(signals)) > 0:
+            self._left_until[held.record.id] = time.monotonic() + min(wait, RETRY_SECONDS)  # it may be cancelled
         elif found == "running" and _keeps_crashing(held.tree):
             lost = f"Its process died {MAX_CRASHES} times in a row, and it got no further. Submit it again."
             await held.end("failed", "WorkerLost", lost)
         else:
+            held.will_retry = partial(plan_retry, self._queue, held.record.id, signals)
             try:
                 live.memory_errors = (await self._worker.advance(held, answers, live.add)).memory_errors
             except (Exception, SystemExit, KeyboardInterrupt) as error:
                 if held.left_as is None:  # the store's trouble, so it is tried again
                     raise StoreError(describe(error)) from error
-                log.logger().error("A run failed", run_id=held.record.id, error=describe(error), exc_info=error)
+                if held.left_as == "queued":
+                    log.logger().warning("A run will be tried again", run_id=held.record.id, error=describe(error))
+                else:
+                    log.logger().error("A run failed", run_id=held.record.id, error=describe(error), exc_info=error)
 
     async def _is_own(self, run_id: str) -> bool:
         record, stored = await self._store.read(run_id)

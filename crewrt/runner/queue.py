@@ -22,9 +22,9 @@ CANCEL, _WAKE = "cancel", "wake "
 class Queue:
     """It can be used from any event loop. `bell` rings when this process has sent a signal."""
 
-    def __init__(self, store: Store, crew: str, concurrency: int, max_queued: int) -> None:
+    def __init__(self, store: Store, crew: str, concurrency: int, max_queued: int, retries: int) -> None:
         self.store, self.crew, self.concurrency, self.max_queued = store, crew, concurrency, max_queued
-        self.bell = Bell()
+        self.retries, self.bell = retries, Bell()
         self._lives: WeakValueDictionary[str, Live] = WeakValueDictionary()
         self._admitting: dict[Future[None], int] = {}
         """The submissions that are under way, and how many runs each has."""

@@ -16,10 +16,12 @@ from crewrt.errors import DefinitionError
 from crewrt.runner.dispatcher import Dispatcher
 from crewrt.runner.handles import BackgroundRun
 from crewrt.runner.queue import CANCEL, Queue
+from crewrt.runner.retrying import retries_in
 
 T = TypeVar("T")
 
 MAX_QUEUED = 10_000
+RETRIES = 9  # ten tries, as on Temporal
 
 
 class Runner(Submitter[T]):
@@ -38,6 +40,7 @@ class Runner(Submitter[T]):
         concurrency: int = CONCURRENCY,
         max_queued: int = MAX_QUEUED,
         grace: float = GRACE_SECONDS,
+        retries: int = RETRIES,
         deps: MakeDeps | None = None,
         store: StoreSetting = None,
         response_format: type[BaseModel] | None = None,
@@ -49,16 +52,18 @@ class Runner(Submitter[T]):
             concurrency: How many runs it works on at once. A paused run takes no place.
             max_queued: How many may wait for a place. Past that, submitting raises QueueFullError.
             grace: Seconds that calls in flight get when it is closed. Then its runs go back to the queue.
+            retries: How many times a run is tried again after an outage of a model, a store or a connection.
             deps: A function that is given a run's `current_run()` at each start or resume, and makes its `deps`.
             store: Where the runs and their queue are kept, in place of the crew's store.
             response_format: For an agent, a model that its answers must fit.
         """
         check_settings("A Runner", concurrency, grace, deps)
-        if not isinstance(max_queued, int) or max_queued < 0:
-            raise DefinitionError(f"A Runner's max_queued must be 0 or more, not {max_queued!r}.")
+        for name, number in (("max_queued", max_queued), ("retries", retries)):
+            if not isinstance(number, int) or number < 0:
+                raise DefinitionError(f"A Runner's {name} must be 0 or more, not {number!r}.")
         super().__init__(Served(crew, store, response_format))
         self.crew, self._grace, self._deps = crew, grace, deps
-        self._queue = Queue(self.store, self._served.target.identity, concurrency, max_queued)
+        self._queue = Queue(self.store, self._served.target.identity, concurrency, max_queued, retries)
         self._dispatcher: Dispatcher | None = None
 
     async def __aenter__(self) -> Self:
@@ -101,6 +106,7 @@ class Runner(Submitter[T]):
         else:
             signals = await self.store.signals.of(run_id)
             if await self._queue.status(run_id) not in OPEN:
-                await self.store.signals.drop([signal for signal in signals if signal.name == CANCEL])
+                stale = [signal for signal in signals if signal.name == CANCEL]
+                await self.store.signals.drop([*stale, *retries_in(signals)])
                 await HeldRun.requeue(self.store, run_id)
         await self._queue.wake([run_id])

@@ -4,21 +4,12 @@ from datetime import timedelta
 
 from temporalio.exceptions import ApplicationError
 
-from crewrt.background.failures import fields_of, message_of
-from crewrt.errors import CrewError, ModelError, StoreError, TaskTimeoutError
+from crewrt.background.failures import fields_of, may_pass, message_of
+from crewrt.errors import CrewError, ModelError
 
 
 class TemporalError(CrewError):
     """Temporal cannot be reached, or refused a request."""
-
-
-def may_pass(error: BaseException | None) -> bool:
-    """Whether the same run, untouched, may get further later: an outage, rather than a fault in the crew."""
-    if error is None or isinstance(error, TaskTimeoutError):
-        return False
-    if isinstance(error, ModelError):
-        return error.retryable
-    return isinstance(error, StoreError | ConnectionError | TimeoutError) or may_pass(error.__cause__)
 
 
 def to_failure(error: BaseException) -> ApplicationError:
