@@ -9,6 +9,7 @@ import datetime
 import re
 from collections.abc import Iterable
 from enum import Enum
+from logging import Logger
 from numbers import Number
 from types import FunctionType, ModuleType
 from typing import Any
@@ -26,6 +27,7 @@ _HARMLESS_MODULES = frozenset(
     {"abc", "base64", "collections", "copy", "dataclasses", "datetime", "decimal", "difflib", "enum", "fractions"}
     | {"functools", "hashlib", "html", "itertools", "json", "math", "operator", "pydantic", "random", "re"}
     | {"statistics", "string", "textwrap", "time", "typing", "unicodedata", "uuid", "asyncio", "anyio", "crewrt"}
+    | {"logging"}
 )
 _ACTING_NAMES = re.compile(
     r"open\w*|exec|eval|input|__import__|globals|[gs]etattr|current_run|deps|Path|write\w*|unlink|rename|rmdir|mkdir"
@@ -82,7 +84,7 @@ def _members(given: Any, ownership: Ownership) -> list[tuple[str, Any]]:
 
 def _parts_if_harmless(value: Any, ownership: Ownership) -> list[Any] | None:
     """What else has to be harmless for `value` to be so. None if it is not."""
-    if isinstance(value, (*_DATA, Tracked, BaseLLM, BaseTool)):  # tools are screened as they are called
+    if isinstance(value, (*_DATA, Logger, Tracked, BaseLLM, BaseTool)):  # tools are screened as they are called
         return []
     if isinstance(value, dict):
         return list(value.values())

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import logging
 import os
 import sys
 from dataclasses import dataclass
@@ -297,6 +298,7 @@ def test_code_that_is_in_doubt_runs_and_is_named():
 
     def show(output):
         print(json.dumps(output.raw))
+        logging.getLogger(__name__).debug(output.raw)
 
     seen, crew = [], parrot(task={"callback": look}, task_callback=show)
     result = evaluate(crew, cases("a"), deps=seen)
