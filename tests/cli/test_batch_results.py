@@ -189,6 +189,7 @@ def test_an_edited_crew_stops_the_batch_until_the_user_chooses(batch, crewrt, pr
     assert (stopped.code, project.asked) == (2, ["a"]) and "--fresh" in stopped.err
     batch("ab", "results.csv", "--keep-outputs")
     assert raws("results.csv") == ["A", "NEW B"]
+    assert pruned or batch("ab", "results.csv").code == 0  # the rows' runs remember the choice
     batch("ab", "results.csv", "--fresh")
     latest_copy = max(Path().glob("results.before-*.csv")).name
     assert (raws("results.csv"), raws(latest_copy)) == (["NEW A", "NEW B"], ["A", "NEW B"])
