@@ -12,7 +12,6 @@ from io import BufferedReader
 from pathlib import Path
 
 MARKS = ".crewrt-scopes"
-_OWNERS = ".owners"
 
 current_scope: ContextVar[str | None] = ContextVar("memory_scope", default=None)
 """Set by the runtime for the whole of a run."""
@@ -78,24 +77,6 @@ def _mark(path: Path, data: bytes) -> None:
     if scope is not None or file.exists():
         file.parent.mkdir(exist_ok=True)
         file.write_bytes(_seal(scope, hashlib.sha256(data).digest()))
-    if scope is not None:
-        (file.parent / _OWNERS).mkdir(exist_ok=True)
-        (file.parent / _OWNERS / path.name).write_bytes(scope.encode())
-
-
-def owner_of(path: Path) -> str | None:
-    """The scope that wrote the file, or None if none did. Raises LookupError if it has been changed since."""
-    mark, scopes = read_mark(path), list[str | None]([None])
-    if mark is None:
-        return None
-    with suppress(FileNotFoundError):
-        scopes.append((path.parent / MARKS / _OWNERS / path.name).read_bytes().decode(errors="replace"))
-    with path.open("rb") as file:
-        content = hashlib.file_digest(file, "sha256").digest()
-    for scope in scopes:
-        if mark == _seal(scope, content):
-            return scope
-    raise LookupError(path)
 
 
 def may_read(path: Path, opened: BufferedReader) -> bool:

@@ -1,8 +1,6 @@
 """Where a task's `output_file` may go, and writing it whole or not at all."""
 
 import os
-import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,14 +9,12 @@ from pydantic_core import to_json
 from crewrt.definitions.placeholders import PLACEHOLDER, fill
 from crewrt.definitions.task import Task
 from crewrt.errors import InputError, OutputFileError
-from crewrt.journal.places import digest
 from crewrt.log import logger
 from crewrt.outputs import TaskOutput
 from crewrt.run.run import Run
-from crewrt.tools.file_scopes import owner_of, write_whole
+from crewrt.tools.file_scopes import is_in_scope, write_whole
 
 MAX_NAME_BYTES = 255
-KEPT = ".crewrt-replaced"
 
 
 def resolve(task: Task, texts: Mapping[str, str] | None) -> str:
@@ -66,60 +62,33 @@ class OutputFiles:
         return path
 
     def write(self, path: str, output: TaskOutput) -> None:
-        """Replace the file in one step. Another scope's is kept, and a warning says what became of any other run's."""
+        """Replace the file in one step, and warn if it held someone else's result."""
         value = output.json_dict if output.pydantic is None else output.pydantic
         data = output.raw.encode() if value is None else to_json(value, indent=2)
-        warning = None
+        lost = None
 
         def look() -> None:
-            nonlocal warning
-            warning = self._make_way(path)
+            nonlocal lost
+            lost = self._loss(path)
 
         try:
             write_whole(Path(path), data, look=look)
         except OSError as error:
             raise OutputFileError(f"{path} could not be written: {error}. Mend that and resume the run.") from error
         self.note(path)
-        if warning:
+        if lost:
             logger().warning(
-                f"Run {self.run.id!r} has replaced {path}, which {warning}. "
-                "To give each run a file of its own, put a placeholder in output_file."
+                f"Run {self.run.id!r} has replaced {path}, which {lost}. An earlier run's output is still in its "
+                "record. To give each run a file of its own, put a placeholder in output_file."
             )
 
-    def _make_way(self, path: str) -> str | None:
+    def _loss(self, path: str) -> str | None:
         version = _version(path)
         if version is None:
             return None
-        if kept := _keep_if_anothers(Path(path), self.run.scope):
-            return f"did not belong to its memory_scope. That file is now {kept}"
-        if version != self.seen.get(path):
-            return "had been written to since this run began. An earlier run's output is still in its record"
-        return None
-
-
-def _keep_if_anothers(path: Path, scope: str | None) -> Path | None:
-    """Give a file that is not this scope's a second name, in its owner's folder, where no tool will read it."""
-    try:
-        owner = owner_of(path)
-    except LookupError:
-        folder = f"edited-{os.urandom(4).hex()}"
-    else:
-        if owner == scope:
-            return None
-        folder = "no-scope" if owner is None else _folder_for(owner)
-    kept = path.parent / KEPT / folder / path.name
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    kept.unlink(missing_ok=True)  # its owner has replaced that with this one
-    try:
-        os.link(path, kept)
-    except OSError:  # the file system has no hard links
-        shutil.copy2(path, kept)
-    return kept
-
-
-def _folder_for(scope: str) -> str:
-    """The digest tells apart the scopes that a file system would not."""
-    return f"{re.sub(r'[^A-Za-z0-9@_-]', '_', scope)[:60]}-{digest(scope, size=6)}"
+        if not is_in_scope(Path(path)):
+            return "did not belong to its memory_scope"
+        return None if version == self.seen.get(path) else "had been written to since this run began"
 
 
 def _version(path: str) -> tuple[int, int] | None:
