@@ -21,7 +21,6 @@ from crewrt.runner.retrying import retries_in
 T = TypeVar("T")
 
 MAX_QUEUED = 10_000
-RETRIES = 9  # ten tries, as on Temporal
 
 
 class Runner(Submitter[T]):
@@ -40,7 +39,7 @@ class Runner(Submitter[T]):
         concurrency: int = CONCURRENCY,
         max_queued: int = MAX_QUEUED,
         grace: float = GRACE_SECONDS,
-        retries: int = RETRIES,
+        retries: int = 0,
         deps: MakeDeps | None = None,
         store: StoreSetting = None,
         response_format: type[BaseModel] | None = None,

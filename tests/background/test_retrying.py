@@ -32,7 +32,7 @@ async def until_tried(crew, run_id):
 
 async def test_a_run_goes_on_after_an_outage_and_nobody_sees_it_fail():
     stage = Stage(B=[DOWN, DOWN, "up"])
-    async with Runner(crew := crew_of(stage)) as runner:
+    async with Runner(crew := crew_of(stage), retries=9) as runner:
         run = await runner.asubmit()
         heard = [event.type for event in await recorded_events(run)]
         assert raws(await run.aresult()) == ["out-A", "up"] and stage.count("A") == 1
@@ -50,7 +50,7 @@ async def test_an_outage_outside_the_model_counts_too(error):
         if errors:
             raise errors.pop()
 
-    async with Runner(crew_of(Stage()), deps=deps) as runner:
+    async with Runner(crew_of(Stage()), deps=deps, retries=9) as runner:
         assert (await (await runner.asubmit()).aresult()).raw == "out-B"
 
 
@@ -67,7 +67,7 @@ async def test_the_tries_run_out_and_submitting_again_gives_as_many(retries):
 @pytest.mark.parametrize("error", [ModelError("No such model", status=404), ValueError("A bug")])
 async def test_any_other_error_is_not_tried_again(error):
     stage = Stage(B=error)
-    async with Runner(crew_of(stage)) as runner:
+    async with Runner(crew_of(stage), retries=9) as runner:
         with pytest.raises((ModelError, RemoteError)):
             await (await runner.asubmit()).aresult()
     assert stage.count("B") == 1
@@ -76,10 +76,10 @@ async def test_any_other_error_is_not_tried_again(error):
 async def test_another_runner_keeps_to_the_wait_and_the_run_can_be_cancelled(monkeypatch):
     monkeypatch.setattr("crewrt.runner.retrying.FIRST_WAIT", 3600)
     stage = Stage(B=[DOWN, "up"])
-    async with Runner(crew := crew_of(stage)) as runner:
+    async with Runner(crew := crew_of(stage), retries=9) as runner:
         await runner.asubmit(run_id="r")
         await until_tried(crew, "r")
-    async with Runner(crew, concurrency=1) as other:
+    async with Runner(crew, concurrency=1, retries=9) as other:
         await (await other.asubmit(run_id="later")).aresult()
         run = other.run("r")
         assert await run.astatus() == "queued" and stage.count("B") == 2
