@@ -127,9 +127,9 @@ class TaskOutput(Output[Parsed]):
 class CrewOutput(Output[Parsed]):
     """A run's result: the last output with content, and every task's output in `tasks_output`."""
 
-    tasks_output: list[TaskOutput] = Field(default_factory=list, description="Each task's output, in order.")
+    tasks_output: list[TaskOutput] = Field(default=[], description="Each task's output, in order.")
     run_id: str = Field(default="", description="The run's id, by which it can be resumed or read back.")
-    memory_errors: list[str] = Field(default_factory=list, description="Any errors in saving or recalling memories.")
+    memory_errors: list[str] = Field(default=[], description="Any errors in saving or recalling memories.")
 
     @property
     def usage_metrics(self) -> UsageMetrics:

@@ -51,6 +51,8 @@ def converted_by(convert: Callable[[Any], Any]) -> GetPydanticSchema:
 class Definition(BaseModel):
     """A pydantic model that takes `config=`, knows CrewAI's spellings and raises `DefinitionError`."""
 
+    # An empty list or dict is given as a `default`, which pydantic copies. A `default_factory` slows start-up.
+
     model_config = ConfigDict(
         arbitrary_types_allowed=True, defer_build=True, validate_assignment=True, protected_namespaces=()
     )

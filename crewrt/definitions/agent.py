@@ -39,9 +39,9 @@ class AgentDefinition(Knowing, Tracked):
         default=None,
         description="Its model. The default is the crew's, or the one that the MODEL environment variable names.",
     )
-    tools: Tools = Field(default_factory=list, description="What it may call, unless a task has tools of its own.")
+    tools: Tools = Field(default=[], description="What it may call, unless a task has tools of its own.")
     mcps: Annotated[list[MCPServer | str | dict[str, Any]], converted_by(_servers)] = Field(
-        default_factory=list, description="MCP servers, or their URLs, whose tools it may call too."
+        default=[], description="MCP servers, or their URLs, whose tools it may call too."
     )
     allow_delegation: bool = Field(default=False, description="Whether it may hand work to the crew's other agents.")
     allow_code_execution: bool = Field(default=False, description="Whether it may run Python, in a sandbox.")
@@ -105,7 +105,7 @@ class AgentDefinition(Knowing, Tracked):
         exclude=True,
         description="The embedding model for searching its memory and knowledge by meaning.",
     )
-    knowledge_sources: KnowledgeSources = Field(default_factory=list, description="Texts and files that it draws on.")
+    knowledge_sources: KnowledgeSources = Field(default=[], description="Texts and files that it draws on.")
     knowledge_config: KnowledgeConfig | None = Field(
         default=None, description="How many passages of its knowledge it is given for a task."
     )

@@ -63,7 +63,7 @@ class CrewDefinition(Knowing, Runnable):
 
     tasks: list[InstanceOf[Task]] = Field(description="The work, in order.")
     agents: list[InstanceOf[AgentDefinition]] = Field(
-        default_factory=list, description="The agents that work can be delegated to. The default is the tasks' agents."
+        default=[], description="The agents that work can be delegated to. The default is the tasks' agents."
     )
     llm: Model = Field(default=None, description="The model of each agent that names none.")
     process: ProcessSetting = Field(
@@ -82,7 +82,7 @@ class CrewDefinition(Knowing, Runnable):
         exclude=True,
         description="The embedding model for searching memory and knowledge by meaning.",
     )
-    knowledge_sources: KnowledgeSources = Field(default_factory=list, description="Texts and files for every agent.")
+    knowledge_sources: KnowledgeSources = Field(default=[], description="Texts and files for every agent.")
     cache: bool = Field(default=False, description="Whether a repeated tool call in a run reuses its first result.")
     max_rpm: NonNegativeInt | None = Field(
         default=None, description="The most model requests per minute, over all of its runs."
@@ -91,10 +91,10 @@ class CrewDefinition(Knowing, Runnable):
         default=None, description="A prompt with more tokens than this is summarised."
     )
     before_kickoff_callbacks: Callbacks = Field(
-        default_factory=list, description="Each is given the inputs, and returns new ones or None."
+        default=[], description="Each is given the inputs, and returns new ones or None."
     )
     after_kickoff_callbacks: Callbacks = Field(
-        default_factory=list, description="Each is given the result, and returns a new one, its text, or None."
+        default=[], description="Each is given the result, and returns a new one, its text, or None."
     )
     task_callback: Callable[..., Any] | None = Field(default=None, description="Called with each accepted output.")
     step_callback: Callable[..., Any] | None = Field(
@@ -168,7 +168,8 @@ class CrewDefinition(Knowing, Runnable):
         """What is recorded with each run to say whose it is, where the `identity` does not."""
         if self.name or self._making.is_project:
             return None
-        return {"site": self.site.name, "owner": self.memory_owner, "wording": wording_of(self.members, self.tasks)}
+        wording = wording_of(self.tracker, self.members, self.tasks)
+        return {"site": self.site.name, "owner": self.memory_owner, "wording": wording}
 
     def stand_for(self, agent: AgentDefinition, lead_in: LeadIn | None = None) -> None:
         """Make this the crew of an agent that works alone, which is the same whatever it is asked, and from where."""

@@ -2,13 +2,16 @@
 
 import asyncio
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 from crewrt.errors import AmbiguousRunError
 from crewrt.llm import RateLimit
 from crewrt.validation import Definition
+
+T = TypeVar("T")
+V = TypeVar("V")
 
 REMEMBERED_RUNS = 32
 REMEMBERED_SCOPES = 256
@@ -30,7 +33,7 @@ class Latest:
 class Tracker:
     """What the runs of one definition have in common. A copy of the definition starts afresh."""
 
-    __slots__ = ("active", "crew", "last", "limit", "overlapped", "owner", "placed", "rpm", "scopes", "token")
+    __slots__ = ("active", "crew", "known", "last", "limit", "overlapped", "owner", "placed", "rpm", "scopes", "token")
 
     def __init__(self) -> None:
         self.token = object()
@@ -46,6 +49,15 @@ class Tracker:
         self.owner: str | None = None
         self.rpm: int | None = None
         self.limit: tuple[RateLimit, ...] = ()
+        self.known: dict[object, tuple[object, Any]] = {}
+
+    def derived(self, build: Callable[[V], T], value: V) -> T:
+        """`build(value)`, which the runs share until the definition is edited. Nobody may change it."""
+        known = self.known.get(build)
+        if known is None or known[0] != value:
+            known = self.known[build] = value, build(value)
+        result: T = known[1]
+        return result
 
     def limits(self, rpm: int | None, *name: str) -> tuple[RateLimit, ...]:
         """The one limit that all the runs share, if there is one. Other processes know it by `name`."""

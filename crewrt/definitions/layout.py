@@ -27,7 +27,7 @@ def lay_out(tasks: Sequence[Task], crew: Tracker) -> list[Slot]:
     slots: list[Slot] = []
     later = set(tasks)
     chain = 0
-    for task, task_id in zip(tasks, _ids(tasks), strict=True):
+    for task, task_id in zip(tasks, crew.derived(_ids, [task.name for task in tasks]), strict=True):
         task.check()
         tracker = task.tracker
         if tracker.crew in (None, crew.token) or tracker.placed[0] != task.name:  # its first crew gives it its id
@@ -43,14 +43,14 @@ def lay_out(tasks: Sequence[Task], crew: Tracker) -> list[Slot]:
     return slots
 
 
-def _ids(tasks: Sequence[Task]) -> list[str]:
+def _ids(names: list[str | None]) -> list[str]:
     """Each task's name, else its position, with a number added to any that is taken."""
     ids: dict[str, None] = {}
     repeats: dict[str, int] = {}
-    names = {task.name for task in tasks}
-    for number, task in enumerate(tasks, 1):
-        task_id = base = as_text(task.name) if task.name else f"task-{number}"
-        while task_id in ids or (task_id in names and task_id != task.name):
+    taken = set(names)
+    for number, name in enumerate(names, 1):
+        task_id = base = as_text(name) if name else f"task-{number}"
+        while task_id in ids or (task_id in taken and task_id != name):
             repeats[base] = repeats.get(base, 1) + 1
             task_id = f"{base}-{repeats[base]}"
         ids[task_id] = None

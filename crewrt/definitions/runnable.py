@@ -44,7 +44,7 @@ class Runnable(Tracked):
     checkpoint: bool | CheckpointConfig | None = Field(
         default=None, description="CrewAI's way to name a store or a run to resume. False means store='memory'."
     )
-    metadata: dict[str, Any] = Field(default_factory=dict, description="Data of your own, stored with each run.")
+    metadata: dict[str, Any] = Field(default={}, description="Data of your own, stored with each run.")
     budget: Budget | None = Field(default=None, description="The most that one run may spend.")
     human_handler: Callable[[Question], Any] | None = Field(
         default=None, description="Answers each `Question`. If it returns None, the run pauses."
@@ -60,10 +60,10 @@ class Runnable(Tracked):
         default=None, description="The model that summarises that history. The default is the first agent's."
     )
     hooks: Annotated[list[InstanceOf[Hook]], BeforeValidator(_hooks)] = Field(
-        default_factory=list, description="Functions that can edit or stop what its runs are about to do."
+        default=[], description="Functions that can edit or stop what its runs are about to do."
     )
     listeners: Annotated[list[EventBus | Callable[..., Any]], Listed] = Field(
-        default_factory=list, description="Event buses, or functions of (source, event), that hear all of its runs."
+        default=[], description="Event buses, or functions of (source, event), that hear all of its runs."
     )
     verbose: Verbose = Field(default=False, description="Whether progress and accepted outputs are printed to stderr.")
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from crewrt.definitions.agent import AgentDefinition
+from crewrt.definitions.latest import Tracker
 from crewrt.definitions.sites import Site
 from crewrt.definitions.task import Task
 from crewrt.journal.places import digest
@@ -19,12 +20,12 @@ def owner_of(site: Site, agents: Sequence[AgentDefinition], tasks: Sequence[Task
         texts = [text for text in texts if not site.wrote(text)]
     if site.takes_arguments or not site.builds_one:
         texts += _tools(agents, tasks)
-    return _digest(site.name, *sorted({agent.role for agent in agents}), *filter(None, texts))
+    return _digest([site.name, *sorted({agent.role for agent in agents}), *filter(None, texts)])
 
 
-def wording_of(agents: Sequence[AgentDefinition], tasks: Sequence[Task]) -> str:
+def wording_of(crew: Tracker, agents: Sequence[AgentDefinition], tasks: Sequence[Task]) -> str:
     """A digest of what a crew asks for, wherever it is built."""
-    return _digest(*[agent.role for agent in agents], *_texts(agents, tasks), *_tools(agents, tasks))
+    return crew.derived(_digest, [agent.role for agent in agents] + _texts(agents, tasks) + _tools(agents, tasks))
 
 
 def _texts(agents: Sequence[AgentDefinition], tasks: Sequence[Task]) -> list[str]:
@@ -37,5 +38,5 @@ def _tools(agents: Sequence[AgentDefinition], tasks: Sequence[Task]) -> list[str
     return [getattr(tool, "name", "") for holder in holders for tool in holder.tools]
 
 
-def _digest(*texts: str) -> str:
+def _digest(texts: list[str]) -> str:
     return digest([as_text(text) for text in texts])

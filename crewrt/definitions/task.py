@@ -81,7 +81,7 @@ class Task(Asking[Format], Tracked):
         repr=False,
         description="The tasks whose outputs it is given. By default, all earlier tasks.",
     )
-    tools: Tools = Field(default_factory=list, description="Tools that replace the agent's own for this task.")
+    tools: Tools = Field(default=[], description="Tools that replace the agent's own for this task.")
     input_files: Annotated[dict[str, FileSetting], converted_by(_files)] | None = Field(
         default=None, description="Files for this task alone, by name: each a `File`, a path or bytes."
     )
@@ -102,7 +102,7 @@ class Task(Asking[Format], Tracked):
     guardrail: Guardrail | None = Field(
         default=None, description="A check on the answer: a function, or a criterion for a model to judge."
     )
-    guardrails: Annotated[list[Guardrail], Listed] = Field(default_factory=list, description="More checks, in order.")
+    guardrails: Annotated[list[Guardrail], Listed] = Field(default=[], description="More checks, in order.")
     guardrail_max_retries: NonNegativeInt | None = Field(
         default=None, description="How many retries a rejected answer gets. The default is the agent's setting, or 3."
     )

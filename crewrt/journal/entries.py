@@ -49,7 +49,8 @@ class Entry:
             KINDS[kind] = cls
 
     def __init__(self, **fields: Any) -> None:
-        self.__dict__ = fields
+        for name, value in fields.items():  # one by one, so that instances share their keys
+            setattr(self, name, value)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({vars(self)})"

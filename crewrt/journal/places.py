@@ -3,6 +3,7 @@
 Idempotency keys and question ids are made from places, so a spelling must never change.
 """
 
+from functools import lru_cache
 from hashlib import blake2b
 from typing import Generic, Literal, TypeVar
 from urllib.parse import unquote
@@ -17,6 +18,9 @@ INTO_CHILD = "/%/"
 """Joins a child's place to a place inside it. No task id can hold it, since a percent sign is escaped there."""
 
 EffectName = Literal["output_file", "callback", "task_callback", "memory"]
+
+_shared = lru_cache(maxsize=1024)
+"""For the places that every run of a crew has, which then need no time or memory of their own."""
 
 
 def digest(*parts: object, size: int = 8) -> str:
@@ -70,6 +74,7 @@ class TaskPlace(Place[entries.Entry]):
     __slots__ = ()
 
     @staticmethod
+    @_shared
     def of(task_id: str) -> "TaskPlace":
         return TaskPlace(task_id.replace("%", "%25").replace("/", "%2F").replace("\0", "%00"))
 
@@ -78,6 +83,7 @@ class TaskPlace(Place[entries.Entry]):
         return unquote(self)
 
     @property
+    @_shared
     def start(self) -> Place[entries.TaskStart]:
         return Place(f"{self}/start")
 
@@ -86,6 +92,7 @@ class TaskPlace(Place[entries.Entry]):
         return Place(f"{self}/given")
 
     @property
+    @_shared
     def output(self) -> Place[entries.Accepted]:
         return Place(f"{self}/output")
 
@@ -96,6 +103,7 @@ class TaskPlace(Place[entries.Entry]):
     def effect(self, name: EffectName) -> Place[entries.Effect]:
         return Place(f"{self}/{name}")
 
+    @_shared
     def attempt(self, number: int) -> "ConversationPlace":
         return ConversationPlace(f"{self}/{number}")
 
@@ -109,6 +117,7 @@ class ConversationPlace(Place[entries.Entry]):
 
     __slots__ = ()
 
+    @_shared
     def turn(self, number: int) -> "TurnPlace":
         return TurnPlace(f"{self}/{number}")
 
@@ -131,6 +140,7 @@ class TurnPlace(Place[entries.ModelReply]):
     def number(self) -> int:
         return int(self.rpartition("/")[2])
 
+    @_shared
     def tool(self, index: int) -> "ToolPlace":
         return ToolPlace(f"{self}/{index}")
 
@@ -196,6 +206,7 @@ WINDOWS: Place[entries.Windows] = Place("/windows")
 RESULT: Place[entries.EditedResult] = Place("/result")
 
 
+@_shared
 def kickoff(number: int) -> Place[entries.Kickoff]:
     return Place(f"/kickoff/{number}")
 

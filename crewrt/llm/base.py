@@ -72,14 +72,14 @@ class BaseLLM(Definition):
     max_tokens: Annotated[PositiveInt | None, BeforeValidator(_limit)] = Field(
         default=None, description="The most tokens in one reply. An answer that it cuts off is accepted as truncated."
     )
-    stop: Annotated[list[str], Listed] = Field(default_factory=list, description="Texts at which a reply ends.")
+    stop: Annotated[list[str], Listed] = Field(default=[], description="Texts at which a reply ends.")
     max_retries: NonNegativeInt = Field(default=4, description="How often a request that may yet succeed is retried.")
     max_rpm: PositiveInt | None = Field(default=None, description="Requests per minute, over all of its runs.")
     max_tpm: PositiveInt | None = Field(default=None, description="Tokens per minute, prompts and replies together.")
     max_concurrency: PositiveInt | None = Field(default=None, description="Requests in flight at once.")
     fallbacks: Annotated[
         list[str | BaseLLM | dict[str, Any] | ChatModel], converted_by(lambda given: _resolve_all(as_list(given)))
-    ] = Field(default_factory=list, description="Models to try in turn when this one fails.")
+    ] = Field(default=[], description="Models to try in turn when this one fails.")
     media_types: Annotated[list[str], Listed] | None = Field(
         default=None, description='The kinds of file that the model reads, such as "image/*", if the guess is wrong.'
     )

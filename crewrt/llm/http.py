@@ -62,8 +62,8 @@ class Endpoint:
         extensions = extensions_for(url, headers)
 
         def request(body: bytes) -> httpx.Request:
-            made = httpx.Request("POST", url, stream=httpx.ByteStream(body), extensions=extensions)
-            made.headers = headers  # shared, so never edited. The transport adds the length
+            made = httpx.Request("POST", url, stream=httpx.ByteStream(body))
+            made.url, made.headers, made.extensions = url, headers, extensions  # shared, so never edited
             return made
 
         return request
@@ -102,7 +102,7 @@ async def post_json(
     retries = 0
     while True:
         try:
-            return await post(endpoint, encode(body), Document(), timeout, client)
+            return await post(endpoint, encode(body), Document, timeout, client)
         except ModelError as error:
             if (wait := retry_wait(error, retries, max_retries)) is None:
                 raise
@@ -134,17 +134,17 @@ async def peek(url: str, headers: dict[str, str], client: httpx.AsyncClient | No
 async def post(
     endpoint: Endpoint,
     body: bytes,
-    reader: Reader,
+    new_reader: Callable[[], Reader],
     timeout: float | None,
     client: httpx.AsyncClient | None = None,
     on_delta: Callable[[list[Delta]], Awaitable[None]] | None = None,
 ) -> Any:
-    """Make one request, feed its reply to `reader` as it arrives, and return what that made of it."""
+    """Make one request, feed its reply to a reader as it arrives, and return what that made of it."""
     if _pool is None:
         await _load()
     request = endpoint.prepared(body)
     timeout = timeout or TIMEOUT
-    problem, deadline = None, asyncio.timeout(timeout)
+    reader, problem, deadline = None, None, asyncio.timeout(timeout)
     try:
         async with deadline:
             if client is None:
@@ -153,15 +153,17 @@ async def post(
                 headers, extensions = {**client.headers, **request.headers}, {"timeout": request.extensions["timeout"]}
                 request = type(request)("POST", request.url, headers=headers, content=body, extensions=extensions)
                 response = await client.send(request, stream=True, follow_redirects=False)
+            reader = new_reader()  # only now, since thousands of requests may be waiting
             await _read(response, reader, deadline, on_delta)
     except ModelError as error:
         problem = error
     except _pool.NETWORK_ERRORS as error:
         # Not chained: the libraries' errors hold the request's headers.
         late = f"no whole reply came in {timeout:g} s. Raise timeout if it needs longer."
-        if not reader.ended:
+        if not (reader and reader.ended):
             problem = ModelTimeoutError(late, retryable=True) if deadline.expired() else _network_failure(error)
     if problem is None:
+        assert reader is not None
         try:
             result = reader.finish()
         except ModelError as error:

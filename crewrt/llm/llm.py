@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
@@ -82,12 +82,10 @@ class LLM(BaseLLM):
     response_format: type[BaseModel] | dict[str, Any] | None = Field(
         default=None, description="The form of replies: a pydantic model, or a dict like OpenAI's `response_format`."
     )
-    headers: dict[str, str] = Field(
-        default_factory=dict, exclude=True, description="More HTTP headers for each request."
-    )
-    params: dict[str, Any] = Field(default_factory=dict, description="More fields for the request's body.")
+    headers: dict[str, str] = Field(default={}, exclude=True, description="More HTTP headers for each request.")
+    params: dict[str, Any] = Field(default={}, description="More fields for the request's body.")
     additional_drop_params: Annotated[list[str], Listed] = Field(
-        default_factory=list, description="Settings and fields to leave out of each request."
+        default=[], description="Settings and fields to leave out of each request."
     )
     client: HttpClient | None = Field(
         default=None, exclude=True, description="An `httpx.AsyncClient` of your own, to use in place of the shared one."
@@ -196,8 +194,8 @@ class LLM(BaseLLM):
         body = encode(body)  # so that only the bytes stay in memory while the reply is awaited
         endpoint = await route.signed(path, self.timeout)
         try:
-            reader = codec.Reader(route.owner, request.max_tokens or self.max_tokens)
-            reply = await post(endpoint, body, reader, self.timeout, self.client, stopper or request.on_delta)
+            new_reader = partial(codec.Reader, route.owner, request.max_tokens or self.max_tokens)
+            reply = await post(endpoint, body, new_reader, self.timeout, self.client, stopper or request.on_delta)
         except RefusalError as error:
             reply = Reply(str(error), finish_reason="refusal")
         except ModelError as error:

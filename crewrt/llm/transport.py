@@ -63,6 +63,7 @@ class Transport(httpx.AsyncBaseTransport):
         assert protocol is not None
         try:
             await self._send(protocol, request)
+            protocol.set_response_params(read_until_eof=True, auto_decompress=False)
             head, content = await protocol.read()
             while head.code < 200:  # it only says that the reply is on its way
                 head, content = await protocol.read()
@@ -85,7 +86,6 @@ class Transport(httpx.AsyncBaseTransport):
             target = address.origin + address.path
             if login := self._target.headers.get(hdrs.PROXY_AUTHORIZATION):
                 headers[hdrs.PROXY_AUTHORIZATION] = login
-        protocol.set_response_params(read_until_eof=True, auto_decompress=False)
         writer = StreamWriter(protocol, self._loop)
         await writer.write_headers(f"{request.method} {target} HTTP/1.1", headers)
         await writer.write(data, drain=False)

@@ -103,7 +103,7 @@ async def converse(conversation: Conversation) -> Draft:
 
 
 async def _take_turns(conversation: Conversation) -> Draft:
-    repeats = Repeats(conversation.agent.definition.max_iter)
+    repeats: Repeats | None = None
     while True:
         if not conversation.tools_off and _must_answer(conversation, repeats):
             conversation.tools_off = conversation.last_call = True
@@ -124,6 +124,7 @@ async def _take_turns(conversation: Conversation) -> Draft:
             await _report_calls(conversation, calls, text)  # to a resumed run, those that finished are no news
             raise
         conversation.messages += [tool_message(call.call, call.entry) for call in calls]
+        repeats = repeats or Repeats(conversation.agent.definition.max_iter)
         repeats.note(calls)
         await _report_calls(conversation, calls, text)
         for call in calls:
@@ -131,10 +132,10 @@ async def _take_turns(conversation: Conversation) -> Draft:
                 return Draft(call.entry.text, conversation.attempt, value=call.value)
 
 
-def _must_answer(conversation: Conversation, repeats: Repeats) -> bool:
+def _must_answer(conversation: Conversation, repeats: Repeats | None) -> bool:
     if conversation.rounds >= conversation.agent.definition.max_iter:
         return True
-    if not repeats.is_stuck:
+    if repeats is None or not repeats.is_stuck:
         return False
     # A recorded turn was asked for as it was, whatever limit held then.
     recorded = conversation.run.journal.tree.get(conversation.place.turn(conversation.turn))

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
+from operator import attrgetter
 
 import anyio
 
@@ -26,9 +27,11 @@ from crewrt.runtime.task.briefing import start_entry
 from crewrt.runtime.task.outputs import recorded_output
 from crewrt.runtime.task.typed_output import holding
 
+_BY_GROUP = attrgetter("before")
+
 
 async def run_tasks(crew: CrewState) -> None:
-    for _, together in groupby(crew.tasks, lambda task: task.before):
+    for _, together in groupby(crew.tasks, _BY_GROUP):
         group = list(together)
         if len(group) == 1:
             await _run_task(crew, group[0])

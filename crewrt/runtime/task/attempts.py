@@ -45,8 +45,16 @@ async def _attempt_until_accepted(
     crew: CrewState, task: TaskState, tools: Sequence[ToolSetting]
 ) -> tuple[TaskOutput, Draft]:
     agent, start = task.agent, await start_task(crew, task, tools)
-    persona, asked = (agent.role, agent.goal, agent.backstory), (task.description, task.expected_output)
-    brief = Brief(*persona, *asked, start.notes, start.system, start.templates)
+    brief = Brief(
+        role=agent.role,
+        goal=agent.goal,
+        backstory=agent.backstory,
+        description=task.description,
+        expected_output=task.expected_output,
+        notes=start.notes,
+        system=start.system,
+        templates=start.templates,
+    )
     first = task.place.attempt(start.first_attempt)
     conversation = Conversation(crew, task, agent, first, "work", output_model(task.definition))
     conversation.open(history.with_earlier(crew.run.journal.tree, brief), context_of(crew, task), tools)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import cast
 
 from crewrt.definitions.fields import ToolSetting
 from crewrt.journal import places
@@ -22,16 +23,21 @@ def outline(task: TaskState) -> Outline:
     if task.sources is not None:
         context = [None if isinstance(source, str) else source.place for source in task.sources]
     assignee = definition.agent
-    return {
-        "description": as_text(definition.description),
-        "expected_output": as_text(definition.expected_output),
-        "role": as_text(agent.role),
-        "goal": as_text(agent.goal),
-        "backstory": as_text(agent.backstory),
-        "assignee": as_text(assignee.role) if assignee and assignee is not agent else None,
+    now: Outline = {
+        "description": definition.description,
+        "expected_output": definition.expected_output,
+        "role": agent.role,
+        "goal": agent.goal,
+        "backstory": agent.backstory,
+        "assignee": assignee.role if assignee and assignee is not agent else None,
         "context": context,
         "output_model": model.__name__ if model else None,
     }
+    return definition.tracker.derived(_storable, now)
+
+
+def _storable(given: Outline) -> Outline:
+    return cast(Outline, {name: as_text(part) if isinstance(part, str) else part for name, part in given.items()})
 
 
 def has_outline(start: TaskStart, task: TaskState) -> bool:
