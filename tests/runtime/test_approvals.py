@@ -17,8 +17,6 @@ from crewrt.testing import tool_call
 from crewrt.tools import BaseTool, tool
 from tests.kit import Hold, Stage
 
-pytestmark = pytest.mark.anyio
-
 
 def over_100(arguments):
     return arguments["euros"] > 100

@@ -15,8 +15,6 @@ from crewrt.testing import ScriptedLLM, prompt_of, tool_call
 from crewrt.tools import tool
 from tests.kit import Hold
 
-pytestmark = pytest.mark.anyio
-
 C = {"conversation_id": "c"}
 
 

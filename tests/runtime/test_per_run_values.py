@@ -7,8 +7,6 @@ from crewrt.testing import tool_call
 from crewrt.tools import tool
 from tests.runtime.test_conversations import agent, every_kind, stored
 
-pytestmark = pytest.mark.anyio
-
 
 @every_kind
 async def test_per_run_values_reach_all_code_and_deps_are_neither_stored_nor_shown(kind):
