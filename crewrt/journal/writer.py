@@ -98,7 +98,7 @@ class Writer:
         sequence = self.sequence
         try:
             if self.claim is None:  # a run with a new id is created by its first write
-                self.claim = await self.store.claim(self.record, list(batch.items()))
+                self.claim = await self.store.create(self.record, list(batch.items()))
                 batch = {}
             if batch or status != "running":
                 self.claim.sequence = sequence

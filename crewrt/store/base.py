@@ -116,6 +116,10 @@ class Store(ABC):
         If `run.status` is "queued", nothing is held either: the run is created, or only read.
         """
 
+    async def create(self, run: RunRecord, first: Sequence[Entry]) -> Claim:
+        """`claim`, for a run whose id has just been made up, so that there is no need to look for it."""
+        return await self.claim(run, first)
+
     @abstractmethod
     async def write(self, claim: Claim, entries: Sequence[Entry], status: Status = "running") -> None:
         """Record `entries`, all or none, replacing those at the same places. Any status but "running" lets go.

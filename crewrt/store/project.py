@@ -32,6 +32,9 @@ class ProjectStore(SqliteStore):
         self._written.add(other)
         return claim
 
+    async def create(self, run: RunRecord, first: Sequence[Entry]) -> Claim:
+        return await super().claim(run, first)
+
     async def write(self, claim: Claim, entries: Sequence[Entry], status: Status = "running") -> None:
         if claim.home and claim.home is not self:
             await claim.home.write(claim, entries, status)
