@@ -27,13 +27,16 @@ def word_pieces(data: bytes) -> Iterator[Piece]:
     with ZipFile(BytesIO(data)) as archive:
         main = _Related(archive, "").by_kind["officeDocument"]
         document, related = _parsed(archive, main), _Related(archive, main)
-        _write_numbers(document, Numbering(related.parsed("numbering"), related.parsed("styles")))
+        styles = related.parsed("styles")
+        _write_numbers(document, Numbering(related.parsed("numbering"), styles))
         _write_equations(document)
         edited = BytesIO()
         with ZipFile(edited, "w") as copy:
             copy.writestr(main, etree.tostring(document))
+            if "styles" in related.by_kind and len(styles):
+                copy.writestr(related.by_kind["styles"], etree.tostring(_names_only(styles)))
             # Without the lists' rules, mammoth adds no numbers of its own.
-            for name in set(archive.namelist()) - {main, related.by_kind.get("numbering")}:
+            for name in set(archive.namelist()) - {*copy.namelist(), related.by_kind.get("numbering")}:
                 if name.lower().endswith((".xml", ".rels")):
                     copy.writestr(name, archive.read(name))
         margins = "\n".join(dict.fromkeys(_margin_lines(document, related)))
@@ -67,6 +70,13 @@ def _parsed(archive: ZipFile, part: str) -> Element:
     except KeyError:
         return etree.Element("absent")
     return etree.fromstring(markup, etree.XMLParser(resolve_entities=False, remove_comments=True))
+
+
+def _names_only(styles: Element) -> Element:
+    """mammoth needs only the styles' names, and reading the rest is most of its time for a short file."""
+    for unused in styles.xpath("*[local-name() != 'style'] | */*[local-name() != 'name']"):
+        unused.getparent().remove(unused)
+    return styles
 
 
 def _run(document: Element, text: str) -> Element:
