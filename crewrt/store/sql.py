@@ -56,7 +56,7 @@ _LISTED_AT_ONCE = 2000  # the runs that are at work wait for each read
 _SMALL_BYTES = 64 * 1024
 _SMALL_ENTRIES = 50
 _IDS_AT_ONCE = 500
-_FEW_RUNS = 4  # with more than these at work, it is cheaper to commit their writes together
+_FEW_RUNS = 10  # with more than these at work, it is cheaper to commit their writes together
 
 
 class SqlStore(Store):
