@@ -35,7 +35,7 @@ _MAX_ERROR_BYTES = 2**16
 _MAX_PEEK_BYTES = 2**20
 _PEEK_TIMEOUT = 3.0
 _LINGER = 1.0  # how long to wait for a finished stream to close, so that its connection can be used again
-_HEADERS = {"content-type": "application/json", "accept": "*/*", "accept-encoding": "identity", "user-agent": "crewrt"}
+_HEADERS = {"content-type": "application/json", "accept-encoding": "identity", "user-agent": "crewrt"}
 
 _pool: Any = None
 _loading: dict[Any, anyio.Lock] = {}

@@ -54,11 +54,13 @@ def _parsed(proxy: str) -> URL | None:
     if not proxy:
         return None
     with suppress(ValueError):  # not chained, since it may show a part of the password
-        if (url := URL(proxy)).host:
+        url = URL(proxy)
+        f"{url.user}{url.password}".encode("latin-1")  # as aiohttp will
+        if url.host and ":" not in (url.user or ""):
             return url
     raise DefinitionError(
         "The proxy that the environment names has no valid address. Write it as http://user:password@host:port, "
-        "with special characters in the password percent-encoded."
+        "with special characters in the password percent-encoded, and none beyond Latin-1."
     )
 
 

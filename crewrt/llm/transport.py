@@ -26,6 +26,7 @@ NETWORK_ERRORS = (httpx.RequestError, aiohttp.ClientError, HttpProcessingError, 
 _CONNECT_SECONDS = 30.0
 _IDLE_SECONDS = 30
 _PROBE_SECONDS = 60
+_SENT_AT_ONCE = 2**16
 
 _TIMEOUT = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS)
 
@@ -41,6 +42,7 @@ class Address(NamedTuple):
 def extensions_for(url: httpx.URL, headers: httpx.Headers) -> dict[str, Any]:
     """What a request must carry to go through a `Transport`. Those with the same URL and headers can share it."""
     address = Address(f"{url.scheme}://{url.netloc.decode()}", url.raw_path.decode(), CIMultiDict(headers.items()))
+    address.headers.setdefault(hdrs.ACCEPT, "*/*")
     return {"address": address, "timeout": {"connect": _CONNECT_SECONDS}}
 
 
@@ -57,26 +59,32 @@ class Transport(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         try:
             connection = await self._connector.connect(self._target, [], _TIMEOUT)
+            while len(
+                connection.protocol or ()
+            ):  # it holds a reply that came while it was idle, and answers no request
+                _abort(connection)
+                connection = await self._connector.connect(self._target, [], _TIMEOUT)
         except TimeoutError:
             raise aiohttp.ConnectionTimeoutError(f"no connection was made in {_CONNECT_SECONDS:g} s") from None
         protocol = connection.protocol
         assert protocol is not None
         try:
-            await self._send(protocol, request)
+            size = await self._send(protocol, request)
             protocol.set_response_params(read_until_eof=True, auto_decompress=False)
             head, content = await protocol.read()
             while head.code < 200:  # it only says that the reply is on its way
                 head, content = await protocol.read()
         except BaseException:
-            connection.close()
+            _abort(connection)
             raise
-        body = _Body(connection, content)
+        # A refusal may come before a long request has gone out, and under TLS nothing tells whether it has.
+        body = _Body(connection, content, is_reusable=head.code < 300 or size <= _SENT_AT_ONCE)
         if head.code < 300 and request.method == "POST" and hdrs.CONTENT_ENCODING not in head.headers:
             return httpx.Response(head.code, stream=body)  # dozens of headers, which nothing reads
         return httpx.Response(head.code, headers=head.raw_headers, stream=body)
 
-    async def _send(self, protocol: ResponseHandler, request: httpx.Request) -> None:
-        """It does not wait for the server to read all of `request`, since a refusal may come first."""
+    async def _send(self, protocol: ResponseHandler, request: httpx.Request) -> int:
+        """Gives the body's size. It does not wait for the server to read it all, since a refusal may come first."""
         assert isinstance(request.stream, httpx.ByteStream)
         address: Address = request.extensions["address"]
         target, headers, data = address.path, address.headers.copy(), b"".join(request.stream)
@@ -89,14 +97,15 @@ class Transport(httpx.AsyncBaseTransport):
         writer = StreamWriter(protocol, self._loop)
         await writer.write_headers(f"{request.method} {target} HTTP/1.1", headers)
         await writer.write(data, drain=False)
+        return len(data)
 
     async def aclose(self) -> None:
         await self._connector.close()
 
 
 class _Body(httpx.AsyncByteStream):
-    def __init__(self, connection: Connection, content: aiohttp.StreamReader) -> None:
-        self._connection, self._content = connection, content
+    def __init__(self, connection: Connection, content: aiohttp.StreamReader, *, is_reusable: bool) -> None:
+        self._connection, self._content, self._is_reusable = connection, content, is_reusable
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         return self._content.iter_any()
@@ -104,10 +113,17 @@ class _Body(httpx.AsyncByteStream):
     async def aclose(self) -> None:
         """The connection is used again only if the whole request was sent and the whole reply was read."""
         transport = self._connection.transport
-        if self._content.at_eof() and transport and not transport.get_write_buffer_size():
+        if self._is_reusable and self._content.at_eof() and transport and not transport.get_write_buffer_size():
             self._connection.release()
         else:
-            self._connection.close()
+            _abort(self._connection)
+
+
+def _abort(connection: Connection) -> None:
+    """Closing alone would first send the rest of the request, and stay open for good if the server reads no more."""
+    if transport := connection.transport:
+        transport.abort()
+    connection.close()
 
 
 def _probed_socket(address: aiohttp.AddrInfoType) -> socket.socket:

@@ -36,23 +36,72 @@ async def test_a_reply_may_follow_hints_and_end_only_with_its_connection(server)
     assert [await llm.acall("?"), await llm.acall("?")] == ["First", "Second"]
 
 
-async def test_a_connection_with_a_request_half_sent_is_not_used_again():
+def framed(status, body):
+    return b"HTTP/1.1 %d X\r\ncontent-length: %d\r\n\r\n%s" % (status, len(as_bytes(body)), as_bytes(body))
+
+
+def llm_at(listening, scheme="http"):
+    url = f"{scheme}://127.0.0.1:{listening.sockets[0].getsockname()[1]}"
+    return LLM("openai/x", base_url=url, max_retries=0, timeout=10)
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+async def test_a_connection_with_a_request_half_sent_is_not_used_again(scheme, tls, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
     replies = [(413, error(413, "Too much")[1]), (200, chat())]
     writers = []
 
     async def answer_unread(reader, writer):
         writers.append(writer)
         await reader.readuntil(b"\r\n\r\n")
-        status, body = replies.pop(0)
-        writer.write(b"HTTP/1.1 %d X\r\ncontent-length: %d\r\n\r\n%s" % (status, len(as_bytes(body)), as_bytes(body)))
+        writer.write(framed(*replies.pop(0)))
 
-    async with await asyncio.start_server(answer_unread, "127.0.0.1") as listening:
-        llm = LLM("openai/x", base_url=f"http://127.0.0.1:{listening.sockets[0].getsockname()[1]}", max_retries=0)
+    async with await asyncio.start_server(answer_unread, "127.0.0.1", ssl={"https": tls}.get(scheme)) as listening:
+        llm = llm_at(listening, scheme)
         with pytest.raises(ModelError, match="Too much"):
             await llm.acall("word " * 5_000_000)
         assert await llm.acall("?") == "Hi"
         for writer in writers:
+            writer.transport.abort()
+
+
+async def test_a_cancelled_request_is_not_sent_to_its_end():
+    connections, prompt = asyncio.Queue(), "word " * 5_000_000
+    async with await asyncio.start_server(lambda *pair: connections.put_nowait(pair), "127.0.0.1") as listening:
+        asking = asyncio.create_task(llm_at(listening).acall(prompt))
+        reader, writer = await connections.get()
+        await reader.readuntil(b"\r\n\r\n")
+        asking.cancel()
+        await asyncio.wait([asking])
+        received = await reader.read()
+        writer.close()
+    assert len(received) < len(prompt)
+
+
+async def test_a_reply_that_came_to_an_idle_connection_answers_no_request():
+    writers = []
+
+    async def answer(reader, writer):
+        writers.append(writer)
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(framed(200, chat(f"Reply {len(writers)}")))
+
+    async with await asyncio.start_server(answer, "127.0.0.1") as listening:
+        llm = llm_at(listening)
+        assert await llm.acall("?") == "Reply 1"
+        writers[0].write(framed(200, chat("Stray")))
+        for _ in range(5):  # turns of the loop, in which the client reads it
+            await asyncio.sleep(0)
+        assert await llm.acall("?") == "Reply 2"
+        for writer in writers:
             writer.close()
+
+
+async def test_a_client_of_your_own_keeps_its_accept_header(server):
+    async with httpx.AsyncClient(headers={"accept": "application/json"}) as client:
+        await server.llm(client=client).acall("?")
+    await server.llm().acall("?")
+    assert [it.headers["accept"] for it in server.requests] == ["application/json", "*/*"]
 
 
 async def test_connections_are_not_capped(server):
@@ -81,7 +130,10 @@ async def test_the_environments_proxy_is_used(server, monkeypatch, no_proxy, pro
     assert len(server.requests) == (not proxied)
 
 
-@pytest.mark.parametrize("address", ["http://me:hunter#2@{}", "http://me:hunter/2@{}", "http://me:hunter2@"])
+@pytest.mark.parametrize(
+    "address",
+    ["http://me:hunter#2@{}", "http://me:hunter/2@{}", "http://me:hunter2@", "me:hunter€@{}", "m%3Ae:hunter2@{}"],
+)
 async def test_a_proxy_whose_address_is_not_valid_is_refused_without_showing_its_password(server, monkeypatch, address):
     monkeypatch.setenv("HTTP_PROXY", address.format(server.url.split("/")[2]))
     monkeypatch.setenv("NO_PROXY", "")
