@@ -15,12 +15,16 @@ from contextvars import Context, ContextVar, copy_context
 from typing import Any, NamedTuple, TypeVar
 
 import anyio
+from anyio.lowlevel import EventLoopToken, current_token
 
 T = TypeVar("T")
 
 THREADS_PER_RUN = 40
 
 _IDLE_SECONDS = 10
+
+_anyio_locals = getattr(sys.modules.get("anyio._core._eventloop"), "threadlocals", threading.local())
+"""Where `anyio.from_thread` looks for a worker's loop. anyio has no public way to set it, so it may move."""
 
 
 class _Job(NamedTuple):
@@ -29,6 +33,7 @@ class _Job(NamedTuple):
     args: tuple[Any, ...]
     allowance: anyio.Semaphore
     future: asyncio.Future[Any]
+    token: EventLoopToken
 
 
 _idle: dict["queue.SimpleQueue[_Job]", None] = {}
@@ -46,6 +51,7 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
     slot = _allowance.get([])
     if not slot:
         slot.append(anyio.Semaphore(THREADS_PER_RUN, fast_acquire=True))
+    token = current_token()
     await slot[0].acquire()
     context = copy_context()
     context.run(limit_threads)  # a loop that the function starts cannot share this one's semaphore
@@ -53,7 +59,7 @@ async def in_thread(function: Callable[..., T], *args: Any) -> T:
         context.run(sniffio.current_async_library_cvar.set, None)
     future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
     try:
-        _free_inbox().put(_Job(context, function, args, slot[0], future))
+        _free_inbox().put(_Job(context, function, args, slot[0], future, token))
     except RuntimeError:  # the system allows no more threads
         slot[0].release()
         raise
@@ -85,12 +91,14 @@ def _serve(inbox: "queue.SimpleQueue[_Job]") -> None:
 def _work(job: _Job, inbox: "queue.SimpleQueue[_Job]") -> None:
     value = None
     error: BaseException | None = None
+    vars(_anyio_locals).update(current_token=job.token, current_cancel_scope=None)
     try:
         value = job.context.run(job.function, *job.args)
     except StopIteration as stop:  # which a future cannot carry
         error = RuntimeError(repr(stop))
     except BaseException as raised:
         error = raised
+    vars(_anyio_locals).pop("current_token", None)
     _idle[inbox] = None  # first, so that the caller's next job finds this thread
     with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
         job.future.get_loop().call_soon_threadsafe(_settle, job, value, error)
