@@ -58,6 +58,9 @@ class Making(NamedTuple):
     lead_in: LeadIn | None = None
 
 
+_UNKNOWN_MAKING = Making(Site(), "")
+
+
 class CrewDefinition(Knowing, Runnable):
     """A crew's fields, which are all that a run needs of it. `crewrt.Crew` adds the ways to run it."""
 
@@ -106,8 +109,6 @@ class CrewDefinition(Knowing, Runnable):
     )
 
     kind: ClassVar[str] = "crew"
-    _making: ClassVar[Making] = Making(Site(), "")
-    """Each crew has its own, beside its fields. pydantic's private attributes are slow to read."""
     _ignored: ClassVar[frozenset[str]] = frozenset({"tracing", "share_crew", "chat_llm", "function_calling_llm"})
     _essential: ClassVar[frozenset[str] | None] = frozenset({"tasks"})
     _unsupported: ClassVar[dict[str, str]] = {
@@ -126,8 +127,15 @@ class CrewDefinition(Knowing, Runnable):
         site = calling_site(type(self).__name__)
         self._note(site=site, origin=site.module)
 
+    @property
+    def _making(self) -> Making:
+        """It is kept with the private attributes, but not declared as one, since those are slow to read."""
+        making: Making = (self.__pydantic_private__ or {}).get("_making", _UNKNOWN_MAKING)
+        return making
+
     def _note(self, **facts: Any) -> None:
-        vars(self)["_making"] = self._making._replace(**facts)
+        private = (self.__pydantic_private__ or {}) | {"_making": self._making._replace(**facts)}
+        object.__setattr__(self, "__pydantic_private__", private)
 
     def lay_out(self, tasks: list[Task]) -> list[Slot]:
         """Check that this crew can work `tasks`, and give each its id. Each kickoff does, since it may be edited."""

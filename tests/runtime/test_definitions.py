@@ -129,3 +129,14 @@ async def test_crewais_other_spellings_work(stage):
     results.append(await stage.agent().kickoff_async("Do <A>."))
     assert [result.raw for result in results] == ["out-A"] * 3
     assert crew.calculate_usage_metrics().successful_requests == 1
+
+
+def test_a_crew_keeps_its_identity_apart_from_its_fields(stage):
+    class OpenCrew(Crew, extra="allow"):
+        pass
+
+    crew = OpenCrew(tasks=[stage.task("A")])
+    identity = crew.identity
+    crew.verbose = False
+    assert (crew.identity, crew.copy().identity, crew.model_extra) == (identity, identity, {})
+    assert vars(crew).keys() == Crew.model_fields.keys()
