@@ -73,7 +73,7 @@ class Mask:
         if _is_json(text):
             text = _JSON_VALUE.sub(self._json_number, text)
         text = self._telling_in(text)  # first, or a short fragment could break one up
-        if self.short and _is_json(text):
+        if (self.short or "\\" in text) and _is_json(text):
             return _JSON_VALUE.sub(self._json_string, text)
         return self._short_in(text)
 
@@ -106,7 +106,7 @@ class Mask:
         if found["string"] is None or found["colon"]:
             return found[0]
         text = json.loads(found[0])
-        masked = self._short_in(text)
+        masked = self._short_in(self._telling_in(text))  # which an escape may have disguised
         return found[0] if masked == text else json.dumps(masked, ensure_ascii=found[0].isascii())
 
     def _is_hidden(self, number: str) -> bool:

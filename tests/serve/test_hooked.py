@@ -8,6 +8,7 @@ import pytest
 from crewrt import Task, ask
 from crewrt.flow import flow, step
 from crewrt.hooks import Hook, InterceptionPoint
+from crewrt.messages import Reply, ToolCall
 from crewrt.testing import tool_call
 from crewrt.tools import tool
 from tests.report.runs import agent, crew, task
@@ -219,3 +220,15 @@ async def test_masked_arguments_cannot_be_sent_back_as_an_edit():
         await api.accepted(at(run_id, "/answers"), {question["id"]: {"approved": True, "arguments": {"text": "Hello"}}})
         await api.until(run_id, "completed")
     assert sent == [(SECRET, "Hello")]
+
+
+async def test_a_phrase_is_masked_where_json_has_escaped_it():
+    @tool
+    async def send(to: str) -> str:
+        """Send it."""
+        return "Sent"
+
+    secret = "zoë.ann@example.com"
+    worker = agent([Reply("", tool_calls=[ToolCall("1", "send", json.dumps({"to": secret}))]), "Done."], tools=[send])
+    made = crew(task("a", worker, description="Greet {who} now.", human_input=True), hooks=hiding_from_models(secret))
+    assert "ann@example.com" not in await told(made, {"who": secret})
