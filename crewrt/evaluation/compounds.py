@@ -26,7 +26,7 @@ _ORDINALS = "third|fourth|fifth|sixth|seventh|eighth|ninth"
 
 _NUMBER = re.compile(_DIGITS)
 _YEAR = re.compile(r"1\d{3}|20\d\d")
-_RATING = re.compile(r"\b(?:rat(?:e[ds]?|ing)|scor(?:e[ds]?|ing)|grade[ds]?|stars?|give it)\b")
+_RATING = re.compile(r"\b(?:rat(?:e[ds]?|ing)|scor(?:e[ds]?|ing)|grade[ds]?|stars?|overall|give (?:it|this))\b")
 _CHAINS = [
     re.compile(rf"{_START}{_DIGITS}(?::{_DIGITS})+"),
     re.compile(rf"{_START}{_DIGITS}(?:(?:[/\u2044]| / ){_DIGITS})+"),
@@ -102,10 +102,19 @@ def _spared(parts: list[re.Match[str]], is_rating: bool) -> tuple[Span, ...]:
     years = tuple(part.span() for part in parts if _YEAR.fullmatch(part[0]))
     if len(parts) == 3 and years:  # a date
         return *years, first_two, (second.start(), last.end())
-    if joint == "/" and is_rating and len(parts) == 2 and last[0] in ("5", "10", "100"):
+    if joint == "-" and first.string.endswith("+", 0, first.start()) and len(parts) > 2:  # a country's code
+        return ((second.start(), last.end()),)
+    if joint == "/" and len(parts) == 2 and _is_score(first[0], last[0], is_rating):
         return (first.span(),)
-    is_month = len(first[0]) == 2 and joint == "/"
+    is_month = joint == "/" and (len(first[0]) == 2 or (len(first[0]) == 1 and not last[0].endswith("00")))
     return years if is_month or _is_period(first[0], last[0]) else ()
+
+
+def _is_score(points: str, most: str, is_rating: bool) -> bool:
+    """Nobody writes a fraction as 4.5/5, but 4/5 is a score only where the text speaks of one."""
+    if "." in points:
+        return most.removesuffix(".0") in ("4", "5", "10", "20", "100")
+    return is_rating and most in ("5", "10", "20", "100")
 
 
 def _is_estimate(low: str, high: str) -> bool:
