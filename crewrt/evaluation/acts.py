@@ -13,8 +13,9 @@ from functools import lru_cache, partial
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
+from crewrt.definitions.latest import Tracked
 from crewrt.evaluation.code import Ownership, closure_of
-from crewrt.evaluation.effects import is_harmless_library, is_step
+from crewrt.evaluation.effects import is_harmless_library, is_step, own_name
 from crewrt.tools import BaseTool
 
 _ANYWHERE = re.compile(
@@ -29,7 +30,9 @@ _IN_MODULES = re.compile(
 )
 _WRITING_MODE = re.compile(r"[rbt]*[wax+][bt+]*")
 _WRITING_SQL = re.compile(r"\s*(?:insert|update|delete|drop|replace|truncate)\s", re.IGNORECASE)
-_RUNS_ITS_ARGUMENT = frozenset({"to_thread", "run_sync", "run_in_executor", "submit", "partial", "Thread", "map"})
+_RUNS_ITS_ARGUMENT = {"to_thread": 0, "run_sync": 0, "submit": 0, "partial": 0, "map": 0}
+_RUNS_ITS_ARGUMENT |= {"run_in_executor": 1, "Thread": 1}
+"""With that argument's position."""
 _UNKNOWN = object()
 
 
@@ -48,15 +51,15 @@ def code_of(function: Any) -> tuple[Any, Any]:
 def act_of(function: Any, owner: Any, ownership: Ownership) -> str | None:
     """The first call that is known to act, such as `requests.post`."""
     if not (isinstance(function, FunctionType) and ownership.owns(function)):
-        name = getattr(function, "__name__", "")
+        name = own_name(function)
         return name if _ANYWHERE.fullmatch(name) and not is_harmless_library(function) else None
     waiting, seen = [(function, owner)], {function}
     for each, its_owner in waiting:
         source = _Source(each, its_owner, ownership)
         for callee, call in source.calls():
             value, holder = source.resolve(callee)
-            if isinstance(value, BaseTool) or isinstance(holder, BaseTool) or is_step(value):
-                continue  # it is screened as it is called
+            if isinstance(value, BaseTool | Tracked) or isinstance(holder, BaseTool) or is_step(value):
+                continue  # it is screened by itself
             inner, inner_owner = code_of(value)
             if isinstance(inner, FunctionType) and ownership.owns(inner):
                 if inner not in seen:
@@ -69,6 +72,8 @@ def act_of(function: Any, owner: Any, ownership: Ownership) -> str | None:
 
 def _acts(dotted: str, call: ast.Call, value: Any) -> bool:
     name, given = dotted.rpartition(".")[2], [*call.args, *(keyword.value for keyword in call.keywords)]
+    if dotted in ("open", "io.open", "_io.open") and call.args:
+        del given[0]  # the file, whose name may look like a mode
     texts = [each.value for each in given if isinstance(each, ast.Constant) and isinstance(each.value, str)]
     if _IN_MODULES.fullmatch(dotted):
         return True
@@ -102,6 +107,8 @@ class _Source:
                     self._imported[alias.asname or alias.name] = f"{node.module}.{alias.name}"
             elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
                 self._names[node.targets[0].id] = self.resolve(node.value)[0]
+            elif isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and node.value:
+                self._names[node.target.id] = self.resolve(node.value)[0]
         for name, full in self._imported.items():
             self._names[name] = next((modules[key] for key in modules if f".{key}".endswith(f".{full}")), _UNKNOWN)
 
@@ -123,9 +130,11 @@ class _Source:
                         yield callee, node
 
     def _callees(self, call: ast.Call) -> list[ast.expr]:
-        if self.spell(call.func).rpartition(".")[2] in _RUNS_ITS_ARGUMENT:
-            return [*call.args[:2], *(keyword.value for keyword in call.keywords if keyword.arg == "target")]
-        return [call.func]
+        position = _RUNS_ITS_ARGUMENT.get(self.spell(call.func).rpartition(".")[2])
+        if position is None:
+            return [call.func]
+        targets = [keyword.value for keyword in call.keywords if keyword.arg == "target"]
+        return call.args[position : position + 1] + targets
 
     def _is_known(self, callee: ast.expr) -> bool:
         return isinstance(callee, ast.Name) and (callee.id in self._names or callee.id == "open")

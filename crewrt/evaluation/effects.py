@@ -6,6 +6,7 @@ which everything that is named must be known to be harmless. Whatever is in doub
 
 import builtins
 import datetime
+import inspect
 import re
 from collections.abc import Iterable
 from enum import Enum
@@ -60,9 +61,16 @@ def is_step(value: Any) -> bool:
     return isinstance(value, FunctionType) and any(isinstance(part, Step) for part in closure_of(value).values())
 
 
+def own_name(value: Any) -> str:
+    """Its `__name__`, if it has one. A proxy is not asked, since it may raise, or make up any attribute."""
+    if not isinstance(value, type) and inspect.getattr_static(type(value), "__getattr__", None):
+        return ""
+    return str(getattr(value, "__name__", ""))
+
+
 def is_harmless_library(value: Any) -> bool:
     """Whether it is a function or a class of a library that only computes."""
-    if not (callable(value) and hasattr(value, "__name__")):
+    if not (callable(value) and own_name(value)):
         return False
     module = value.__globals__["__name__"] if isinstance(value, FunctionType) else getattr(value, "__module__", None)
     return str(module).partition(".")[0] in _HARMLESS_MODULES and not _ACTING_NAMES.fullmatch(value.__name__)
@@ -120,7 +128,8 @@ def _is_generated(name: str, member: Any) -> bool:
 
 def _named_if_harmless(function: FunctionType, ownership: Ownership) -> list[Any] | None:
     code, named = read_code(function.__code__), ownership.named_by(function)
-    if code.assigns_outside or any(map(_ACTING_NAMES.fullmatch, (*code.globals, *code.attributes))):
+    unknown = [name for name in code.globals if name not in named]  # the others are judged by their values
+    if code.assigns_outside or any(map(_ACTING_NAMES.fullmatch, (*unknown, *code.attributes))):
         return None
     if any(level or name.partition(".")[0] not in _HARMLESS_MODULES for name, level, _ in code.imports):
         return None

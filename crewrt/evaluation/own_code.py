@@ -10,6 +10,7 @@ from crewrt.definitions.crew import CrewDefinition
 from crewrt.definitions.task import Task
 from crewrt.evaluation.acts import code_of
 from crewrt.evaluation.code import closure_of
+from crewrt.evaluation.effects import own_name
 from crewrt.evaluation.reach import Reach
 from crewrt.flow.classes.base import Flow
 from crewrt.flow.functions import FunctionFlow
@@ -34,7 +35,7 @@ class OwnCode(NamedTuple):
 def as_callback(given: Any) -> OwnCode:
     while isinstance(given, partial):
         given = given.func
-    return OwnCode("callback", getattr(given, "__name__", type(given).__name__).strip("<>"), *code_of(given))
+    return OwnCode("callback", (own_name(given) or type(given).__name__).strip("<>"), *code_of(given))
 
 
 def as_method(flow: Any, name: str) -> OwnCode:

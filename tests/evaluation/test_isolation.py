@@ -222,6 +222,8 @@ def test_a_callback_that_acts_is_refused_until_it_is_stood_in_for_or_allowed(opt
         (lambda output: send("lambda"), "lambda"),
         (lambda output: Mailer().deliver("made"), "lambda"),
         (lambda output: asyncio.to_thread(send, "thread"), "lambda"),
+        (lambda output: asyncio.get_event_loop().run_in_executor(None, send, "pool"), "lambda"),
+        (lambda output: Path("sent").open("w"), "lambda"),  # noqa: SIM115
         (lambda output: httpx.post(output.raw), "lambda"),
         (lambda output: os.remove(output.raw), "lambda"),
         (lambda output: current_run().deps.execute("DELETE FROM orders"), "lambda"),
@@ -289,6 +291,74 @@ def test_a_body_that_hands_a_function_to_an_agent_does_not_act_by_that():
         return parrot(calling(tool_call("send", to="ada")), tools=[send]).kickoff({"say": say}).raw
 
     assert evaluate(outer, cases("fake"), stand_ins={"send": "fake"}).passed == 1
+
+
+class Draft(BaseModel):
+    say: str = ""
+    post: str = ""
+
+    def publish(self):
+        return self.post
+
+
+class Unbound:
+    """Like a web framework's proxy, outside any request."""
+
+    def __getattr__(self, name):
+        raise RuntimeError("Working outside of a request.")
+
+    def __call__(self, *args):
+        pass
+
+
+class Chain(Unbound):
+    """Like a remote object's, of which any attribute can be called."""
+
+    def __getattr__(self, name):
+        return Chain()
+
+
+request = Unbound()
+writers = parrot()
+
+
+def test_a_field_that_is_named_like_an_act_is_none():
+    class Blog(Flow[Draft]):
+        @start()
+        def tidy(self):
+            self.state.post = self.state.say
+            return "".join(map(str.lower, self.state.post))
+
+    assert evaluate(Blog, cases("a")).passed == 1
+
+
+def test_harmless_code_that_is_named_like_an_act_is_none():
+    @flow
+    def publish(say: str) -> str:
+        return say
+
+    @flow
+    def outer(say: str) -> str:
+        draft: Draft = Draft(post=publish(say))
+        with open("txt") as file:
+            return draft.publish() + file.read()
+
+    Path("txt").touch()
+    assert evaluate(outer, cases("a")).passed == 1
+
+
+def test_a_crew_may_be_called_writers():
+    @flow
+    def article(say: str) -> str:
+        return writers.kickoff({"say": say}).raw
+
+    result = evaluate(article, cases("a"))
+    assert (result.passed, result.notes) == (1, [])
+
+
+@pytest.mark.parametrize("callback", [lambda output: output.raw or request.path, Chain()], ids=["named", "called"])
+def test_a_proxy_in_a_callback_is_not_woken(callback):
+    assert evaluate(parrot(task_callback=callback), cases("a")).passed == 1
 
 
 def test_code_that_is_in_doubt_runs_and_is_named():
