@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import traceback
+from contextlib import closing
 
 import httpx
 import pytest
@@ -158,18 +159,19 @@ def tls(tmp_path):
 
 
 async def test_https_goes_through_one_tunnel_and_the_proxys_login_stays_outside_it(tls, tmp_path, monkeypatch):
-    asked = []
+    asked, closed = [], asyncio.Event()
 
     async def copy(source, target):
-        while data := await source.read(65536):
-            target.write(data)
-        target.close()
+        with closing(target):
+            while data := await source.read(65536):
+                target.write(data)
 
     async def tunnel(reader, writer):
         asked.append((await reader.readuntil(b"\r\n\r\n")).decode())
         from_server, to_server = await asyncio.open_connection("127.0.0.1", secure.server_port)
         writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-        await asyncio.gather(copy(reader, to_server), copy(from_server, writer))
+        await asyncio.gather(copy(reader, to_server), copy(from_server, writer), return_exceptions=True)
+        closed.set()
 
     with Provider(tls) as secure:
         async with await asyncio.start_server(tunnel, "127.0.0.1") as proxy:
@@ -178,6 +180,7 @@ async def test_https_goes_through_one_tunnel_and_the_proxys_login_stays_outside_
             monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
             llm = secure.llm(chat(), (200, chat(), {"connection": "close"}), api_key="sk-private")
             assert [await llm.acall("?"), await llm.acall("?")] == ["Hi", "Hi"]
+            await closed.wait()
     [head] = asked
     assert head.startswith(f"CONNECT 127.0.0.1:{secure.server_port} ") and "Basic bWU6cHc=" in head
     assert "sk-private" not in head
