@@ -57,15 +57,7 @@ class Transport(httpx.AsyncBaseTransport):
         self._is_forwarded = proxy is not None and not self._target.is_ssl()
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        try:
-            connection = await self._connector.connect(self._target, [], _TIMEOUT)
-            while len(
-                connection.protocol or ()
-            ):  # it holds a reply that came while it was idle, and answers no request
-                _abort(connection)
-                connection = await self._connector.connect(self._target, [], _TIMEOUT)
-        except TimeoutError:
-            raise aiohttp.ConnectionTimeoutError(f"no connection was made in {_CONNECT_SECONDS:g} s") from None
+        connection = await self._connect()
         protocol = connection.protocol
         assert protocol is not None
         try:
@@ -82,6 +74,17 @@ class Transport(httpx.AsyncBaseTransport):
         if head.code < 300 and request.method == "POST" and hdrs.CONTENT_ENCODING not in head.headers:
             return httpx.Response(head.code, stream=body)  # dozens of headers, which nothing reads
         return httpx.Response(head.code, headers=head.raw_headers, stream=body)
+
+    async def _connect(self) -> Connection:
+        while True:
+            try:
+                connection = await self._connector.connect(self._target, [], _TIMEOUT)
+            except TimeoutError:
+                raise aiohttp.ConnectionTimeoutError(f"no connection was made in {_CONNECT_SECONDS:g} s") from None
+            has_stray_reply = len(connection.protocol or ()) > 0  # which came while it was idle
+            if not has_stray_reply:
+                return connection
+            _abort(connection)
 
     async def _send(self, protocol: ResponseHandler, request: httpx.Request) -> int:
         """Gives the body's size. It does not wait for the server to read it all, since a refusal may come first."""
