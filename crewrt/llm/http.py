@@ -122,7 +122,11 @@ async def peek(url: str, headers: dict[str, str], client: httpx.AsyncClient | No
     with suppress(ValueError, *_pool.NETWORK_ERRORS), anyio.move_on_after(_PEEK_TIMEOUT):
         if client is None:
             request.extensions = extensions_for(request.url, request.headers)
-            response = await (await _pool.transport_for(request)).handle_async_request(request)
+            transport = await _pool.transport_for(request)
+            try:
+                response = await transport.handle_async_request(request)
+            except _pool.NETWORK_ERRORS:  # most likely a kept-alive connection that the server had just closed
+                response = await transport.handle_async_request(request)
         else:
             response = await client.send(request, stream=True, follow_redirects=False)
         async with aclosing(response):

@@ -15,7 +15,7 @@ import trustme
 
 from crewrt.errors import DefinitionError, ModelError
 from crewrt.llm import LLM
-from crewrt.llm.http import post_json
+from crewrt.llm.http import peek, post_json
 from crewrt.llm.providers import find_route
 from tests.llm.provider import Provider, as_bytes, chat, chat_stream, error
 
@@ -103,6 +103,23 @@ async def test_a_client_of_your_own_keeps_its_accept_header(server):
         await server.llm(client=client).acall("?")
     await server.llm().acall("?")
     assert [it.headers["accept"] for it in server.requests] == ["application/json", "*/*"]
+
+
+async def test_a_look_at_a_server_outlasts_a_kept_connection_that_it_closes():
+    async def answer_once(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 200 OK\r\ncontent-length: 3\r\n\r\n[1]")
+        writers.append(writer)
+        await reader.read(1)
+        writer.close()
+
+    writers = []
+    async with await asyncio.start_server(answer_once, "127.0.0.1") as listening:
+        url = f"http://127.0.0.1:{listening.sockets[0].getsockname()[1]}/props"
+        assert [await peek(url, {}, None), await peek(url, {}, None)] == [[1], [1]]
+        for writer in writers:
+            writer.close()
+            await writer.wait_closed()
 
 
 async def test_connections_are_not_capped(server):
