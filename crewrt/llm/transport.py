@@ -17,7 +17,7 @@ import httpx
 from aiohttp import hdrs
 from aiohttp.client_proto import ResponseHandler
 from aiohttp.connector import Connection
-from aiohttp.http import HttpProcessingError, StreamWriter
+from aiohttp.http import HttpProcessingError, RawResponseMessage, StreamWriter
 from multidict import CIMultiDict
 from yarl import URL
 
@@ -69,8 +69,7 @@ class Transport(httpx.AsyncBaseTransport):
         except BaseException:
             _abort(connection)
             raise
-        # A refusal may come before a long request has gone out, and under TLS nothing tells whether it has.
-        body = _Body(connection, content, is_reusable=head.code < 300 or size <= _SENT_AT_ONCE)
+        body = _Body(connection, content, is_reusable=_is_reusable(head, size))
         if head.code < 300 and request.method == "POST" and hdrs.CONTENT_ENCODING not in head.headers:
             return httpx.Response(head.code, stream=body)  # dozens of headers, which nothing reads
         return httpx.Response(head.code, headers=head.raw_headers, stream=body)
@@ -120,6 +119,13 @@ class _Body(httpx.AsyncByteStream):
             self._connection.release()
         else:
             _abort(self._connection)
+
+
+def _is_reusable(head: RawResponseMessage, sent: int) -> bool:
+    if head.chunked and head.headers.get(hdrs.SERVER) == "llama.cpp":  # it says that it will stay open, and closes
+        return False
+    # A refusal may come before a long request has gone out, and under TLS nothing tells whether it has.
+    return head.code < 300 or sent <= _SENT_AT_ONCE
 
 
 def _abort(connection: Connection) -> None:

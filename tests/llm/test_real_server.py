@@ -70,6 +70,12 @@ async def test_a_tool_loop_begun_by_another_model_is_accepted(api, tools_off):
     assert reply.text
 
 
+async def test_one_stream_follows_another_without_a_retry():
+    llm = LLM("openai/smollm2", base_url=f"{URL}/v1", max_tokens=2, max_retries=0)
+    replies = [await llm.acomplete(ASK, stream=True) for _ in range(5)]
+    assert all(reply.text for reply in replies)
+
+
 @pytest.mark.parametrize("name", ["smollm2", "gpt-3.5-turbo"])
 async def test_tools_that_the_template_drops_go_in_the_prompt(name):
     def arguments(**properties):
