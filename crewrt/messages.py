@@ -18,8 +18,6 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic_core import from_json
 
-from crewrt.unchecked import unchecked
-
 Message = dict[str, Any]
 """One message of a conversation: a dict in the chat-completions shape."""
 FinishReason = Literal["stop", "tool_calls", "length", "refusal", "pause"]
@@ -65,15 +63,22 @@ class UsageMetrics(BaseModel):
             parts: Each is a `UsageMetrics`, or a dict of some of its counts.
             requests: How many requests they stand for, if they do not say.
         """
-        sums = dict.fromkeys(cls.__pydantic_fields__, 0)
-        for part in parts:
-            counts = part if isinstance(part, dict) else vars(part)
-            for name, number in counts.items():
-                if name in sums:  # a later release may have recorded others
-                    sums[name] += number
-        if requests is not None:
-            sums["successful_requests"] = requests
-        return unchecked(cls, sums)
+        return cls.model_validate(add_counts(cls.__pydantic_fields__, parts, requests))
+
+
+def add_counts(
+    names: Iterable[str], parts: Iterable[UsageMetrics | dict[str, int]], requests: int | None
+) -> dict[str, int]:
+    """The sum under each of `names`. Other counts, such as a later release may have recorded, are left out."""
+    sums = dict.fromkeys(names, 0)
+    for part in parts:
+        counts = part if isinstance(part, dict) else vars(part)
+        for name, number in counts.items():
+            if name in sums:
+                sums[name] += number
+    if requests is not None:
+        sums["successful_requests"] = requests
+    return sums
 
 
 @dataclass(slots=True)

@@ -33,7 +33,7 @@ def word_pieces(data: bytes) -> Iterator[Piece]:
         edited = BytesIO()
         with ZipFile(edited, "w") as copy:
             copy.writestr(main, etree.tostring(document))
-            if "styles" in related.by_kind and len(styles):
+            if len(styles):
                 copy.writestr(related.by_kind["styles"], etree.tostring(_names_only(styles)))
             # Without the lists' rules, mammoth adds no numbers of its own.
             for name in set(archive.namelist()) - {*copy.namelist(), related.by_kind.get("numbering")}:

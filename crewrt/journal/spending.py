@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from crewrt.journal.entries import Charge
-from crewrt.messages import Message, UsageMetrics
+from crewrt.messages import Message, UsageMetrics, add_counts
+from crewrt.unchecked import unchecked
 
 
 def total_usage(charges: Sequence[Charge]) -> UsageMetrics:
-    return UsageMetrics.total([charge.usage for charge in charges if charge.usage], requests=len(charges))
+    counts = [charge.usage for charge in charges if charge.usage]
+    return unchecked(UsageMetrics, add_counts(UsageMetrics.__pydantic_fields__, counts, len(charges)))
 
 
 def cost_of(charge: Charge, counts: dict[str, int] | None = None) -> float | None:

@@ -27,8 +27,6 @@ def locate(setting: str | Path | Store | None = None) -> str:
     if not (setting := setting or os.environ.get("CREWRT_STORE")):
         return default_store()
     text = os.fspath(setting)
-    if text in _open and not is_postgres(text):
-        return text
     if text in ("memory", ":memory:"):
         return "memory"
     if is_postgres(text.lstrip()):

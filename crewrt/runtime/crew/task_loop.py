@@ -27,11 +27,9 @@ from crewrt.runtime.task.briefing import start_entry
 from crewrt.runtime.task.outputs import recorded_output
 from crewrt.runtime.task.typed_output import holding
 
-_BY_GROUP = attrgetter("before")
-
 
 async def run_tasks(crew: CrewState) -> None:
-    for _, together in groupby(crew.tasks, _BY_GROUP):
+    for _, together in groupby(crew.tasks, attrgetter("before")):
         group = list(together)
         if len(group) == 1:
             await _run_task(crew, group[0])
