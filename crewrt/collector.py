@@ -3,6 +3,8 @@
 import gc
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
@@ -16,10 +18,17 @@ def import_large(name: str) -> ModuleType:
     """Import a module that brings hundreds of others with it, with the collector paused."""
     if name in sys.modules:
         return import_module(name)
+    with paused():
+        return import_module(name)
+
+
+@contextmanager
+def paused() -> Iterator[None]:
+    """For a block that imports modules, and so makes many objects that last."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
-        return import_module(name)
+        yield
     finally:
         if was_enabled:
             if not gc.get_freeze_count():  # else the application has frozen objects of its own

@@ -17,11 +17,11 @@ from typing import TYPE_CHECKING, Any
 import anyio
 from pydantic_core import PydanticSerializationError, to_json
 
-from crewrt.collector import import_large
 from crewrt.concurrency import in_thread
 from crewrt.errors import DefinitionError, ModelError, ModelTimeoutError
 from crewrt.llm.failures import http_failure, retry_wait
 from crewrt.llm.framing import Document, Reader
+from crewrt.llm.loading import load_pool
 from crewrt.text import as_text, printable
 
 if TYPE_CHECKING:
@@ -80,13 +80,13 @@ class Endpoint:
         return error
 
 
-async def _load() -> None:
+async def _load(url: str, client: httpx.AsyncClient | None) -> None:
     """Import the HTTP libraries off the loop, in one thread however many requests are waiting."""
     global _pool
     loop = asyncio.get_running_loop()
     async with _loading.setdefault(loop, anyio.Lock()):
         if _pool is None:
-            _pool = await in_thread(import_large, "crewrt.llm.pool")
+            _pool = await in_thread(load_pool, client is None and url.startswith("https:"))
     _loading.pop(loop, None)
 
 
@@ -113,7 +113,7 @@ async def post_json(
 async def peek(url: str, headers: dict[str, str], client: httpx.AsyncClient | None) -> Any:
     """The JSON at an address that a server may or may not have, or None if it does not promptly give any."""
     if _pool is None:
-        await _load()
+        await _load(url, client)
     import httpx
 
     from crewrt.llm.transport import extensions_for
@@ -145,7 +145,7 @@ async def post(
 ) -> Any:
     """Make one request, feed its reply to a reader as it arrives, and return what that made of it."""
     if _pool is None:
-        await _load()
+        await _load(endpoint.url, client)
     request = endpoint.prepared(body)
     timeout = timeout or TIMEOUT
     reader, problem, deadline = None, None, asyncio.timeout(timeout)

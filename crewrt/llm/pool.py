@@ -1,6 +1,6 @@
 """Connections: one pool for each event loop, closed with it.
 
-Importing this module is slow and reads certificates, so `http` does it in a thread.
+Importing this module is slow and reads certificates, so it is left to `loading`.
 """
 
 import asyncio
@@ -9,7 +9,6 @@ import os
 import ssl
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from functools import cache
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
@@ -17,19 +16,9 @@ from yarl import URL
 
 from crewrt.concurrency import in_thread
 from crewrt.errors import DefinitionError
+from crewrt.llm.loading import tls_context
 from crewrt.llm.transport import NETWORK_ERRORS as NETWORK_ERRORS
 from crewrt.llm.transport import Transport
-
-
-@cache
-def _tls(cert_file: str | None, cert_dir: str | None) -> ssl.SSLContext:
-    try:
-        return httpx.create_ssl_context()
-    except OSError as error:
-        raise DefinitionError(
-            f"The certificates in {cert_file or cert_dir} cannot be loaded ({error}). "
-            "Correct SSL_CERT_FILE or SSL_CERT_DIR."
-        ) from None
 
 
 def _settings(url: httpx.URL) -> tuple[ssl.SSLContext | None, URL | None]:
@@ -46,7 +35,7 @@ def _settings(url: httpx.URL) -> tuple[ssl.SSLContext | None, URL | None]:
             f"httpx[socks] installed, or add {url.host} to NO_PROXY."
         )
     if url.scheme == "https" or proxy.lower().startswith("https"):
-        return _tls(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")), _parsed(proxy)
+        return tls_context(), _parsed(proxy)
     return None, _parsed(proxy)
 
 
