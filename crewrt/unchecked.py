@@ -25,5 +25,5 @@ def unchecked(kind: type[M], values: dict[str, Any]) -> M:
 
 @cache
 def _blank(kind: type[BaseModel]) -> tuple[dict[str, Any], set[str]]:
-    defaults = vars(kind())
+    defaults = vars(kind.model_construct())
     return defaults, set(defaults)

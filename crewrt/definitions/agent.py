@@ -1,7 +1,7 @@
 """An agent: a role, a model and tools."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, PrivateAttr, field_validator
 
@@ -21,11 +21,17 @@ from crewrt.definitions.names import note_name
 from crewrt.definitions.sites import Site, calling_site
 from crewrt.memory import KnowledgeConfig
 from crewrt.outputs import Question, TaskOutput
-from crewrt.tools.mcp import MCPServer, as_server
 from crewrt.validation import as_list, converted_by
+
+if TYPE_CHECKING:
+    from crewrt.tools.mcp import MCPServer
+else:
+    MCPServer = Any  # slow to import, and most agents have none
 
 
 def _servers(value: Any) -> list[MCPServer]:
+    from crewrt.tools.mcp import as_server
+
     return [as_server(server) for server in as_list(value)]
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, get_origin
 
-from pydantic import BaseModel, BeforeValidator, Field, InstanceOf, NonNegativeInt, RootModel
+from pydantic import BaseModel, BeforeValidator, Field, InstanceOf, NonNegativeInt
 
 from crewrt.concurrency import run_sync
 from crewrt.definitions.agent import AgentDefinition
@@ -46,6 +46,8 @@ def _output_model(value: Any) -> Any:
     if isinstance(value, BaseModel):
         return type(value)
     if get_origin(value) is list:
+        from pydantic import RootModel  # slow to import
+
         return RootModel[value]
     if value is True or (value and isinstance(value, Mapping)):
         warnings.warn(

@@ -17,7 +17,8 @@ from crewrt.llm import BaseLLM
 from crewrt.messages import Message
 from crewrt.run.budget import Meter
 from crewrt.run.run import Run
-from crewrt.runtime.agent.schemas import SchemaMismatch, readings, schema_note
+from crewrt.runtime.agent.readings import readings
+from crewrt.runtime.agent.schemas import SchemaMismatch, schema_note
 from crewrt.runtime.crew.arguments import Arguments
 from crewrt.store import Store
 

@@ -1,22 +1,23 @@
 """Memory between runs, and knowledge from the user's files."""
 
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from crewrt.memory.collection import Knowledge, KnowledgeConfig
 from crewrt.memory.memories import Memory
-from crewrt.memory.sources import (
-    BaseKnowledgeSource,
-    CrewDoclingSource,
-    CSVKnowledgeSource,
-    ExcelKnowledgeSource,
-    FileKnowledgeSource,
-    JSONKnowledgeSource,
-    PDFKnowledgeSource,
-    StringKnowledgeSource,
-    TextFileKnowledgeSource,
-)
+from crewrt.memory.source import BaseKnowledgeSource
 
 if TYPE_CHECKING:
+    from crewrt.memory.kinds import (
+        CrewDoclingSource,
+        CSVKnowledgeSource,
+        ExcelKnowledgeSource,
+        FileKnowledgeSource,
+        JSONKnowledgeSource,
+        PDFKnowledgeSource,
+        StringKnowledgeSource,
+        TextFileKnowledgeSource,
+    )
     from crewrt.memory.records import MemoryMatch, MemoryRecord
 
 __all__ = [
@@ -38,10 +39,9 @@ __all__ = [
 
 if not TYPE_CHECKING:  # hidden, so that type checkers still catch a misspelt import
 
-    def __getattr__(name: str) -> type:
-        """The classes of results load on first use, since every program imports this package."""
-        if name not in ("MemoryMatch", "MemoryRecord"):
+    def __getattr__(name: str) -> Any:
+        """The kinds of source and the classes of results load on first use, since every program imports this."""
+        if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from crewrt.memory import records
-
-        return getattr(records, name)
+        home = "kinds" if name.endswith("Source") else "records"
+        return getattr(import_module(f"{__name__}.{home}"), name)

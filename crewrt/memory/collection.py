@@ -10,7 +10,7 @@ from pydantic import Field, PositiveInt
 from crewrt.concurrency import run_sync
 from crewrt.errors import DefinitionError
 from crewrt.memory.settings import PASSAGES, EmbedderSetting
-from crewrt.memory.sources import BaseKnowledgeSource, as_source
+from crewrt.memory.source import BaseKnowledgeSource, as_source
 from crewrt.validation import Definition, as_list, converted_by
 
 if TYPE_CHECKING:

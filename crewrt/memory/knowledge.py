@@ -12,7 +12,7 @@ from crewrt.memory.loading import Document
 from crewrt.memory.progress import Progress
 from crewrt.memory.records import Entry, Hit, Owner, Selection, Shelf, digest
 from crewrt.memory.settings import PASSAGES
-from crewrt.memory.sources import BaseKnowledgeSource
+from crewrt.memory.source import BaseKnowledgeSource
 
 MAX_CHARS = 8000
 HEADING = "Reference material:"

@@ -22,7 +22,7 @@ from crewrt.memory import BaseKnowledgeSource, Knowledge, ranking, retrieval
 from crewrt.memory.embedders import Embedder, make_embedder
 from crewrt.memory.knowledge import KnowledgeView
 from crewrt.memory.records import Entry, Hit, Selection, Shelf, digest
-from crewrt.memory.sources import as_source
+from crewrt.memory.source import as_source
 from crewrt.run.embedding import metered
 from crewrt.run.listening import emit, emit_anyway
 from crewrt.run.run import Origin, Run

@@ -14,7 +14,8 @@ from pydantic import BaseModel
 from crewrt import Agent, ConditionalTask, Crew, Task
 from crewrt.definitions.placeholders import fill
 from crewrt.runtime.agent.json_text import candidates
-from crewrt.runtime.agent.schemas import SchemaMismatch, readings
+from crewrt.runtime.agent.readings import readings
+from crewrt.runtime.agent.schemas import SchemaMismatch
 from crewrt.testing import ScriptedLLM
 from tests.kit import DIVIDER, raws, run_python
 
@@ -133,7 +134,8 @@ def test_the_parsers_get_through_megabytes_of_their_worst_cases():
     code = r"""
         from contextlib import suppress
         from crewrt.definitions.placeholders import fill
-        from crewrt.runtime.agent.schemas import SchemaMismatch, readings
+        from crewrt.runtime.agent.readings import readings
+        from crewrt.runtime.agent.schemas import SchemaMismatch
         from tests.system.test_properties import Box
         for unit in ["{", "{a", "a", '{"', '{"value":', "[", "[{", '\\"', "{ ", " ", "{}", '{"value"```']:
             text = '{"' * (unit == '\\"') + "{" * (len(unit) == 1) + unit * (1_000_000 // len(unit))

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from crewrt.runtime.agent.tool_call import ToolInvocation
+if TYPE_CHECKING:
+    from crewrt.runtime.agent.tool_call import ToolInvocation
 
 FEWEST_STALE_ROUNDS = 8
 
@@ -21,7 +23,7 @@ class Repeats:
     def is_stuck(self) -> bool:
         return self._stale_rounds >= self._limit
 
-    def note(self, calls: Sequence[ToolInvocation]) -> None:
+    def note(self, calls: "Sequence[ToolInvocation]") -> None:
         known = len(self._seen)
         for made in calls:
             arguments = json.dumps(made.call.arguments, sort_keys=True)

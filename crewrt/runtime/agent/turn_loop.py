@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from crewrt.definitions.fields import ToolSetting
 from crewrt.errors import RunPaused, TaskTimeoutError
@@ -23,8 +23,10 @@ from crewrt.runtime.agent.conversation import Conversation
 from crewrt.runtime.agent.history import tool_message
 from crewrt.runtime.agent.model_call import ask
 from crewrt.runtime.agent.repeats import Repeats
-from crewrt.runtime.agent.tool_call import ToolInvocation
 from crewrt.runtime.state import AgentState, CrewState, TaskState
+
+if TYPE_CHECKING:
+    from crewrt.runtime.agent.tool_call import ToolInvocation
 
 T = TypeVar("T")
 Work = Callable[[Sequence[ToolSetting]], Awaitable[T]]
@@ -116,6 +118,8 @@ async def _take_turns(conversation: Conversation) -> Draft:
                 await _report(conversation, turn, AgentFinish(text))
             truncated = reply.finish_reason == "length"
             return Draft(text, conversation.attempt, truncated, call_ids=conversation.streamed)
+        from crewrt.runtime.agent.tool_call import ToolInvocation  # slow to import, and many agents have no tools
+
         conversation.rounds += 1
         calls = [ToolInvocation(conversation, call, turn.tool(index)) for index, call in enumerate(reply.tool_calls)]
         try:
@@ -142,7 +146,7 @@ def _must_answer(conversation: Conversation, repeats: Repeats | None) -> bool:
     return recorded is None or recorded.last_call
 
 
-async def _report_calls(conversation: Conversation, calls: Sequence[ToolInvocation], text: str) -> None:
+async def _report_calls(conversation: Conversation, calls: "Sequence[ToolInvocation]", text: str) -> None:
     for call in calls:
         if call.is_news:
             await _report(conversation, call.place, AgentAction(call.call.name, call.call.raw, call.entry.text, text))

@@ -14,7 +14,8 @@ from crewrt.runtime.agent import prompts
 from crewrt.runtime.agent.attachments import text_of
 from crewrt.runtime.agent.conversation import Conversation
 from crewrt.runtime.agent.model_call import consult
-from crewrt.runtime.agent.schemas import SchemaMismatch, readings
+from crewrt.runtime.agent.readings import readings
+from crewrt.runtime.agent.schemas import SchemaMismatch
 from crewrt.runtime.state import TaskState
 from crewrt.text import as_text
 

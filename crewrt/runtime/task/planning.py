@@ -12,7 +12,8 @@ from crewrt.runtime.agent import prompts
 from crewrt.runtime.agent.conversation import Conversation
 from crewrt.runtime.agent.model_call import consult
 from crewrt.runtime.agent.prompts import Brief
-from crewrt.runtime.agent.schemas import SchemaMismatch, readings
+from crewrt.runtime.agent.readings import readings
+from crewrt.runtime.agent.schemas import SchemaMismatch
 from crewrt.runtime.state import CrewState, TaskState
 from crewrt.runtime.task.context import context_of
 from crewrt.tools import as_tool

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from pydantic import BaseModel, RootModel
+from pydantic import BaseModel
 from pydantic_core import from_json, to_json
 
 from crewrt.definitions.task import Task
 from crewrt.journal.entries import Accepted, TaskStart, Value
 from crewrt.outputs import Output
-from crewrt.runtime.agent.schemas import SchemaMismatch, is_json, readings, schema_note
+from crewrt.runtime.agent.schemas import SchemaMismatch, is_json, schema_note
 from crewrt.text import as_text
 
 M = TypeVar("M", bound=BaseModel)
@@ -34,9 +34,9 @@ def parse(value: str | BaseModel, task: Task, *, check: bool = False) -> Parsed:
     model = output_model(task)
     raw = as_text(value) if isinstance(value, str) else value.model_dump_json(by_alias=True, warnings=False)
     if isinstance(value, model or BaseModel):
-        parsed = readings(to_json(_data(value)).decode(), type(value))[-1] if check else value
+        parsed = _read(to_json(_data(value)).decode(), type(value)) if check else value
     elif model:
-        parsed = readings(raw, model)[-1]
+        parsed = _read(raw, model)
     else:
         return Parsed(raw)
     if task.output_json:
@@ -80,7 +80,7 @@ def value_of(entry: Value, task: Task | None) -> Parsed:
         return Parsed(raw, json_dict=data)
     value = _rebuild(model, raw, data)
     if value is None:  # a callback or hook put in it what its model does not take
-        value = model.model_construct(data) if issubclass(model, RootModel) else model.model_construct(**data)
+        value = model.model_construct(data) if model.__pydantic_root_model__ else model.model_construct(**data)
     return Parsed(raw, pydantic=value)
 
 
@@ -98,6 +98,12 @@ def still_fits(accepted: Accepted, start: TaskStart, task: Task) -> bool:
     return _rebuild(model, accepted.text, accepted.data) is not None
 
 
+def _read(text: str, model: type[M]) -> M:
+    from crewrt.runtime.agent.readings import readings  # slow to import, and plain text needs none of it
+
+    return readings(text, model)[-1]
+
+
 def _data(value: BaseModel) -> Any:
     """By field name, which a model takes back whatever its aliases."""
     return value.model_dump(mode="json", by_alias=False, round_trip=True, warnings=False)
@@ -108,7 +114,7 @@ def _rebuild(model: type[M], raw: str, data: Any) -> M | None:
     found = None
     for text in (raw, to_json(data).decode()):
         with suppress(SchemaMismatch):
-            found = readings(text, model)[-1]
+            found = _read(text, model)
             if data is None or _data(found) == data:
                 break
     return found

@@ -1,6 +1,5 @@
-"""The knowledge that users give to a crew or an agent. Every program imports this, so it imports no reader."""
+"""The kinds of knowledge that users give to a crew or an agent. Defining one imports no reader."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -8,26 +7,11 @@ from pydantic import Field, field_validator
 
 from crewrt.documents.formats import Format
 from crewrt.errors import DefinitionError
-from crewrt.memory.settings import CHUNK_OVERLAP, CHUNK_SIZE
-from crewrt.validation import Definition, as_list
+from crewrt.memory.source import BaseKnowledgeSource
+from crewrt.validation import as_list
 
 if TYPE_CHECKING:
     from crewrt.memory.loading import Document
-
-
-class BaseKnowledgeSource(Definition):
-    """Text that agents can draw on. If it is too long for a prompt, it is searched in passages."""
-
-    chunk_size: int = Field(default=CHUNK_SIZE, ge=50, description="About how many characters a passage has.")
-    chunk_overlap: int = Field(
-        default=CHUNK_OVERLAP, ge=0, description="About how many characters a passage repeats from the one before."
-    )
-
-    _ignored: ClassVar = frozenset({"metadata", "collection_name"})
-
-    def documents(self) -> "list[Document]":
-        """Read the source, and return its documents as they are now. This blocks."""
-        raise NotImplementedError
 
 
 class StringKnowledgeSource(BaseKnowledgeSource):
@@ -61,7 +45,7 @@ class FileKnowledgeSource(BaseKnowledgeSource):
     @field_validator("file_paths", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
-        return [_as_path(path) if isinstance(path, str) else path for path in as_list(value)]
+        return [as_path(path) if isinstance(path, str) else path for path in as_list(value)]
 
     def documents(self) -> "list[Document]":
         from crewrt.memory.loading import Reading, file_document
@@ -102,17 +86,10 @@ class CrewDoclingSource(FileKnowledgeSource):
     """Word, PowerPoint, HTML and any other files that crewrt reads. Needs the `office` extra, and not Docling."""
 
 
-def _as_path(value: str | os.PathLike[str]) -> Path:
-    if os.fspath(value).startswith(("http://", "https://")):
+def as_path(value: str) -> Path:
+    if value.startswith(("http://", "https://")):
         raise DefinitionError(
             f"A knowledge source does not fetch a web address. Save {value} and give its path, "
             "or give the agent a WebsiteSearchTool for it."
         )
     return Path(value)
-
-
-def as_source(value: Any) -> Any:
-    """A path as a knowledge source. Anything else is checked at the kickoff."""
-    if isinstance(value, str | os.PathLike):
-        return FileKnowledgeSource(file_paths=[_as_path(value)])
-    return value
