@@ -5,7 +5,7 @@ passed around, must not, and nor must the server's replies.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from crewrt.hooks import InterceptionPoint
@@ -59,20 +59,21 @@ def _part_text(part: Any) -> str:
     return str(part)
 
 
-def edits_in(tree: Tree) -> set[tuple[str, str]]:
-    """The prompts, tools' arguments and coworkers' answers that hooks edited, before and after. Children's too."""
-    edits = {edit for each in tree.walk() for edit in (*_prompt_edits(each), *_tool_edits(each))}
+def edits_at(tree: Tree, within: Collection[str]) -> set[tuple[str, str]]:
+    """The prompts, tools' arguments and coworkers' answers at these places that hooks edited, before and after."""
+    edits = {*_prompt_edits(tree, within), *_tool_edits(tree, within)}
     return {edit for edit in edits if not _is_cut(*edit)}
 
 
-def _prompt_edits(tree: Tree) -> Iterator[tuple[str, str]]:
+def _prompt_edits(tree: Tree, within: Collection[str]) -> Iterator[tuple[str, str]]:
     """Each message that a hook sent in another form, before and after."""
     if InterceptionPoint.PRE_MODEL_CALL not in hooked_points(tree):
         return
     turns: defaultdict[str, list[TurnPlace]] = defaultdict(list)
-    for at, reply in tree.find(ModelReply):
-        if reply.purpose == "work" and reply.prompt:
-            turns[TurnPlace(at).conversation].append(TurnPlace(at))
+    for at in map(TurnPlace, within):
+        reply = tree.get(at)
+        if isinstance(reply, ModelReply) and reply.purpose == "work" and reply.prompt:
+            turns[at.conversation].append(at)
     for conversation in turns.values():
         last = max(conversation, key=lambda turn: turn.number)
         written = history.conversation_before(tree, last)
@@ -102,9 +103,11 @@ def _slot(message: Message) -> tuple[str, str]:
     return str(message.get("role")), str(message.get("tool_call_id"))
 
 
-def _tool_edits(tree: Tree) -> Iterator[tuple[str, str]]:
-    for at, entry in tree.find(ToolRun):
-        place = ToolPlace(at)
+def _tool_edits(tree: Tree, within: Collection[str]) -> Iterator[tuple[str, str]]:
+    for place in map(ToolPlace, within):
+        entry = tree.get(place)
+        if not isinstance(entry, ToolRun):
+            continue
         if entry.arguments is not None and not entry.changes:
             yield str(history.tool_call_at(tree, place).arguments), str(entry.arguments)
         if entry.redacted and isinstance(tree.get(place.delegation), Delegation):

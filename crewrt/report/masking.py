@@ -1,13 +1,13 @@
 """The one masking of a run's texts, for the report's page and for all that the server sends."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from crewrt.hooks import InterceptionPoint
-from crewrt.journal.entries import State, ToolRun
-from crewrt.journal.places import TaskPlace, ToolPlace
+from crewrt.journal.entries import Entry, State, TaskStart, ToolRun
+from crewrt.journal.places import Place, TaskPlace, ToolPlace
 from crewrt.journal.reader import Tree
-from crewrt.report.hooked import WITHHELD, edits_in, hooked_points
+from crewrt.report.hooked import WITHHELD, edits_at, hooked_points
 from crewrt.run.masking import Mask
 from crewrt.runtime.agent import history
 
@@ -19,9 +19,10 @@ class Masking:
     """
 
     def __init__(self) -> None:
-        self._is_completed = False
+        self.is_completed = False
         self._mask = Mask((), kept="")
-        self._removed: dict[tuple[str, str], list[str]] = {}
+        self._edits: set[tuple[str, str]] = set()
+        self._phrases: set[str] = set()
         self._unsent: set[str] = set()
         self._sent: set[str] | None = None
         """The parts of the tasks' prompts that a model has answered. None if no hook sees prompts."""
@@ -29,21 +30,34 @@ class Masking:
     @classmethod
     def of(cls, tree: Tree, is_completed: bool) -> "Masking":
         masking = cls()
-        masking.update(tree, is_completed)
+        masking.is_completed = is_completed
+        masking.learn({part: part.entries for part in tree.walk()})
         return masking
 
-    def update(self, tree: Tree, is_completed: bool) -> None:
-        """Catch up with a run that has gone on."""
-        self._is_completed = is_completed
-        if edits := edits_in(tree) - self._removed.keys():
-            from crewrt.run.redacting import removed
+    def learn(self, places: Mapping[Tree, Collection[str]]) -> None:
+        """Add what is at these places, in a run and its children. A task's places must all be given together."""
+        phrases: set[str] = set()
+        for tree, own in places.items():
+            if edits := edits_at(tree, own) - self._edits:
+                from crewrt.run.redacting import removed
 
-            self._removed |= {edit: removed(*edit) for edit in edits}
-            self._mask = Mask((phrase for phrases in self._removed.values() for phrase in phrases), kept="")
-        if hooked := [part for part in tree.walk() if InterceptionPoint.PRE_MODEL_CALL in hooked_points(part)]:
-            texts = [each for part in hooked for each in _texts_for_models(part)]
-            self._sent = {text for text, is_sent in texts if is_sent}
-            self._unsent = {text for text, _ in texts if text} - self._sent
+                self._edits |= edits
+                phrases.update(phrase for edit in edits for phrase in removed(*edit))
+            if InterceptionPoint.PRE_MODEL_CALL in hooked_points(tree):
+                self._note_texts(_texts_for_models(tree, own))
+        if not phrases <= self._phrases:
+            self._phrases |= phrases
+            self._mask = Mask(self._phrases, kept="")
+
+    def _note_texts(self, texts: Iterator[tuple[str, bool]]) -> None:
+        if self._sent is None:
+            self._sent = set()
+        for text, is_sent in texts:
+            if is_sent:
+                self._sent.add(text)
+                self._unsent.discard(text)
+            elif text and text not in self._sent:
+                self._unsent.add(text)
 
     def __bool__(self) -> bool:
         """Whether it may change any text."""
@@ -72,7 +86,7 @@ class Masking:
     def inputs(self, inputs: dict[str, Any]) -> dict[str, Any]:
         """While the run is unfinished, an input that no answered prompt has had may yet be hidden."""
         masked = {name: self.data(value) for name, value in inputs.items()}
-        if self._sent is not None and not self._is_completed:
+        if self._sent is not None and not self.is_completed:
             for name, value in inputs.items():
                 text = str(value).strip()
                 if not any(text in sent for sent in self._sent):
@@ -80,19 +94,20 @@ class Masking:
         return masked
 
 
-def _texts_for_models(tree: Tree) -> Iterator[tuple[str, bool]]:
+def _texts_for_models(tree: Tree, places: Collection[str]) -> Iterator[tuple[str, bool]]:
     """The tasks' and tools' texts, each with whether a hook has had its say on it."""
-    for task in tree.tasks():
-        if start := tree.get(task.start):
-            brief, is_sent = history.task_brief(tree, start), task.attempt(start.first_attempt).turn(0) in tree
+    tasks = set(tree.tasks())
+    for at in map(Place[Entry], places):
+        entry, task = tree.get(at), at.task
+        if isinstance(entry, TaskStart) and task in tasks and at == task.start:
+            brief, is_sent = history.task_brief(tree, entry), task.attempt(entry.first_attempt).turn(0) in tree
             for text in (brief.description, brief.expected_output, brief.goal, brief.backstory):
                 yield text, is_sent
-            if brief.role != start.outline["role"].strip():  # else it is only a name, with no input in it
+            if brief.role != entry.outline["role"].strip():  # else it is only a name, with no input in it
                 yield brief.role, is_sent
-    for at, entry in tree.find(ToolRun):
-        if entry.state is State.DONE:
+        elif isinstance(entry, ToolRun) and entry.state is State.DONE:
             turn = ToolPlace(at).turn
-            yield entry.text, turn.conversation.turn(turn.number + 1) in tree or _is_over(tree, at.task)
+            yield entry.text, turn.conversation.turn(turn.number + 1) in tree or _is_over(tree, task)
 
 
 def _is_over(tree: Tree, task: TaskPlace | None) -> bool:

@@ -1,10 +1,14 @@
 """Where the report's masking applies in the API's replies and events."""
 
+from collections import defaultdict
 from typing import Any
 
 from crewrt.background.cursor import Cursor
 from crewrt.background.following import Follower, News
 from crewrt.events import LLMStreamChunkEvent
+from crewrt.journal.entries import Entry, History, Kickoff, Prepared, RunStart, SentMessage, TaskList
+from crewrt.journal.places import Place, TaskPlace
+from crewrt.journal.reader import Tree
 from crewrt.report.masking import Masking
 from crewrt.store import RunRecord
 from crewrt.targets import Target
@@ -26,11 +30,35 @@ class MaskingFollower(Follower):
     def __init__(self, target: Target | None, after: str | None) -> None:
         super().__init__(target, Cursor.parse(after) if after else Cursor())
         self.masking = Masking()
+        self._places: defaultdict[tuple[Tree, TaskPlace], set[str]] = defaultdict(set)
 
     def news(self, record: RunRecord, stored: list[tuple[str, bytes]]) -> list[News]:
         news = super().news(record, stored)
-        self.masking.update(self.tree, record.status == "completed")
+        self.masking.is_completed = record.status == "completed"
+        self.masking.learn(self._places_to_read(stored))
         return news
+
+    def _places_to_read(self, stored: list[tuple[str, bytes]]) -> dict[Tree, set[str]]:
+        """Those of the tasks that these writes bear on. To read all at each move would make a long run quadratic."""
+        tasks: set[tuple[Tree, TaskPlace]] = set()
+        to_read: defaultdict[Tree, set[str]] = defaultdict(set)
+        for path, _ in stored:
+            tree, place = self.tree.locate(path)
+            if task := Place(place).task:
+                self._places[tree, task].add(place)
+                tasks.add((tree, task))
+            elif _bears_on_all_tasks(tree.entries.get(place)):
+                to_read[tree] = set(tree.entries)
+        for tree, task in tasks:
+            to_read[tree] |= self._places[tree, task]
+        return to_read
+
+
+def _bears_on_all_tasks(entry: Entry | None) -> bool:
+    """A kickoff may bring new hooks, and prompts are built from the rest."""
+    if isinstance(entry, SentMessage):
+        return bool(entry.first)  # it has been edited, and tasks may share it
+    return isinstance(entry, Kickoff | RunStart | Prepared | TaskList | History)
 
 
 def can_be_shown(masking: Masking, chunk: LLMStreamChunkEvent) -> bool:

@@ -9,6 +9,7 @@ from crewrt import Task, ask
 from crewrt.flow import flow, step
 from crewrt.hooks import Hook, InterceptionPoint
 from crewrt.messages import Reply, ToolCall
+from crewrt.runtime.agent import history
 from crewrt.testing import tool_call
 from crewrt.tools import tool
 from tests.report.runs import agent, crew, task
@@ -150,6 +151,63 @@ async def test_a_live_reader_gets_no_text_that_is_still_on_its_way_to_the_model(
         later = json.dumps(await api.events(run_id))
     assert SECRET not in json.dumps(said) and "is 47110" not in json.dumps(said)
     assert "Find [redacted] now." in later and "The customer is [redacted]" in later
+
+
+def one_call_at_a_time():
+    """A hook, and a queue in which each model call waits for an item."""
+    turns = asyncio.Queue()
+
+    async def hold(context):
+        await turns.get()
+
+    return Hook(InterceptionPoint.PRE_MODEL_CALL, hold), turns
+
+
+async def test_a_live_reader_gets_a_tools_text_once_the_model_has_had_it():
+    hold, turns = one_call_at_a_time()
+    found = "The customer is Ann, of Leeds."
+    made = crew(task("a", agent([tool_call("look_up"), found], tools=[looking_up("Ann")])), hooks=[hold])
+    async with serving(made) as api, api.following(await api.start()) as events:
+        turns.put_nowait(None)
+        assert "withheld" in (await events.until("tool_usage_finished"))["output"]
+        turns.put_nowait(None)
+        assert (await events.until("llm_call_completed"))["response"] == found
+
+
+async def test_a_live_reader_is_spared_each_secret_that_a_nested_run_comes_to_hide():
+    hold, turns = one_call_at_a_time()
+
+    @step
+    def repeat(word: str) -> str:
+        return f"It was {word}."
+
+    @flow(hooks=[hold, *hiding_from_models(), *hiding_from_models("47110")])
+    async def writing() -> None:
+        for word in (SECRET, "47110"):
+            await crew(task("a", description="Say {word} twice.")).akickoff({"word": word})
+            await repeat(f"{SECRET} or {word}")
+
+    async with serving(writing) as api, api.following(await api.start()) as events:
+        for _ in range(2):
+            assert "withheld" in (await events.until("task_started"))["description"]
+            turns.put_nowait(None)
+            assert (await events.until("method_execution_finished"))["result"] == "It was [redacted] or [redacted]."
+
+
+async def test_following_a_run_does_not_go_over_its_finished_tasks_again(monkeypatch):
+    hold, turns = one_call_at_a_time()
+    rebuilt, rebuild = [], history.conversation_before
+    monkeypatch.setattr(history, "conversation_before", lambda tree, at: rebuilt.append(at.task) or rebuild(tree, at))
+    tasks = [task(name, description="Thank {who}.") for name in "abcd"]
+    made = crew(*tasks, hooks=[hold, *hiding_from_models()])
+    async with serving(made) as api, api.following(await api.start({"who": SECRET})) as events:
+        await events.until("task_started")
+        for name in "abc":
+            rebuilt.clear()
+            turns.put_nowait(None)
+            await events.until("task_started")
+            assert set(rebuilt) == {name}
+        turns.put_nowait(None)
 
 
 async def test_live_text_cannot_spell_out_what_another_agent_was_not_shown():
