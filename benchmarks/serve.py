@@ -22,7 +22,8 @@ import httpx
 from crewrt import ask
 from crewrt.flow import flow, step
 
-IDLE_SECONDS = 10
+IDLE_SECONDS = 30
+"""Two rounds of keep-alives. In less, the figure depends on whether one falls within it, or a full collection."""
 ANSWERS_A_SECOND, MOST_ANSWERS = 10, 100
 
 
