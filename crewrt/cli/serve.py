@@ -34,6 +34,7 @@ def serve(
     concurrency: Annotated[int | None, Parameter(help="How many of each target's runs go at once: 100.")] = None,
     max_queued: Annotated[int | None, Parameter(help="How many of each target's runs may wait: 10,000.")] = None,
     grace: Annotated[float | None, Parameter(help="Seconds that calls in flight get on stopping: 5.")] = None,
+    retries: Annotated[int | None, Parameter(help="How many times a run is tried again after an outage: 0.")] = None,
     deps: Annotated[
         str | None, Parameter(metavar="MODULE:NAME", help="A function of the run that makes its deps.")
     ] = None,
@@ -45,7 +46,8 @@ def serve(
     from crewrt.serve import Server, listening
     from crewrt.serve.server import TOKEN
 
-    settings = {"concurrency": concurrency, "max_queued": max_queued, "grace": grace, "deps": deps, "model": model}
+    settings: dict[str, Any] = {"concurrency": concurrency, "max_queued": max_queued, "grace": grace}
+    settings |= {"retries": retries, "deps": deps, "model": model}
     settings = {name: value for name, value in settings.items() if value is not None}
     _check(targets, list(settings), temporal, queue)
     if not 0 < max_body <= 1024:

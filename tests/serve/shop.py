@@ -72,6 +72,15 @@ async def gated(gate: str = "gate") -> str:
     return await pass_gate(gate)
 
 
+@flow
+def flaky() -> str:
+    """Its first try meets an outage."""
+    if not os.path.exists("tried"):
+        Path("tried").touch()
+        raise ConnectionError("The line is down.")
+    return "through"
+
+
 class Tally(BaseModel):
     label: str
     count: int = Field(default=1, ge=0, description="How many.")

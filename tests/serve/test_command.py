@@ -75,6 +75,12 @@ async def test_killing_it_loses_no_run_or_answer_that_it_accepted(command, share
             assert (await api.events(run_id))[-1]["type"] == "flow_finished"
 
 
+async def test_with_retries_a_run_outlasts_an_outage(command):
+    async with await command("serve", f"{SHOP}:flaky", "--port", 0, "--retries", 1).client() as api:
+        assert (await api.events(await api.start()))[-1]["result"] == "through"
+    assert Path("tried").exists()
+
+
 async def test_a_run_of_the_command_line_is_answered_here(command):
     assert await command("run", REFUND, "--run-id", "r").ended() == 3
     async with await command("serve", REFUND, "--port", 0).client() as api:
@@ -128,6 +134,7 @@ async def test_a_port_that_is_in_use_is_named(command):
         (["--temporal"], "needs a target"),
         ([GATED, "--temporal", "--grace", "1"], "--grace has no effect"),
         ([GATED, "--concurrency", "0"], "concurrency must be"),
+        ([GATED, "--retries=-1"], "retries must be"),
         ([GATED, GATED], "Two targets"),
     ],
 )
