@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, suppress
 from functools import cached_property
@@ -18,6 +19,7 @@ import anyio
 from pydantic_core import PydanticSerializationError, to_json
 
 from crewrt.concurrency import in_thread
+from crewrt.concurrency.deadline import Deadline
 from crewrt.errors import DefinitionError, ModelError, ModelTimeoutError
 from crewrt.llm.failures import http_failure, retry_wait
 from crewrt.llm.framing import Document, Reader
@@ -148,7 +150,7 @@ async def post(
         await _load(endpoint.url, client)
     request = endpoint.prepared(body)
     timeout = timeout or TIMEOUT
-    reader, problem, deadline = None, None, asyncio.timeout(timeout)
+    reader, problem, deadline = None, None, Deadline(timeout)
     try:
         async with deadline:
             if client is None:
@@ -182,13 +184,14 @@ async def post(
 async def _read(
     response: httpx.Response,
     reader: Reader,
-    deadline: asyncio.Timeout,
+    deadline: Deadline,
     on_delta: Callable[[list[Delta]], Awaitable[None]] | None,
 ) -> None:
     """Feed the response's body to `reader`, and close it."""
     # httpx's own iterator nests generators, which would be left for the loop to close in tasks of their own.
     stream: Any = response.stream
-    chunks: AsyncIterator[bytes] = response.aiter_bytes() if "content-encoding" in response.headers else aiter(stream)
+    is_compressed = response.headers and "content-encoding" in response.headers
+    chunks: AsyncIterator[bytes] = response.aiter_bytes() if is_compressed else aiter(stream)
     try:
         if response.status_code >= 300:
             start = bytearray()
@@ -201,20 +204,16 @@ async def _read(
             reader.feed(chunk)
             deltas = reader.drain()
             if on_delta and deltas:
-                left = (deadline.when() or 0) - _now()
-                deadline.reschedule(None)
+                left = deadline.left()
+                deadline.reset(math.inf)  # a slow reader is not the model's fault
                 await on_delta(deltas)
-                deadline.reschedule(_now() + left)
+                deadline.reset(left)
             if reader.ended:
-                deadline.reschedule(min(deadline.when() or 0, _now() + _LINGER))
+                deadline.reset(min(deadline.left(), _LINGER))
     finally:
         if isinstance(chunks, AsyncGeneratorType):
             await chunks.aclose()
         await stream.aclose()
-
-
-def _now() -> float:
-    return asyncio.get_running_loop().time()
 
 
 def encode(body: Any) -> bytes:
