@@ -33,6 +33,8 @@ def locate(setting: str | Path | Store | None = None) -> str:
         from crewrt.store.postgres_url import PostgresUrl
 
         return text if isinstance(text, PostgresUrl) else PostgresUrl(text.strip())
+    if text in _open:  # it has been checked, and is absolute
+        return text
     if re.search(r"^postgres(ql)?:|(^|\s)(password|dbname)\s*=", text):  # it must not become the name of a file
         raise DefinitionError("Give a Postgres store as text in this form: postgresql://user:password@host/database.")
     if "://" in text:
