@@ -102,7 +102,7 @@ class Follower:
 
     def _news_of(self, part: Recorded, prefix: str, nesting: dict[str, Any], sources: list[_Source]) -> Iterator[News]:
         steps = part if isinstance(part, RecordedFlow) else RecordedFlow(part.run_id, part.tree, part.name, None)
-        for place, entry in sorted(part.tree.find(Entry), key=lambda found: found[1].sequence):
+        for place, entry in self._open_places(part.tree, prefix):
             path = prefix + place
             if isinstance(entry, Child) and place in part.tree.children:
                 child = recorded(part.run_id, part.tree.children[place], entry.name, None)
@@ -110,7 +110,7 @@ class Follower:
                 child.completed, child.is_nested = bool(last and last.status == "completed"), True
                 deeper = {"depth": nesting.get("depth", 0) + 1, "child_id": path}
                 yield from self._news_of(child, prefix + ChildPlace(place).within(""), deeper, sources)
-            elif path not in self._finished and isinstance(entry, _TELLING):
+            elif isinstance(entry, _TELLING):
                 source = _Source(digest(path, size=5), entry.first or entry.sequence, part.is_settled(place, entry))
                 happenings = part.happenings(place, entry, source.settled)
                 if isinstance(entry, StepRun):  # a crew's tool may call steps too
@@ -118,6 +118,15 @@ class Follower:
                 call = {"call_id": path} if isinstance(entry, _CALLS) else {}
                 for when, kind, fields in self._untold(path, source, happenings, sources):
                     yield event_at(part.run_id, when, kind, part.about(place) | nesting | call | fields), source
+
+    def _open_places(self, tree: Tree, prefix: str) -> list[tuple[Place[Entry], Entry]]:
+        """Those that may have more to tell, in the order of their writing."""
+        found = [
+            (Place[Entry](place), entry)
+            for place, entry in tree.entries.items()
+            if prefix + place not in self._finished and isinstance(entry, (Child, *_TELLING))
+        ]
+        return sorted(found, key=lambda each: each[1].sequence)
 
     def _untold(
         self, path: str, source: _Source, happenings: Iterator[Happening], sources: list[_Source]

@@ -1,11 +1,13 @@
 """A crew's result and events, read from its part of a journal."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from crewrt import events
 from crewrt.background.recorded import Happening, Recorded, Told
 from crewrt.definitions.crew import CrewDefinition
+from crewrt.definitions.layout import task_ids
 from crewrt.errors import CrewChangedError, CrewError, ToolError
 from crewrt.journal import places
 from crewrt.journal.entries import Accepted, Charge, Effect, Entry, ModelReply, State, TaskStart, ToolRun
@@ -26,9 +28,8 @@ class RecordedCrew(Recorded):
     def __init__(self, run_id: str, tree: Tree, name: str, crew: CrewDefinition | None) -> None:
         super().__init__(run_id, tree, name)
         self.crew = crew
-        self.tasks = {slot.id: slot.task for slot in crew.lay_out(crew.tasks)} if crew else {}
+        self.tasks = dict(zip(task_ids(crew.tasks, crew.tracker), crew.tasks, strict=True)) if crew else {}
         self.indexes = {place: index for index, place in enumerate(tree.tasks())}
-        self.first_work = first_work(tree)
         self.charges: dict[str | None, list[Charge]] = {}
         for task_id, charge in tree.charges():
             self.charges.setdefault(task_id, []).append(charge)
@@ -91,6 +92,10 @@ class RecordedCrew(Recorded):
         fields = {"crew_name": self.name, "status": status, "error": str(error), "exception": error}
         return events.CrewKickoffFailedEvent, fields
 
+    @cached_property
+    def _first_work(self) -> dict[str, float]:
+        return first_work(self.tree)
+
     def _task_started(self, task: TaskPlace, start: TaskStart) -> Iterator[Happening]:
         output = self.tree.get(task.output)
         if not (output and (output.skipped or output.reused)):
@@ -103,7 +108,7 @@ class RecordedCrew(Recorded):
         arguments = call.arguments if entry.arguments is None else entry.arguments
         fields = {"tool_name": call.name, "tool_args": arguments, "agent_role": self.tree[place.turn].agent}
         handed = self.tree.get(place.delegation)  # a delegation's own start moves when it is resumed
-        began = handed.at if handed else min(entry.start, self.first_work.get(place, entry.start))
+        began = handed.at if handed else min(entry.start, self._first_work.get(place, entry.start))
         yield began, events.ToolUsageStartedEvent, fields
         if not settled or entry.end is None:
             return

@@ -27,7 +27,7 @@ def lay_out(tasks: Sequence[Task], crew: Tracker) -> list[Slot]:
     slots: list[Slot] = []
     later = set(tasks)
     chain = 0
-    for task, task_id in zip(tasks, crew.derived(_ids, [task.name for task in tasks]), strict=True):
+    for task, task_id in zip(tasks, task_ids(tasks, crew), strict=True):
         task.check()
         tracker = task.tracker
         if tracker.crew in (None, crew.token) or tracker.placed[0] != task.name:  # its first crew gives it its id
@@ -41,6 +41,10 @@ def lay_out(tasks: Sequence[Task], crew: Tracker) -> list[Slot]:
             _check_context(task, task.context, later)
         later.discard(task)
     return slots
+
+
+def task_ids(tasks: Sequence[Task], crew: Tracker) -> list[str]:
+    return crew.derived(_ids, [task.name for task in tasks])
 
 
 def _ids(names: list[str | None]) -> list[str]:
