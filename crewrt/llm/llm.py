@@ -320,4 +320,4 @@ def _check_local_extra() -> None:
     from importlib.util import find_spec
 
     if not (find_spec("mistralrs") and find_spec("huggingface_hub")):
-        raise DefinitionError('A "local/" model needs the `local` extra. In crewrt\'s folder: pip install ".[local]"')
+        raise DefinitionError("A local/ model needs crewrt's `local` extra: pip install mistralrs huggingface-hub.")

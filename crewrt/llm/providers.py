@@ -196,10 +196,9 @@ def _signs_in(cloud: str, model: str, url: str, site: Site, headers: Headers, cr
     if (cloud == "azure" and not url) or (cloud == "bedrock" and not site.location):
         raise DefinitionError(_no_address(cloud, model))
     if not (signin.is_installed(cloud) or (cloud == "azure" and credentials is not None)):
-        extra = signin.EXTRAS[cloud]
         raise DefinitionError(
             f"There is no key for {model}. Set {PROVIDERS[cloud].keys.split()[0]}, or pass LLM(api_key=...). To sign "
-            f'in instead, install the `{extra}` extra. In crewrt\'s folder: pip install ".[{extra}]"'
+            f"in instead, install crewrt's {signin.EXTRAS[cloud]}."
         )
     return True
 

@@ -17,7 +17,11 @@ from crewrt.errors import DefinitionError
 
 KeyFunction = Callable[[], str | Awaitable[str]]
 
-EXTRAS = {"azure": "azure", "bedrock": "bedrock", "vertex_ai": "vertex"}
+EXTRAS = {
+    "azure": "`azure` extra: pip install azure-identity",
+    "bedrock": "`bedrock` extra: pip install aws-bedrock-token-generator",
+    "vertex_ai": "`vertex` extra: pip install google-auth requests",
+}
 
 _LIBRARIES = {
     "azure": ["azure.identity"],

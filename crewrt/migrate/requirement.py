@@ -122,4 +122,7 @@ class Origin:
         return None
 
     def __str__(self) -> str:
-        return f"git+{self.url}@{self.commit}" if self.commit else self.url
+        if not self.commit:
+            return self.url
+        url = self.url.replace("file:///", "file://localhost/")  # older pips refuse a git URL that has no host
+        return f"git+{url}@{self.commit}"

@@ -175,3 +175,14 @@ def test_no_bare_requirement_is_written_when_the_address_is_unknown(write, monke
     report = migrate(root, write=True)
     assert report.changed == []
     assert "crewrt @ URL" in report.findings[0].message
+
+
+def test_a_git_repository_on_this_machine_is_named_with_a_host(tmp_path, tmp_path_factory, monkeypatch):
+    site = tmp_path_factory.mktemp("site")
+    (info := site / "crewrt-0.1.0.dist-info").mkdir()
+    record = {"url": "file:///src/crewrt", "vcs_info": {"vcs": "git", "commit_id": "abc"}}
+    (info / "direct_url.json").write_text(json.dumps(record))
+    monkeypatch.syspath_prepend(site)
+    (tmp_path / "requirements.txt").write_text("crewai\n")
+    migrate(tmp_path, write=True)
+    assert (tmp_path / "requirements.txt").read_text() == "crewrt @ git+file://localhost/src/crewrt@abc\n"
