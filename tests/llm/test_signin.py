@@ -180,7 +180,7 @@ async def test_a_sign_in_that_fails_says_what_to_do(monkeypatch):
     with pytest.raises(DefinitionError, match="GOOGLE_CLOUD_PROJECT"):
         await sent("vertex_ai/x", credentials=Google())
     monkeypatch.setattr(signin, "is_installed", lambda cloud: False)
-    with pytest.raises(DefinitionError, match=r"VERTEX_API_KEY.*\[vertex\]"):
+    with pytest.raises(DefinitionError, match=r"VERTEX_API_KEY.*`vertex` extra: pip install google-auth"):
         LLM("vertex_ai/x").check()
 
 
