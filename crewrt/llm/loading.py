@@ -7,6 +7,7 @@ import os
 import ssl
 import sys
 import threading
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -14,7 +15,7 @@ from types import ModuleType
 from crewrt.collector import paused
 from crewrt.errors import DefinitionError
 
-_POLL_SECONDS = 0.002
+_POLL_SECONDS = 0.004
 
 
 def load_pool(needs_tls: bool) -> ModuleType:
@@ -23,16 +24,25 @@ def load_pool(needs_tls: bool) -> ModuleType:
     Half of aiohttp's import is its connector reading certificates, which lets other threads run. The rest of the
     loading is done then. If it began any earlier, the two would only take turns.
     """
+    has_aiohttp = threading.Event()
+    helper = threading.Thread(target=_load_the_rest, args=(has_aiohttp, needs_tls), name="crewrt-import", daemon=True)
     with paused():
-        aiohttp = threading.Thread(target=import_module, args=["aiohttp"], name="crewrt-import", daemon=True)
-        aiohttp.start()
-        while aiohttp.is_alive() and "aiohttp.connector" not in sys.modules:
-            aiohttp.join(_POLL_SECONDS)
+        helper.start()
+        try:
+            import_module("aiohttp")
+        finally:
+            has_aiohttp.set()
+            helper.join()
+        return import_module("crewrt.llm.pool")
+
+
+def _load_the_rest(has_aiohttp: threading.Event, needs_tls: bool) -> None:
+    while "aiohttp.connector" not in sys.modules and not has_aiohttp.is_set():
+        has_aiohttp.wait(_POLL_SECONDS)
+    with suppress(ImportError, DefinitionError):  # the request that needs them meets the same error, and reports it
         import_module("httpx")
         if needs_tls:
             tls_context()
-        aiohttp.join()
-        return import_module("crewrt.llm.pool")
 
 
 def tls_context() -> ssl.SSLContext:

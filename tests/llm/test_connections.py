@@ -1,22 +1,26 @@
 """The shared client: reuse, proxies, certificates, redirects, and its end."""
 
 import asyncio
+import gc
 import os
 import ssl
 import subprocess
 import sys
 import threading
 import traceback
+import weakref
 from contextlib import closing
 
 import httpx
 import pytest
 import trustme
 
+from crewrt import Agent, Crew, Task
 from crewrt.errors import DefinitionError, ModelError
 from crewrt.llm import LLM
 from crewrt.llm.http import peek, post_json
 from crewrt.llm.providers import find_route
+from tests.kit import run_python
 from tests.llm.provider import Provider, as_bytes, chat, chat_stream, error
 
 
@@ -215,6 +219,36 @@ def test_certificates_are_verified_against_the_environments_bundle(server, tls, 
         assert asyncio.run(server.llm().acall("?")) == "Hi"  # plain HTTP loads no certificates
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
         assert asyncio.run(secure.llm().acall("?")) == "Hi"
+
+
+@pytest.mark.parametrize(("bundle", "said"), [("cert.pem", "Hi"), ("missing.pem", "missing.pem cannot be loaded")])
+def test_a_programs_first_request_can_be_over_tls(bundle, said, tls, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / bundle))
+    script = """
+        from crewrt import LLM, CrewError
+        try:
+            print(LLM("openai/x", base_url=sys.argv[1], max_retries=0).call("?"))
+        except CrewError as error:
+            print(error)
+    """
+    with Provider(tls) as secure:
+        done = run_python(script, secure.url)
+    assert said in done.stdout and done.stderr == ""
+
+
+async def test_a_finished_run_is_not_kept_by_its_requests_time_limits(server):
+    class Deps:
+        pass
+
+    crew = Crew(tasks=[Task(description="Greet.", agent=Agent(role="Host", llm=server.llm()))])
+    await crew.akickoff()  # the connection and its timers belong to this run
+    deps = Deps()
+    seen = weakref.ref(deps)
+    await crew.akickoff(deps=deps)
+    del deps
+    await crew.akickoff()  # so that it is not the latest
+    gc.collect()
+    assert seen() is None
 
 
 async def test_post_json_retries_and_maps_errors(server):
