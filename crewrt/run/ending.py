@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from crewrt.concurrency import Exit
-from crewrt.concurrency.deadline import Deadline
+from crewrt.concurrency.deadline import MoveOnAfter
 from crewrt.errors import (
     BudgetExceededError,
     CrewChangedError,
@@ -70,14 +70,13 @@ async def close(run: Run, error: BaseException | None, failed_task: str | None =
         run.journal.put(run.kickoff, kickoff)
     if is_refused and writer.record.status != "running":
         status = writer.record.status  # a refused attempt to resume leaves the run as it was
-    try:
-        async with Deadline(CLEANUP_SECONDS):
-            if not run.journal.prefix:
-                await writer.close(status)
-            if run.caller and not run.isolated:  # the user's code goes on next
-                await run.caller.run.flush()
-    except TimeoutError:
-        raise StoreError(f"The store did not take the run's last write within {CLEANUP_SECONDS} s.") from None
+    with MoveOnAfter(CLEANUP_SECONDS):
+        if not run.journal.prefix:
+            await writer.close(status)
+        if run.caller and not run.isolated:  # the user's code goes on next
+            await run.caller.run.flush()
+        return
+    raise StoreError(f"The store did not take the run's last write within {CLEANUP_SECONDS} s.")
 
 
 def _tell_parent(run: Run, call: UserCall, error: BaseException | None) -> None:

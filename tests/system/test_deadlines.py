@@ -3,12 +3,21 @@
 import asyncio
 import gc
 import math
+import sqlite3
 import weakref
+from contextlib import closing
 
+import anyio
 import pytest
 
 from crewrt.concurrency import deadline
 from crewrt.concurrency.deadline import Deadline
+from crewrt.errors import StoreError
+from crewrt.flow import flow
+from crewrt.hooks import Hook, InterceptionPoint
+from crewrt.run import ending
+from crewrt.store.in_memory import MemoryStore
+from tests.kit import Stage
 
 
 @pytest.fixture
@@ -68,3 +77,90 @@ def test_a_closed_loop_is_let_go():
     loop = asyncio.run(main())
     gc.collect()
     assert loop() is None
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_loop_that_is_dropped_without_being_closed_is_let_go():
+    async def main():
+        async with Deadline(600):
+            return weakref.ref(asyncio.get_running_loop())
+
+    loop = asyncio.new_event_loop().run_until_complete(main())
+    gc.collect()
+    assert loop() is None
+
+
+class Ending(MemoryStore):
+    """Awaits `at_the_end()` in a run's last write."""
+
+    def __init__(self, at_the_end):
+        super().__init__()
+        self.at_the_end = at_the_end
+
+    async def write(self, claim, entries, status="running"):
+        if status != "running":
+            await self.at_the_end()
+        await super().write(claim, entries, status)
+
+
+@pytest.fixture
+def quick_cleanup(quick_checks, monkeypatch):
+    monkeypatch.setattr(ending, "CLEANUP_SECONDS", 0.05)
+
+
+async def test_a_run_ends_though_its_last_write_and_the_rollback_both_hang(quick_cleanup):
+    rollbacks = []
+
+    async def hang():
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await asyncio.sleep(5)
+            rollbacks.append("waited for")
+
+    with pytest.raises(StoreError, match="last write"):
+        await Stage().crew("A", store=Ending(hang)).akickoff()
+    assert not rollbacks
+
+
+async def test_a_late_last_write_finishes_what_it_shields(quick_cleanup):
+    steps = []
+
+    async def commit():
+        with anyio.CancelScope(shield=True):
+            await asyncio.sleep(0.1)
+            steps.append("committed")
+        await asyncio.Event().wait()
+
+    with pytest.raises(StoreError, match="last write"):
+        await Stage().crew("A", store=Ending(commit)).akickoff()
+    assert steps == ["committed"]
+
+
+async def test_a_stores_own_timeout_is_raised_as_it_is():
+    async def give_up():
+        raise TimeoutError("No connection is free.")
+
+    with pytest.raises(TimeoutError, match="No connection"):
+        await Stage().crew("A", store=Ending(give_up)).akickoff()
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+async def test_a_run_ends_though_sqlite_is_locked_at_its_last_write(quick_cleanup, is_nested, tmp_path):
+    path = tmp_path / "runs.db"
+    with closing(sqlite3.connect(path, isolation_level=None, check_same_thread=False)) as other:
+
+        async def lock(context):
+            await asyncio.to_thread(other.execute, "BEGIN IMMEDIATE")
+
+        crew = Stage().crew("A", store=path, hooks=[Hook(InterceptionPoint.EXECUTION_END, lock)])
+
+        @flow(store=path)
+        async def outer() -> None:
+            try:
+                await crew.akickoff()
+            finally:
+                await asyncio.to_thread(other.rollback)
+
+        with pytest.raises(StoreError, match="last write"):
+            await (outer if is_nested else crew).akickoff()
