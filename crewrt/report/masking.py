@@ -23,6 +23,8 @@ class Masking:
         self._mask = Mask((), kept="")
         self._edits: set[tuple[str, str]] = set()
         self._phrases: set[str] = set()
+        self._texts: dict[tuple[Tree, str], list[tuple[str, bool]]] = {}
+        """The texts for models at each place, with whether each has been sent."""
         self._unsent: set[str] = set()
         self._sent: set[str] | None = None
         """The parts of the tasks' prompts that a model has answered. None if no hook sees prompts."""
@@ -36,6 +38,10 @@ class Masking:
 
     def learn(self, places: Mapping[Tree, Collection[str]]) -> None:
         """Add what is at these places, in a run and its children. A task's places must all be given together."""
+        self._learn_phrases(places)
+        self._learn_texts(places)
+
+    def _learn_phrases(self, places: Mapping[Tree, Collection[str]]) -> None:
         phrases: set[str] = set()
         for tree, own in places.items():
             if edits := edits_at(tree, own) - self._edits:
@@ -43,21 +49,24 @@ class Masking:
 
                 self._edits |= edits
                 phrases.update(phrase for edit in edits for phrase in removed(*edit))
-            if InterceptionPoint.PRE_MODEL_CALL in hooked_points(tree):
-                self._note_texts(_texts_for_models(tree, own))
         if not phrases <= self._phrases:
             self._phrases |= phrases
             self._mask = Mask(self._phrases, kept="")
 
-    def _note_texts(self, texts: Iterator[tuple[str, bool]]) -> None:
-        if self._sent is None:
-            self._sent = set()
-        for text, is_sent in texts:
-            if is_sent:
-                self._sent.add(text)
-                self._unsent.discard(text)
-            elif text and text not in self._sent:
-                self._unsent.add(text)
+    def _learn_texts(self, places: Mapping[Tree, Collection[str]]) -> None:
+        """They replace those that were there, since a text that has been erased must not count as sent."""
+        hooked = [tree for tree in places if InterceptionPoint.PRE_MODEL_CALL in hooked_points(tree)]
+        if not hooked:
+            return
+        for tree in hooked:
+            tasks = set(tree.tasks())
+            for at in places[tree]:
+                self._texts.pop((tree, at), None)
+                if texts := list(_texts_for_models(tree, Place(at), tasks)):
+                    self._texts[tree, at] = texts
+        known = [each for texts in self._texts.values() for each in texts]
+        self._sent = {text for text, is_sent in known if is_sent}
+        self._unsent = {text for text, _ in known if text} - self._sent
 
     def __bool__(self) -> bool:
         """Whether it may change any text."""
@@ -94,20 +103,18 @@ class Masking:
         return masked
 
 
-def _texts_for_models(tree: Tree, places: Collection[str]) -> Iterator[tuple[str, bool]]:
-    """The tasks' and tools' texts, each with whether a hook has had its say on it."""
-    tasks = set(tree.tasks())
-    for at in map(Place[Entry], places):
-        entry, task = tree.get(at), at.task
-        if isinstance(entry, TaskStart) and task in tasks and at == task.start:
-            brief, is_sent = history.task_brief(tree, entry), task.attempt(entry.first_attempt).turn(0) in tree
-            for text in (brief.description, brief.expected_output, brief.goal, brief.backstory):
-                yield text, is_sent
-            if brief.role != entry.outline["role"].strip():  # else it is only a name, with no input in it
-                yield brief.role, is_sent
-        elif isinstance(entry, ToolRun) and entry.state is State.DONE:
-            turn = ToolPlace(at).turn
-            yield entry.text, turn.conversation.turn(turn.number + 1) in tree or _is_over(tree, task)
+def _texts_for_models(tree: Tree, at: Place[Entry], tasks: set[TaskPlace]) -> Iterator[tuple[str, bool]]:
+    """The texts of the task or tool at a place, each with whether a hook has had its say on it."""
+    entry, task = tree.get(at), at.task
+    if isinstance(entry, TaskStart) and task in tasks and at == task.start:
+        brief, is_sent = history.task_brief(tree, entry), task.attempt(entry.first_attempt).turn(0) in tree
+        for text in (brief.description, brief.expected_output, brief.goal, brief.backstory):
+            yield text, is_sent
+        if brief.role != entry.outline["role"].strip():  # else it is only a name, with no input in it
+            yield brief.role, is_sent
+    elif isinstance(entry, ToolRun) and entry.state is State.DONE:
+        turn = ToolPlace(at).turn
+        yield entry.text, turn.conversation.turn(turn.number + 1) in tree or _is_over(tree, task)
 
 
 def _is_over(tree: Tree, task: TaskPlace | None) -> bool:

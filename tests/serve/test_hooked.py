@@ -174,6 +174,24 @@ async def test_a_live_reader_gets_a_tools_text_once_the_model_has_had_it():
         assert (await events.until("llm_call_completed"))["response"] == found
 
 
+async def test_a_text_that_was_erased_is_withheld_again_when_another_tool_gives_it():
+    hold, turns = one_call_at_a_time()
+
+    def finder():
+        script = [tool_call("look_up"), tool_call("look_up"), f"The customer is {SECRET}."]
+        return agent(script, tools=[looking_up(SECRET)])
+
+    first = task("a", finder(), guardrail=lambda output: (True, output.raw.replace(SECRET, "someone")))
+    made = crew(first, task("b", finder()), hooks=[hold])
+    async with serving(made) as api, api.following(await api.start()) as events:
+        for _ in made.tasks:
+            turns.put_nowait(None)
+            assert "withheld" in (await events.until("tool_usage_finished"))["output"]
+            for kind in ("tool_usage_finished", "task_completed"):
+                turns.put_nowait(None)
+                await events.until(kind)
+
+
 async def test_a_live_reader_is_spared_each_secret_that_a_nested_run_comes_to_hide():
     hold, turns = one_call_at_a_time()
 
