@@ -25,16 +25,17 @@ def import_large(name: str) -> ModuleType:
 @contextmanager
 def paused() -> Iterator[None]:
     """For a block that imports modules, and so makes many objects that last."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # the user has turned it off, or another thread that may be about to turn it on
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            if not gc.get_freeze_count():  # else the application has frozen objects of its own
-                gc.freeze()
-                gc.unfreeze()  # together, these count what was imported as old, without going over it
-            gc.enable()
+        if not gc.get_freeze_count():  # else the application has frozen objects of its own
+            gc.freeze()
+            gc.unfreeze()  # together, these count what was imported as old, without going over it
+        gc.enable()
 
 
 class Crowd:

@@ -5,7 +5,7 @@ import gc
 
 import pytest
 
-from crewrt import Agent, Crew, Task
+from crewrt import Agent, Crew, Task, collector
 from crewrt.testing import ScriptedLLM
 from tests.kit import run_python
 
@@ -53,3 +53,22 @@ def test_importing_leaves_frozen_objects_frozen():
 def test_importing_leaves_it_as_it_was(state):
     done = run_python(f"import gc; gc.{state}(); from crewrt import Crew; print(gc.isenabled())")
     assert done.stdout == f"{state == 'enable'}\n"
+
+
+def test_a_pause_that_begins_just_as_another_ends_leaves_it_on(monkeypatch):
+    other, is_enabled = collector.paused(), gc.isenabled
+    other.__enter__()
+
+    def look_and_be_overtaken():
+        seen = is_enabled()
+        other.__exit__(None, None, None)  # as another thread may
+        return seen
+
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(gc, "isenabled", look_and_be_overtaken)
+            with collector.paused():
+                pass
+        assert gc.isenabled()
+    finally:
+        gc.enable()
