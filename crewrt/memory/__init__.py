@@ -45,3 +45,6 @@ if not TYPE_CHECKING:  # hidden, so that type checkers still catch a misspelt im
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         home = "kinds" if name.endswith("Source") else "records"
         return getattr(import_module(f"{__name__}.{home}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__
