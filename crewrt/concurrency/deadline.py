@@ -1,7 +1,7 @@
 """Time limits for work that is done very often, and nearly always ends long before them.
 
-A timer for each took 4% of a run. The loop also keeps a cancelled timer for a while, and with it the whole run that
-set it. So far deadlines share one timer, and a deadline gets its own only once it is near.
+A timer for each took 3% of a run. The loop also keeps a cancelled timer for a while, and with it the whole run that
+set it. So distant limits share one timer, and a limit gets its own only once it is near.
 """
 
 import asyncio

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator
 from crewrt.definitions.names import note_name
 from crewrt.llm import BaseLLM, ModelSetting, resolve_llm
 from crewrt.memory import BaseKnowledgeSource, Memory
+from crewrt.memory.base_source import as_source
 from crewrt.memory.settings import EmbedderSetting
-from crewrt.memory.source import as_source
 from crewrt.tools import BaseTool, as_tool
 from crewrt.validation import as_list, converted_by
 

@@ -190,7 +190,7 @@ async def _read(
     """Feed the response's body to `reader`, and close it."""
     # httpx's own iterator nests generators, which would be left for the loop to close in tasks of their own.
     stream: Any = response.stream
-    is_compressed = response.headers and "content-encoding" in response.headers
+    is_compressed = response.headers and "content-encoding" in response.headers  # the search is slow, even of none
     chunks: AsyncIterator[bytes] = response.aiter_bytes() if is_compressed else aiter(stream)
     try:
         if response.status_code >= 300:

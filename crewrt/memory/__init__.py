@@ -3,12 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from crewrt.memory.base_source import BaseKnowledgeSource
 from crewrt.memory.collection import Knowledge, KnowledgeConfig
 from crewrt.memory.memories import Memory
-from crewrt.memory.source import BaseKnowledgeSource
 
 if TYPE_CHECKING:
-    from crewrt.memory.kinds import (
+    from crewrt.memory.records import MemoryMatch, MemoryRecord
+    from crewrt.memory.sources import (
         CrewDoclingSource,
         CSVKnowledgeSource,
         ExcelKnowledgeSource,
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
         StringKnowledgeSource,
         TextFileKnowledgeSource,
     )
-    from crewrt.memory.records import MemoryMatch, MemoryRecord
 
 __all__ = [
     "BaseKnowledgeSource",
@@ -43,7 +43,7 @@ if not TYPE_CHECKING:  # hidden, so that type checkers still catch a misspelt im
         """The kinds of source and the classes of results load on first use, since every program imports this."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        home = "kinds" if name.endswith("Source") else "records"
+        home = "sources" if name.endswith("Source") else "records"
         return getattr(import_module(f"{__name__}.{home}"), name)
 
     def __dir__() -> list[str]:

@@ -9,8 +9,8 @@ from pydantic import Field, PositiveInt
 
 from crewrt.concurrency import run_sync
 from crewrt.errors import DefinitionError
+from crewrt.memory.base_source import BaseKnowledgeSource, as_source
 from crewrt.memory.settings import PASSAGES, EmbedderSetting
-from crewrt.memory.source import BaseKnowledgeSource, as_source
 from crewrt.validation import Definition, as_list, converted_by
 
 if TYPE_CHECKING:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from crewrt.concurrency import in_thread
 from crewrt.memory import ranking, retrieval
+from crewrt.memory.base_source import BaseKnowledgeSource
 from crewrt.memory.embedders import Embedder
 from crewrt.memory.index import Index
 from crewrt.memory.loading import Document
 from crewrt.memory.progress import Progress
 from crewrt.memory.records import Entry, Hit, Owner, Selection, Shelf, digest
 from crewrt.memory.settings import PASSAGES
-from crewrt.memory.source import BaseKnowledgeSource
 
 MAX_CHARS = 8000
 HEADING = "Reference material:"

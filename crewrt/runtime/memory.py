@@ -19,10 +19,10 @@ from crewrt.journal.entries import Effect
 from crewrt.journal.places import Place
 from crewrt.llm import stand_in
 from crewrt.memory import BaseKnowledgeSource, Knowledge, ranking, retrieval
+from crewrt.memory.base_source import as_source
 from crewrt.memory.embedders import Embedder, make_embedder
 from crewrt.memory.knowledge import KnowledgeView
 from crewrt.memory.records import Entry, Hit, Selection, Shelf, digest
-from crewrt.memory.source import as_source
 from crewrt.run.embedding import metered
 from crewrt.run.listening import emit, emit_anyway
 from crewrt.run.run import Origin, Run

@@ -9,7 +9,7 @@ from crewrt.definitions.placeholders import fill
 from crewrt.errors import InputError
 from crewrt.journal.places import digest
 from crewrt.memory import BaseKnowledgeSource
-from crewrt.memory.source import as_source
+from crewrt.memory.base_source import as_source
 from crewrt.runtime.state import CrewState
 
 

@@ -1,4 +1,4 @@
-"""What every source of knowledge has. Every program imports this, so the kinds are apart, in `kinds`."""
+"""What every source of knowledge has. Every program imports this, so the kinds are apart, in `sources`."""
 
 import os
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -30,7 +30,7 @@ class BaseKnowledgeSource(Definition):
 def as_source(value: Any) -> Any:
     """A path as a knowledge source. Anything else is checked at the kickoff."""
     if isinstance(value, str | os.PathLike):
-        from crewrt.memory.kinds import FileKnowledgeSource, as_path
+        from crewrt.memory.sources import FileKnowledgeSource, as_path
 
         return FileKnowledgeSource(file_paths=[as_path(os.fspath(value))])
     return value

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from crewrt.documents.formats import Format
 from crewrt.errors import DefinitionError
-from crewrt.memory.source import BaseKnowledgeSource
+from crewrt.memory.base_source import BaseKnowledgeSource
 from crewrt.validation import as_list
 
 if TYPE_CHECKING:
