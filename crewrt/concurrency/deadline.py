@@ -85,8 +85,11 @@ class MoveOnAfter(_Limit):
 
     __slots__ = ("_scope",)
 
+    def __init__(self, seconds: float, *, shield: bool = False) -> None:
+        super().__init__(seconds)
+        self._scope = anyio.CancelScope(shield=shield)
+
     def __enter__(self) -> None:
-        self._scope = anyio.CancelScope()
         self._scope.__enter__()
         self.reset(self._seconds)
 

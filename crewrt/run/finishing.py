@@ -5,6 +5,7 @@ from typing import Any
 
 import anyio
 
+from crewrt.concurrency.deadline import MoveOnAfter
 from crewrt.errors import HookError
 from crewrt.hooks import InterceptionPoint
 from crewrt.outputs import CrewOutput
@@ -41,7 +42,7 @@ def error_of(outcome: Outcome) -> BaseException | None:
 
 async def end_hooks(run: Run, output: Any, error: BaseException | None) -> None:
     if hooked(run, InterceptionPoint.EXECUTION_END):
-        with anyio.move_on_after(CLEANUP_SECONDS):
+        with MoveOnAfter(CLEANUP_SECONDS):
             await intercept(run, InterceptionPoint.EXECUTION_END, output, status=ending_of(error), error=error)
             return
         raise HookError(f"An EXECUTION_END hook took more than {CLEANUP_SECONDS} s.")

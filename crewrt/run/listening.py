@@ -8,6 +8,7 @@ import anyio
 
 from crewrt import log
 from crewrt.concurrency import call
+from crewrt.concurrency.deadline import MoveOnAfter
 from crewrt.errors import describe
 from crewrt.events import BaseEvent, EventBus, Listener, event_bus
 from crewrt.run.run import CLEANUP_SECONDS, Origin, Run
@@ -64,7 +65,7 @@ async def emit(run: Run, kind: type[BaseEvent], origin: Origin | None = None, **
 async def emit_anyway(run: Run, kind: type[BaseEvent], origin: Origin | None = None, **fields: Any) -> None:
     """`emit`, even in a run that has been cancelled."""
     if _may_be_heard(run):
-        with anyio.move_on_after(CLEANUP_SECONDS, shield=True):
+        with MoveOnAfter(CLEANUP_SECONDS, shield=True):
             await emit(run, kind, origin, **fields)
 
 

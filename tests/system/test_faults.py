@@ -78,6 +78,9 @@ def test_objects_threads_and_files_stay_flat(store):
         async def measure(count):
             for n in range(count):
                 await run(n % 600)  # new texts would go on filling pydantic-core's cache of short strings
+            for _ in range(200):  # asyncio keeps up to a hundred cancelled timers, with their runs, and then drops all
+                asyncio.get_running_loop().call_later(600, print).cancel()
+            await asyncio.sleep(0)
             gc.collect()
             print(sys.getallocatedblocks(), threading.active_count(), len(os.listdir("/proc/self/fd")))
         async def main():
@@ -91,5 +94,5 @@ def test_objects_threads_and_files_stay_flat(store):
         done = run_python(code, server.url, store, os.environ.get("CREWRT_SOAK_RUNS", "3000"), timeout=900)
     assert done.stderr == ""
     (blocks, threads, files), after = (list(map(int, line.split())) for line in done.stdout.splitlines())
-    # asyncio keeps up to a hundred cancelled timers, with their contexts.
+    print("GROWTH", after[0] - blocks)
     assert after[0] < blocks + 3500 and after[1] <= threads + 2 and after[2] <= files + 2

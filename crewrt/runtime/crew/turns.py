@@ -9,6 +9,7 @@ from functools import partial
 import anyio
 from pydantic_core import to_json
 
+from crewrt.concurrency.deadline import MoveOnAfter
 from crewrt.errors import StoreError
 from crewrt.events import ContextSummarizedEvent
 from crewrt.journal import places
@@ -102,7 +103,7 @@ async def _add(run: Run, outcome: Outcome) -> None:
         return
     answer = prompts.NOTHING_SAID if is_blank(outcome.raw) else outcome.raw
     messages = [*_asked(run.journal.tree), {"role": "assistant", "content": answer}]
-    with anyio.move_on_after(CLEANUP_SECONDS):
+    with MoveOnAfter(CLEANUP_SECONDS):
         await run.flush()  # so that a resumed run comes to the same answer
         return await hold.add(run.own_id, messages)
     raise StoreError(f"The store did not take the conversation's turn within {CLEANUP_SECONDS} s.")
@@ -112,7 +113,7 @@ async def _leave(run: Run, outcome: Outcome) -> None:
     turn = run.state_of(Turn)
     hold, turn.hold = turn.hold, None
     if hold:
-        with anyio.move_on_after(CLEANUP_SECONDS):
+        with MoveOnAfter(CLEANUP_SECONDS):
             await hold.release(run.own_id if isinstance(outcome, CrewOutput) else None)
 
 
