@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from crewrt.errors import AmbiguousRunError
 from crewrt.llm import RateLimit
@@ -102,25 +102,17 @@ class Tracker:
 class Tracked(Definition):
     """A definition that is itself and no other, whatever its fields hold."""
 
-    __slots__ = ("tracker",)
+    __slots__ = ("_tracker",)
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
-    if TYPE_CHECKING:
-
-        @property
-        def tracker(self) -> Tracker: ...
-
-    else:
-
-        def __getattr__(self, name: str) -> Any:
-            """The tracker is made on first use, so that any way of copying the definition leaves it behind."""
-            if name != "tracker":
-                return super().__getattr__(name)
+    @property
+    def tracker(self) -> Tracker:
+        try:
+            return _slot.__get__(self)  # type: ignore[no-any-return]
+        except AttributeError:
             with _lock:
-                try:
-                    return _slot.__get__(self)
-                except AttributeError:
+                if not hasattr(self, "_tracker"):
                     _slot.__set__(self, Tracker())
             return self.tracker
 
@@ -189,7 +181,7 @@ class View:
                     tracker.last = self.thread, self.scope
 
 
-_slot = vars(Tracked)["tracker"]
+_slot = vars(Tracked)["_tracker"]
 _views: ContextVar[tuple[View, ...]] = ContextVar("views", default=())
 _inside: ContextVar[View | None] = ContextVar("inside", default=None)
 _lock = threading.Lock()
