@@ -94,5 +94,4 @@ def test_objects_threads_and_files_stay_flat(store):
         done = run_python(code, server.url, store, os.environ.get("CREWRT_SOAK_RUNS", "3000"), timeout=900)
     assert done.stderr == ""
     (blocks, threads, files), after = (list(map(int, line.split())) for line in done.stdout.splitlines())
-    print("GROWTH", after[0] - blocks)
     assert after[0] < blocks + 3500 and after[1] <= threads + 2 and after[2] <= files + 2
